@@ -1,0 +1,180 @@
+//! Reverse-mode derivatives.
+
+use chainrules_core::engine::{Level, borrow};
+use chainrules_core::num_traits::One;
+use chainrules_core::{Argument, Differentiable, Error, Form, Of, Pullback, tangent};
+
+use crate::tape::active::Owned;
+use crate::var::Link;
+use crate::{Inputs, Var};
+
+/// The gradient of `f` at `x`, in the shape of `x`. See [`Inputs`] for what `x` can be.
+///
+/// ```
+/// use autodiff_tape::gradient;
+/// use ndarray::array;
+///
+/// assert_eq!(gradient(|x| x * x, &3.0), 6.0);
+///
+/// let (da, dx) = gradient(|(a, x)| (a * x).sum(), (&2.0, &array![1.0, 2.0]));
+/// assert_eq!((da, dx), (3.0, array![2.0, 2.0]));
+/// ```
+///
+/// # Panics
+/// If a derivative that is needed is not implemented, or `f` returns a value from another tape.
+#[track_caller]
+pub fn gradient<X: Inputs>(f: impl FnOnce(X::Tracked) -> Var<X::Scalar>, x: X) -> X::Gradient {
+    value_and_gradient(f, x).1
+}
+
+/// The value of `f` at `x`, and its [`gradient`].
+#[track_caller]
+pub fn value_and_gradient<X: Inputs>(
+    f: impl FnOnce(X::Tracked) -> Var<X::Scalar>,
+    x: X,
+) -> (X::Scalar, X::Gradient) {
+    or_panic(try_value_and_gradient(|x| Ok(f(x)), x))
+}
+
+/// Writes the [`gradient`] into `out`, in logical order, and returns the value. This is the form that
+/// a sampler or an optimiser wants: it reuses the buffers of the last call.
+///
+/// ```
+/// let mut out = [0.0; 2];
+/// let y = autodiff_tape::gradient_into(|x| (x * x).sum(), &[1.0, 2.0][..], &mut out);
+/// assert_eq!((y, out), (5.0, [2.0, 4.0]));
+/// ```
+///
+/// # Panics
+/// As `gradient` does, and if `out` does not have one element per scalar of `x`.
+#[track_caller]
+pub fn gradient_into<X: Inputs>(
+    f: impl FnOnce(X::Tracked) -> Var<X::Scalar>,
+    x: X,
+    out: &mut [X::Scalar],
+) -> X::Scalar {
+    or_panic(try_gradient_into(|x| Ok(f(x)), x, out))
+}
+
+/// [`gradient`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`, or [`Error::NotImplemented`].
+#[track_caller]
+pub fn try_gradient<X: Inputs>(
+    f: impl FnOnce(X::Tracked) -> Result<Var<X::Scalar>, Error>,
+    x: X,
+) -> Result<X::Gradient, Error> {
+    Ok(try_value_and_gradient(f, x)?.1)
+}
+
+/// [`value_and_gradient`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`, or [`Error::NotImplemented`].
+#[track_caller]
+pub fn try_value_and_gradient<X: Inputs>(
+    f: impl FnOnce(X::Tracked) -> Result<Var<X::Scalar>, Error>,
+    x: X,
+) -> Result<(X::Scalar, X::Gradient), Error> {
+    differentiate(&Owned::new(), f, x)
+}
+
+/// [`gradient_into`] for a function that can fail. After an error `out` is unchanged.
+///
+/// # Errors
+/// That of `f`, or [`Error::NotImplemented`].
+#[track_caller]
+pub fn try_gradient_into<X: Inputs>(
+    f: impl FnOnce(X::Tracked) -> Result<Var<X::Scalar>, Error>,
+    x: X,
+    out: &mut [X::Scalar],
+) -> Result<X::Scalar, Error> {
+    type FormOf<X> = <<X as Inputs>::Gradient as Differentiable>::Form;
+    // The gradient's buffers must be back in the pool before the tape's end trims it.
+    let tape = Owned::new();
+    let (y, gradient) = differentiate(&tape, f, x)?;
+    let len = tangent::len(&gradient);
+    assert!(
+        out.len() == len,
+        "gradient_into: the gradient has {len} elements, but `out` has {}",
+        out.len()
+    );
+    let mut out = out.iter_mut();
+    FormOf::<X>::for_each(
+        borrow::<FormOf<X>, X::Scalar>(&gradient),
+        &mut |dx: X::Scalar| {
+            if let Some(out) = out.next() {
+                *out = dx;
+            }
+        },
+    );
+    FormOf::<X>::recycle::<X::Scalar>(gradient);
+    Ok(y)
+}
+
+#[inline]
+#[track_caller]
+fn differentiate<X: Inputs>(
+    tape: &Owned<<X::Scalar as Level>::Wide>,
+    f: impl FnOnce(X::Tracked) -> Result<Var<X::Scalar>, Error>,
+    x: X,
+) -> Result<(X::Scalar, X::Gradient), Error> {
+    let recording = tape.record();
+    let (x, inputs) = x.track(tape);
+    let (y, output) = Link::output(tape, f(x)?);
+    drop(recording);
+    tape.sweep_all(|| {
+        output
+            .iter()
+            .for_each(|link| link.add_cotangent(tape, X::Scalar::one()))
+    })?;
+    Ok((y, X::take_gradient(&inputs, tape)))
+}
+
+/// The value of `f` at `x`, which need not be a scalar, and its pullback.
+///
+/// The pullback owns the tape, and can be called any number of times.
+///
+/// ```
+/// use ndarray::array;
+///
+/// let (y, back) = autodiff_tape::pullback(|x| x * x.at(0), &array![2.0, 3.0]);
+/// assert_eq!(y, array![4.0, 6.0]);
+/// assert_eq!(back.call(&array![0.0, 1.0]), array![3.0, 2.0]);
+/// ```
+///
+/// # Panics
+/// If `f` returns a value from another tape.
+#[track_caller]
+pub fn pullback<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
+    f: impl FnOnce(X::Tracked) -> Y,
+    x: X,
+) -> (
+    Of<Y::Form, X::Scalar>,
+    Pullback<Of<Y::Form, X::Scalar>, X::Gradient>,
+) {
+    let tape = Owned::new();
+    let recording = tape.record();
+    let (x, inputs) = x.track(&tape);
+    let (y, output) = Link::output(&tape, f(x));
+    drop(recording);
+    let take_gradient: fn(&X::Links, &_) -> X::Gradient = X::take_gradient;
+    let pullback = Pullback::from_fn(&y, move |dy: &Of<Y::Form, X::Scalar>| {
+        tape.sweep_all(|| {
+            output
+                .iter()
+                .for_each(|link| link.add_cotangent(&tape, dy.to_tangent()))
+        })?;
+        Ok(take_gradient(&inputs, &tape))
+    });
+    (y, pullback)
+}
+
+#[track_caller]
+pub(crate) fn or_panic<R>(result: Result<R, Error>) -> R {
+    match result {
+        Ok(result) => result,
+        Err(error) => panic!("{error}"),
+    }
+}

@@ -1,0 +1,91 @@
+//! What a gradient can be taken with respect to.
+
+use chainrules_core::engine::Level;
+use chainrules_core::{Dense, Differentiable, Form, Real, Tangent, Vector};
+use ndarray::{Array, Array1, ArrayView, ArrayView1, Dimension};
+
+use crate::Var;
+use crate::tape::Tape;
+use crate::var::Link;
+
+/// The point at which a gradient is taken.
+///
+/// | The point | The closure gets | The gradient is |
+/// | --- | --- | --- |
+/// | `&V`, for any [`Differentiable`] `V` | `Var<V>` | [`Tangent<V>`] |
+/// | `&[T]` | `Var<Array1<T>>` | `Array1<T>` |
+/// | `ArrayView<T, D>` | `Var<Array<T, D>>` | `Array<T, D>` |
+/// | a tuple of up to six of these | a tuple | a tuple |
+#[diagnostic::on_unimplemented(
+    message = "a gradient cannot be taken with respect to `{Self}`",
+    note = "pass a reference to a differentiable value, such as `&x`, or a tuple of them, such as `(&a, &b)`"
+)]
+pub trait Inputs {
+    /// The type of every scalar in the point.
+    type Scalar: Real;
+
+    /// What the closure gets.
+    type Tracked;
+
+    /// The gradient.
+    type Gradient: Differentiable<Scalar = Self::Scalar, Form: Form<Of<Self::Scalar> = Self::Gradient>>;
+
+    #[doc(hidden)]
+    type Links: 'static;
+
+    #[doc(hidden)]
+    #[track_caller]
+    fn track(self, tape: &Tape<<Self::Scalar as Level>::Wide>) -> (Self::Tracked, Self::Links);
+
+    #[doc(hidden)]
+    fn take_gradient(
+        links: &Self::Links,
+        tape: &Tape<<Self::Scalar as Level>::Wide>,
+    ) -> Self::Gradient;
+}
+
+macro_rules! single {
+    ([$($generics:tt)*] $Point:ty as $V:ty, |$point:ident| $value:expr) => {
+        impl<$($generics)*> Inputs for $Point {
+            type Scalar = <$V as Differentiable>::Scalar;
+            type Tracked = Var<$V>;
+            type Gradient = Tangent<$V>;
+            type Links = Link<<$V as Differentiable>::Form, Self::Scalar>;
+
+            #[inline]
+            fn track(self, tape: &Tape<<Self::Scalar as Level>::Wide>) -> (Var<$V>, Self::Links) {
+                let $point = self;
+                Link::input(tape, $value)
+            }
+
+            #[inline]
+            fn take_gradient(link: &Self::Links, tape: &Tape<<Self::Scalar as Level>::Wide>) -> Tangent<$V> {
+                link.take_gradient(tape)
+            }
+        }
+    };
+}
+single!([V: Differentiable] &V as V, |x| x.to_tangent());
+single!([T: Real] &[T] as Array1<T>, |x| Vector::map(&ArrayView1::from(x), &mut |x: T| x));
+single!([T: Real, D: Dimension + 'static] ArrayView<'_, T, D> as Array<T, D>, |x| Dense::map(&x, &mut |x: T| x));
+
+macro_rules! several {
+    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $a:ident $_da:ident $i:tt),*) => {
+        impl<T: Real, $($A: Inputs<Scalar = T>),*> Inputs for ($($A,)*) {
+            type Scalar = T;
+            type Tracked = ($($A::Tracked,)*);
+            type Gradient = ($($A::Gradient,)*);
+            type Links = ($($A::Links,)*);
+
+            fn track(self, tape: &Tape<T::Wide>) -> (Self::Tracked, Self::Links) {
+                $(let $a = self.$i.track(tape);)*
+                (($($a.0,)*), ($($a.1,)*))
+            }
+
+            fn take_gradient(links: &Self::Links, tape: &Tape<T::Wide>) -> Self::Gradient {
+                ($($A::take_gradient(&links.$i, tape),)*)
+            }
+        }
+    };
+}
+chainrules_core::__for_each_arity!(several);

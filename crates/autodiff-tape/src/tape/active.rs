@@ -1,0 +1,240 @@
+//! The tapes that are recording on this thread, and how a handle finds its own.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, RefCell};
+use std::ops::Deref;
+use std::ptr;
+use std::rc::Rc;
+
+use chainrules_core::Real;
+use chainrules_core::engine::pool;
+
+use super::{NOWHERE, Node, Slot, Tape};
+
+/// Names a slot of one tape for the life of the thread.
+///
+/// The high bits are the tape's nesting depth. The others count the slots of all tapes that have been
+/// at that depth, so no id is used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Id(u64);
+
+const DEPTHS: usize = 64;
+const COUNT_BITS: u32 = u64::BITS - DEPTHS.ilog2();
+
+impl Id {
+    /// Depth 0 has no tape.
+    pub(crate) const CONSTANT: Self = Self(0);
+
+    #[inline]
+    pub(crate) fn plus(self, slot: Slot) -> Self {
+        Self(self.0 + u64::from(slot))
+    }
+
+    /// The slot, if this id is from the tape that starts at `origin`.
+    #[inline]
+    pub(super) fn since(self, origin: Self) -> Option<Slot> {
+        Slot::try_from(self.0.wrapping_sub(origin.0)).ok()
+    }
+
+    #[inline]
+    fn depth(self) -> usize {
+        (self.0 >> COUNT_BITS) as usize
+    }
+}
+
+struct Entry {
+    /// The first id of the tape that is recording here, and above every id if there is none.
+    origin: Cell<u64>,
+    tape: Cell<*const ()>,
+    scalar: Cell<Option<TypeId>>,
+    ids_used: Cell<u64>,
+}
+
+thread_local! {
+    // These two have no destructor, so reaching them is a single instruction.
+    static ENTRIES: [Entry; DEPTHS] = const {
+        [const { Entry { origin: Cell::new(u64::MAX), tape: Cell::new(ptr::null()), scalar: Cell::new(None), ids_used: Cell::new(0) } }; DEPTHS]
+    };
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+
+    static SPARE: RefCell<Vec<Rc<dyn Any>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The tape that made `id`, if it is still recording. `id` is from a handle whose scalar widens to `W`.
+#[inline(always)]
+fn find<W: Real>(id: Id) -> Option<*const Tape<W>> {
+    let (origin, tape) = ENTRIES.with(|entries| {
+        (
+            entries[id.depth()].origin.get(),
+            entries[id.depth()].tape.get(),
+        )
+    });
+    (id.0 >= origin).then_some(tape.cast())
+}
+
+/// The tape that made `id`, which is from a handle whose scalar widens to `W`.
+///
+/// # Panics
+/// If that tape has ended.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn tape_of<W: Real>(id: Id) -> Borrowed<W> {
+    match find(id) {
+        Some(tape) => Borrowed(tape),
+        None => foreign(id),
+    }
+}
+
+pub(crate) fn is_recording(id: Id) -> bool {
+    find::<f64>(id).is_some()
+}
+
+/// The innermost recording tape for `W`.
+pub(crate) fn innermost<W: Real>() -> Option<Borrowed<W>> {
+    ENTRIES.with(|entries| {
+        let entry = entries[1..=DEPTH.get()]
+            .iter()
+            .rev()
+            .find(|entry| entry.scalar.get() == Some(TypeId::of::<W>()))?;
+        Some(Borrowed(entry.tape.get().cast()))
+    })
+}
+
+/// A recording tape. It must not outlive the call that obtained it, which a [`Recording`] further up
+/// the stack encloses.
+pub(crate) struct Borrowed<W: Real>(*const Tape<W>);
+
+#[allow(unsafe_code)]
+impl<W: Real> Deref for Borrowed<W> {
+    type Target = Tape<W>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Tape<W> {
+        // SAFETY: The pointer was in an entry, so a `Recording` further up this thread's stack owns the
+        // tape. Its type is `Tape<W>`: `innermost` compares the type, and an id at or above the entry's
+        // origin can only have been made by this tape, which makes ids only for handles of its own
+        // scalar. Handles cannot cross threads.
+        unsafe { &*self.0 }
+    }
+}
+
+#[allow(unsafe_code)]
+impl<W: Real> Borrowed<W> {
+    /// A reference that may be kept.
+    pub(crate) fn share(&self) -> Rc<Tape<W>> {
+        // SAFETY: The pointer is from `Rc::as_ptr`, and that `Rc` is alive as `deref` explains.
+        unsafe {
+            Rc::increment_strong_count(self.0);
+            Rc::from_raw(self.0)
+        }
+    }
+}
+
+#[cold]
+#[track_caller]
+pub(crate) fn foreign(id: Id) -> ! {
+    if is_recording(id) {
+        panic!(
+            "this `Var` belongs to another tape, that of an enclosing differentiation: differentiate the inner \
+             function at a tracked point, and lift the outer value with `Var::constant`"
+        );
+    }
+    panic!(
+        "this `Var` belongs to a tape that has ended: a tracked value cannot outlive the closure that was given it"
+    );
+}
+
+/// A tape that goes back to this thread's spares when it is dropped.
+pub(crate) struct Owned<W: Real>(Rc<Tape<W>>);
+
+impl<W: Real> Deref for Owned<W> {
+    type Target = Tape<W>;
+
+    #[inline]
+    fn deref(&self) -> &Tape<W> {
+        &self.0
+    }
+}
+
+impl<W: Real> Owned<W> {
+    pub(crate) fn new() -> Self {
+        let spare = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            let position = spare.iter().rposition(|tape| tape.is::<Tape<W>>())?;
+            spare.swap_remove(position).downcast().ok()
+        });
+        Self(spare.ok().flatten().unwrap_or_else(|| Rc::new(Tape::new())))
+    }
+
+    /// Records until the guard is dropped. Guards must be dropped in reverse order.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn record(&self) -> Recording<'_, W> {
+        Recording::start(&self.0)
+    }
+}
+
+impl<W: Real> Drop for Owned<W> {
+    fn drop(&mut self) {
+        /// Enough for any nest of calls; tapes held by many pullbacks at once are not all kept.
+        const MOST_SPARES: usize = 8;
+        self.0.clear();
+        let _ = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            if spare.len() == MOST_SPARES {
+                spare.remove(0);
+            }
+            spare.push(self.0.clone());
+        });
+        if DEPTH.get() == 0 {
+            pool::trim();
+        }
+    }
+}
+
+/// Keeps a tape in its entry until the closure returns or panics.
+pub(crate) struct Recording<'a, W: Real>(&'a Tape<W>);
+
+impl<'a, W: Real> Recording<'a, W> {
+    #[track_caller]
+    fn start(tape: &'a Rc<Tape<W>>) -> Self {
+        let depth = DEPTH.get() + 1;
+        assert!(
+            depth < DEPTHS,
+            "differentiations can be nested {} deep",
+            DEPTHS - 1
+        );
+        ENTRIES.with(|entries| {
+            let entry = &entries[depth];
+            // At a nanosecond per slot this lasts for years.
+            assert!(
+                entry.ids_used.get() < 1 << (COUNT_BITS - 1),
+                "this thread has used up its tape ids"
+            );
+            let origin = (depth as u64) << COUNT_BITS | entry.ids_used.get();
+            tape.origin.set(Id(origin));
+            tape.push(Node {
+                inputs: [NOWHERE; 2],
+                partials: [W::zero(); 2],
+            });
+            entry.origin.set(origin);
+            entry.tape.set(Rc::as_ptr(tape).cast());
+            entry.scalar.set(Some(TypeId::of::<W>()));
+        });
+        DEPTH.set(depth);
+        Self(tape)
+    }
+}
+
+impl<W: Real> Drop for Recording<'_, W> {
+    fn drop(&mut self) {
+        let depth = DEPTH.replace(DEPTH.get() - 1);
+        ENTRIES.with(|entries| {
+            let entry = &entries[depth];
+            entry.origin.set(u64::MAX);
+            entry
+                .ids_used
+                .set(entry.ids_used.get() + u64::from(self.0.next_slot()));
+        });
+    }
+}

@@ -1,0 +1,174 @@
+//! Arrays, structs and other values that are one entry of the tape, and their scalar elements.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::rc::Rc;
+
+use chainrules_core::engine::pool::{Buffer, Pooled};
+use chainrules_core::engine::{Level, Share, borrow};
+use chainrules_core::{Differentiable, Form, Real, tangent};
+
+use super::{NOWHERE, Slot, Tape};
+
+/// A value that is not a scalar, with the cotangent that it has gathered.
+pub(crate) struct Compound<K: Form, T: Real> {
+    pub(crate) value: Pooled<K, T>,
+    pub(crate) tracked: bool,
+    cotangent: Cell<Option<K::Of<T>>>,
+    /// The first of a run of slots with one per scalar, once an element has been read.
+    elements: Cell<Slot>,
+}
+
+pub(crate) trait AnyCompound: Any {
+    fn forget_cotangent(&self);
+}
+
+impl<K: Form, T: Real> AnyCompound for Compound<K, T> {
+    fn forget_cotangent(&self) {
+        self.cotangent.take();
+    }
+}
+
+impl<K: Form, T: Real> Share<K, T> for Compound<K, T> {
+    fn value(&self) -> &K::Ref<T> {
+        borrow::<K, T>(&self.value)
+    }
+}
+
+impl<K: Form, T: Real> Compound<K, T> {
+    /// Puts an input or a constant on the tape.
+    #[track_caller]
+    pub(crate) fn leaf(tape: &Tape<T::Wide>, value: K::Of<T>, tracked: bool) -> (Slot, Rc<Self>) {
+        let compound = Self::new(value, tracked);
+        (
+            tape.push_block(1, Slot::MAX, Some(compound.clone()), None),
+            compound,
+        )
+    }
+
+    /// Puts a result on the tape. `pullback` runs only if the result gets a cotangent.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn record(
+        tape: &Tape<T::Wide>,
+        value: K::Of<T>,
+        first_input: Slot,
+        pullback: impl Fn(&K::Of<T>, &Tape<T::Wide>) + 'static,
+    ) -> (Slot, Rc<Self>) {
+        let compound = Self::new(value, true);
+        let result = compound.clone();
+        let pullback = move |tape: &Tape<T::Wide>| {
+            if let Some(cotangent) = result.take_cotangent() {
+                pullback(&cotangent, tape);
+                K::recycle::<T>(cotangent);
+            }
+        };
+        (
+            tape.push_block(
+                1,
+                first_input,
+                Some(compound.clone()),
+                Some(Box::new(pullback)),
+            ),
+            compound,
+        )
+    }
+
+    #[inline]
+    fn new(value: K::Of<T>, tracked: bool) -> Rc<Self> {
+        Rc::new(Self {
+            value: Pooled::new(value),
+            tracked,
+            cotangent: Cell::new(None),
+            elements: Cell::new(NOWHERE),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn at(tape: &Tape<T::Wide>, slot: Slot) -> Rc<Self> {
+        tape.with_value(slot, |value| {
+            (value.clone() as Rc<dyn Any>)
+                .downcast()
+                .expect("the handle has the value's type")
+        })
+    }
+
+    #[inline]
+    pub(crate) fn take_cotangent(&self) -> Option<K::Of<T>> {
+        self.cotangent.take()
+    }
+
+    #[inline]
+    pub(crate) fn add_cotangent(&self, mut cotangent: K::Of<T>) {
+        if let Some(earlier) = self.cotangent.take() {
+            cotangent.add_tangent(&earlier);
+            K::recycle::<T>(earlier);
+        }
+        self.cotangent.set(Some(cotangent));
+    }
+
+    /// The first of the slots of this value's scalars, in logical order. After the first call, reading
+    /// an element records nothing.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn elements(self: &Rc<Self>, tape: &Tape<T::Wide>, slot: Slot) -> Slot {
+        if self.elements.get() == NOWHERE {
+            self.elements.set(self.record_elements(tape, slot));
+        }
+        self.elements.get()
+    }
+
+    #[track_caller]
+    fn record_elements(self: &Rc<Self>, tape: &Tape<T::Wide>, slot: Slot) -> Slot {
+        let (whole, start, len) = (
+            self.clone(),
+            tape.next_slot() as usize,
+            tangent::len(&*self.value),
+        );
+        let pullback = move |tape: &Tape<T::Wide>| {
+            tape.with_adjoints(|adjoints| {
+                let adjoints = &mut adjoints[start..start + len];
+                if adjoints.iter().all(|adjoint| adjoint.is_hard_zero()) {
+                    return;
+                }
+                let mut cotangent = whole
+                    .take_cotangent()
+                    .unwrap_or_else(|| tangent::zero(&*whole.value));
+                let mut adjoints = adjoints.iter_mut();
+                K::zip(&mut cotangent, whole.value(), &mut |total: &mut T, _: T| {
+                    *total += T::narrow(adjoints.next().map(std::mem::take).unwrap_or_default());
+                });
+                whole.add_cotangent(cotangent);
+            });
+        };
+        tape.push_block(len, slot, None, Some(Box::new(pullback)))
+    }
+
+    /// Puts on the tape a value whose scalars are `factor` times the scalar at `slot`, per source.
+    #[track_caller]
+    pub(crate) fn gather(
+        tape: &Tape<T::Wide>,
+        value: K::Of<T>,
+        sources: Buffer<(Slot, T)>,
+    ) -> (Slot, Rc<Self>) {
+        let tracked = sources
+            .iter()
+            .map(|source| source.0)
+            .filter(|&slot| slot != NOWHERE);
+        Self::record(
+            tape,
+            value,
+            tracked.min().unwrap_or(Slot::MAX),
+            move |cotangent, tape| {
+                tape.with_adjoints(|adjoints| {
+                    let mut sources = sources.iter();
+                    K::for_each(borrow::<K, T>(cotangent), &mut |dy: T| {
+                        if let Some(&(slot, factor)) = sources.next() {
+                            adjoints[slot as usize] += Level::widen(dy.strong_mul(factor));
+                        }
+                    });
+                });
+            },
+        )
+    }
+}

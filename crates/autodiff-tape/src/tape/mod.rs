@@ -1,0 +1,266 @@
+//! The record of one differentiation, and the sweep over it.
+//!
+//! Everything on a tape has a slot. Most slots are scalar [`Node`]s. The others belong to [`Block`]s,
+//! which are rules with their pullbacks.
+
+pub(crate) mod active;
+pub(crate) mod compound;
+pub(crate) mod segment;
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+
+use chainrules_core::engine::Failure;
+use chainrules_core::{NotImplemented, Real};
+
+use active::Id;
+use compound::AnyCompound;
+
+/// A position on one tape.
+pub(crate) type Slot = u32;
+
+/// Stands for the constants among a block's inputs. What is added to it is never read.
+pub(crate) const NOWHERE: Slot = 0;
+
+/// A scalar that depends on two others.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<W> {
+    pub(crate) inputs: [Slot; 2],
+    pub(crate) partials: [W; 2],
+}
+
+/// A run of slots whose cotangents one pullback passes on.
+pub(crate) struct Block<W: Real> {
+    slots: Range<Slot>,
+    /// The earliest slot that the pullback adds to.
+    first_input: Slot,
+    value: Option<Rc<dyn AnyCompound>>,
+    /// `None` for an input or a constant.
+    pullback: Option<Box<dyn Fn(&Tape<W>)>>,
+}
+
+/// The tape for scalars that widen to `W`, so `f32` and `f64` share one.
+pub struct Tape<W: Real> {
+    /// The id of slot 0.
+    origin: Cell<Id>,
+    nodes: RefCell<Vec<Node<W>>>,
+    blocks: RefCell<Vec<Block<W>>>,
+    /// The cotangent of each scalar slot. A sweep zeroes those that it has passed on.
+    adjoints: RefCell<Vec<W>>,
+    /// Set during a sweep, and still set after one that panicked.
+    sweeping: Cell<bool>,
+    pub(crate) failure: Failure,
+}
+
+/// The extent of a tape at some moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    slot: Slot,
+    block: usize,
+}
+
+impl<W: Real> Tape<W> {
+    fn new() -> Self {
+        Self {
+            origin: Cell::new(Id::CONSTANT),
+            nodes: RefCell::default(),
+            blocks: RefCell::default(),
+            adjoints: RefCell::default(),
+            sweeping: Cell::new(false),
+            failure: Failure::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn id(&self, slot: Slot) -> Id {
+        self.origin.get().plus(slot)
+    }
+
+    #[inline]
+    pub(crate) fn try_slot(&self, id: Id) -> Option<Slot> {
+        id.since(self.origin.get())
+    }
+
+    /// # Panics
+    /// If `id` is from another tape.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn slot(&self, id: Id) -> Slot {
+        match self.try_slot(id) {
+            Some(slot) => slot,
+            None => active::foreign(id),
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn push(&self, node: Node<W>) -> Slot {
+        let mut nodes = self.nodes.borrow_mut();
+        let slot = nodes.len();
+        if slot == nodes.capacity() {
+            grow(&mut nodes, 1);
+        }
+        nodes.push(node);
+        slot as Slot
+    }
+
+    /// The slot that the next node or block gets.
+    #[inline]
+    pub(crate) fn next_slot(&self) -> Slot {
+        self.nodes.borrow().len() as Slot
+    }
+
+    /// Adds a block of `len` slots, and returns the first.
+    #[track_caller]
+    pub(crate) fn push_block(
+        &self,
+        len: usize,
+        first_input: Slot,
+        value: Option<Rc<dyn AnyCompound>>,
+        pullback: Option<Box<dyn Fn(&Self)>>,
+    ) -> Slot {
+        let (mut nodes, mut blocks) = (self.nodes.borrow_mut(), self.blocks.borrow_mut());
+        let start = nodes.len();
+        if nodes.capacity() - start < len {
+            grow(&mut nodes, len);
+        }
+        // The sweep skips these nodes, so they are free to say where their block is.
+        nodes.resize(
+            start + len,
+            Node {
+                inputs: [blocks.len() as Slot, NOWHERE],
+                partials: [W::zero(); 2],
+            },
+        );
+        blocks.push(Block {
+            slots: start as Slot..nodes.len() as Slot,
+            first_input,
+            value,
+            pullback,
+        });
+        start as Slot
+    }
+
+    /// The value of the block at `slot`.
+    #[inline]
+    fn with_value<R>(&self, slot: Slot, f: impl FnOnce(&Rc<dyn AnyCompound>) -> R) -> R {
+        let block = self.nodes.borrow()[slot as usize].inputs[0];
+        f(self.blocks.borrow()[block as usize]
+            .value
+            .as_ref()
+            .expect("the handle is of a compound"))
+    }
+
+    pub(crate) fn mark(&self) -> Mark {
+        Mark {
+            slot: self.next_slot(),
+            block: self.blocks.borrow().len(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add_adjoint(&self, slot: Slot, cotangent: W) {
+        self.adjoints.borrow_mut()[slot as usize] += cotangent;
+    }
+
+    #[inline]
+    pub(crate) fn take_adjoint(&self, slot: Slot) -> W {
+        std::mem::take(&mut self.adjoints.borrow_mut()[slot as usize])
+    }
+
+    #[inline]
+    pub(crate) fn with_adjoints<R>(&self, f: impl FnOnce(&mut [W]) -> R) -> R {
+        f(&mut self.adjoints.borrow_mut())
+    }
+
+    /// Lets `seed` give the result its cotangent, and passes that back to the inputs.
+    pub(crate) fn sweep_all(&self, seed: impl FnOnce()) -> Result<(), NotImplemented> {
+        if self.sweeping.get() || self.failure.get().is_some() {
+            self.blocks
+                .borrow()
+                .iter()
+                .filter_map(|block| block.value.as_ref())
+                .for_each(|value| value.forget_cotangent());
+        }
+        self.adjoints.borrow_mut().clear();
+        self.failure.set(None);
+        self.sweep_as_outermost(
+            Mark {
+                slot: NOWHERE + 1,
+                block: 0,
+            }..self.mark(),
+            seed,
+        );
+        self.failure.get().map_or(Ok(()), Err)
+    }
+
+    fn sweep_as_outermost(&self, range: Range<Mark>, seed: impl FnOnce()) {
+        self.adjoints
+            .borrow_mut()
+            .resize(self.next_slot() as usize, W::zero());
+        self.sweeping.set(true);
+        seed();
+        self.sweep(range);
+        self.sweeping.set(false);
+    }
+
+    fn sweep(&self, Range { start, end }: Range<Mark>) {
+        let mut unswept = end.slot;
+        for block in self.blocks.borrow()[start.block..end.block].iter().rev() {
+            self.sweep_nodes(block.slots.end..unswept);
+            unswept = block.slots.start;
+            if let Some(pullback) = &block.pullback {
+                pullback(self);
+            }
+        }
+        self.sweep_nodes(start.slot..unswept);
+    }
+
+    #[inline]
+    fn sweep_nodes(&self, slots: Range<Slot>) {
+        if slots.is_empty() {
+            return;
+        }
+        let (start, end) = (slots.start as usize, slots.end as usize);
+        let (nodes, mut adjoints) = (self.nodes.borrow(), self.adjoints.borrow_mut());
+        let (nodes, adjoints) = (&nodes[..end], &mut adjoints[..end]);
+        for slot in (start..end).rev() {
+            let (Node { inputs, partials }, cotangent) =
+                (nodes[slot], std::mem::take(&mut adjoints[slot]));
+            adjoints[inputs[0] as usize] += cotangent.strong_mul(partials[0]);
+            adjoints[inputs[1] as usize] += cotangent.strong_mul(partials[1]);
+        }
+    }
+
+    /// Empties the tape for its next use, and keeps its memory unless far less of it was used.
+    fn clear(&self) {
+        fn clear<T>(list: &RefCell<Vec<T>>, used: usize) {
+            let mut list = list.borrow_mut();
+            list.clear();
+            if list.capacity() > (1 << 16).max(8 * used) {
+                list.shrink_to(used);
+            }
+        }
+        let Mark { slot, block } = self.mark();
+        self.origin.set(Id::CONSTANT);
+        self.sweeping.set(false);
+        self.failure.set(None);
+        clear(&self.blocks, block);
+        clear(&self.nodes, slot as usize);
+        clear(&self.adjoints, slot as usize);
+    }
+}
+
+/// Capacity never exceeds the number of slots, so the limit is checked only here.
+#[cold]
+#[track_caller]
+fn grow<W>(nodes: &mut Vec<Node<W>>, more: usize) {
+    const LIMIT: usize = Slot::MAX as usize;
+    let needed = nodes.len().saturating_add(more);
+    assert!(
+        needed <= LIMIT,
+        "the tape is full: one gradient can record {LIMIT} scalar operations"
+    );
+    nodes.reserve_exact(needed.max(nodes.len().saturating_mul(2)).clamp(64, LIMIT) - nodes.len());
+}

@@ -1,0 +1,438 @@
+//! The tracked scalar as an engine: how rules get onto the tape.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::{
+    Call, Engine, Failure, Held, Level, Operand, Recorder, Reverse, index_out_of_bounds, retype,
+};
+use chainrules_core::*;
+use ndarray::Dimension;
+
+use super::Var;
+use crate::tape::active::{self, Id};
+use crate::tape::compound::Compound;
+use crate::tape::segment::{Segment, captures_so_far};
+use crate::tape::{NOWHERE, Node, Slot, Tape};
+
+/// Where the cotangent of a tracked value goes.
+pub struct Link<K: Form, T: Real> {
+    id: Id,
+    /// Known once the link is bound to a tape.
+    slot: Slot,
+    factor: T,
+    /// `None` for a scalar.
+    compound: Option<Rc<Compound<K, T>>>,
+}
+
+impl<K: Form, T: Real> Link<K, T> {
+    #[inline]
+    pub(super) fn scalar(id: Id, factor: T) -> Self {
+        Self {
+            id,
+            slot: NOWHERE,
+            factor,
+            compound: None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn compound(id: Id, compound: Rc<Compound<K, T>>) -> Self {
+        Self {
+            id,
+            slot: NOWHERE,
+            factor: T::one(),
+            compound: Some(compound),
+        }
+    }
+
+    /// Puts an input on the tape.
+    #[track_caller]
+    pub(crate) fn input<V: Differentiable<Form = K, Scalar = T>>(
+        tape: &Tape<T::Wide>,
+        value: K::Of<T>,
+    ) -> (Var<V>, Self) {
+        let (var, mut link) = if const { K::IS_SCALAR } {
+            let id = tape.id(tape.push_block(1, Slot::MAX, None, None));
+            (
+                Var::scalar(retype(value), T::one(), id),
+                Self::scalar(id, T::one()),
+            )
+        } else {
+            let (slot, compound) = Compound::leaf(tape, value, true);
+            (
+                Var::handle(tape.id(slot)),
+                Self::compound(tape.id(slot), compound),
+            )
+        };
+        link.bind(tape);
+        (var, link)
+    }
+
+    /// The value of a closure's result, and its link if it is tracked.
+    ///
+    /// # Panics
+    /// If the result is from another tape.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn output<Y: Argument<Form = K, Scalar = Var<T>>>(
+        tape: &Tape<T::Wide>,
+        result: Y,
+    ) -> (K::Of<T>, Option<Self>) {
+        let Operand { value, mut link } = Y::operand::<Var<T>>(&result);
+        if let Some(link) = &mut link {
+            link.bind(tape);
+        }
+        (K::map(&*value, &mut |y: T| y), link)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn bind(&mut self, tape: &Tape<T::Wide>) {
+        self.slot = tape.slot(self.id);
+    }
+
+    #[inline]
+    pub(crate) fn add_cotangent(&self, tape: &Tape<T::Wide>, cotangent: K::Of<T>) {
+        if const { K::IS_SCALAR } {
+            tape.add_adjoint(
+                self.slot,
+                retype::<_, T>(cotangent)
+                    .widen()
+                    .strong_mul(self.factor.widen()),
+            );
+        } else if let Some(compound) = &self.compound {
+            compound.add_cotangent(cotangent);
+        }
+    }
+
+    /// An input's cotangent, after a sweep.
+    #[inline]
+    pub(crate) fn take_gradient(&self, tape: &Tape<T::Wide>) -> K::Of<T> {
+        match &self.compound {
+            Some(compound) => compound
+                .take_cotangent()
+                .unwrap_or_else(|| tangent::zero(&*compound.value)),
+            None => retype(T::narrow(tape.take_adjoint(self.slot))),
+        }
+    }
+}
+
+impl<T: Real> Differentiable for Var<T> {
+    chainrules_core::__differentiable_scalar!();
+}
+
+chainrules_core::__impl_float!([T: Real] Var<T>);
+
+impl<T: Real> Level for Var<T> {
+    type Base = T::Base;
+    type Inner = T;
+    type Wide = Var<T::Wide>;
+    const DEPTH: usize = T::DEPTH + 1;
+
+    #[inline(always)]
+    fn lift(value: T) -> Self {
+        Self::scalar(value, T::zero(), Id::CONSTANT)
+    }
+
+    #[inline(always)]
+    fn unlift(self) -> T {
+        self.value
+    }
+
+    #[inline(always)]
+    fn is_lifted(self) -> bool {
+        self.id == Id::CONSTANT || self.factor.is_hard_zero()
+    }
+
+    #[inline]
+    fn widen(self) -> Var<T::Wide> {
+        Var::scalar(self.value.widen(), self.factor.widen(), self.id)
+    }
+
+    #[inline]
+    fn narrow(wide: Var<T::Wide>) -> Self {
+        Self::scalar(T::narrow(wide.value), T::narrow(wide.factor), wide.id)
+    }
+
+    #[inline(always)]
+    fn linearized<const N: usize>(value: T, partials: [T; N], arguments: [Self; N]) -> Self {
+        let (mut id, mut factor) = (Id::CONSTANT, T::zero());
+        for i in 0..N {
+            let argument = arguments[i];
+            if argument.id == Id::CONSTANT {
+                continue;
+            }
+            let slope = partials[i].strong_mul(argument.factor);
+            (id, factor) = if id == Id::CONSTANT {
+                (argument.id, slope)
+            } else if id == argument.id {
+                (id, factor + slope)
+            } else {
+                (
+                    record_node([id, argument.id], [factor.widen(), slope.widen()]),
+                    T::one(),
+                )
+            };
+        }
+        Self::scalar(value, factor, id)
+    }
+}
+
+#[inline]
+#[track_caller]
+fn record_node<W: Real>(inputs: [Id; 2], partials: [W; 2]) -> Id {
+    let tape = active::tape_of::<W>(inputs[0]);
+    tape.id(tape.push(Node {
+        inputs: [tape.slot(inputs[0]), tape.slot(inputs[1])],
+        partials,
+    }))
+}
+
+impl<T: Real> Engine<Self> for Var<T> {
+    type Compound<K: Form> = Var<K::Of<T>>;
+    type Link<K: Form> = Link<K, T>;
+
+    #[inline]
+    fn split<K: Form>(scalars: Held<'_, K, Self>) -> Operand<'_, K, Self> {
+        let mut first = Id::CONSTANT;
+        let mut len = 0;
+        let value = K::map(&*scalars, &mut |x: Self| {
+            first = if first == Id::CONSTANT { x.id } else { first };
+            len += 1;
+            x.value
+        });
+        if first == Id::CONSTANT {
+            return Operand {
+                value: Held::owned(value),
+                link: None,
+            };
+        }
+
+        let tape = active::tape_of::<T::Wide>(first);
+        let (mut sources, mut foreign) = (Buffer::blank(len, (NOWHERE, T::zero())), None);
+        let mut unfilled = sources.iter_mut();
+        K::for_each(&*scalars, &mut |x: Self| {
+            let slot = if x.id == Id::CONSTANT {
+                Some(NOWHERE)
+            } else {
+                tape.try_slot(x.id)
+            };
+            match (unfilled.next(), slot) {
+                (Some(source), Some(slot)) => *source = (slot, x.factor),
+                _ => foreign = Some(x.id),
+            }
+        });
+        if let Some(id) = foreign {
+            active::foreign(id);
+        }
+        if const { K::IS_SCALAR } {
+            return Operand {
+                value: Held::Inline(value),
+                link: Some(Link::scalar(first, sources[0].1)),
+            };
+        }
+        let (slot, compound) = Compound::gather(&tape, value, sources);
+        Operand {
+            value: Held::shared(compound.clone()),
+            link: Some(Link::compound(tape.id(slot), compound)),
+        }
+    }
+
+    fn assemble<K: Form>(Operand { value, link }: Operand<'_, K, Self>) -> At<K, Self> {
+        let copy = || K::map(&*value, &mut |x: T| x);
+        retype::<Var<K::Of<T>>, _>(match link {
+            None => Var::constant_of(copy()),
+            Some(link) if K::IS_SCALAR => Var::scalar(retype(copy()), link.factor, link.id),
+            Some(link) => Var::handle(link.id),
+        })
+    }
+
+    #[inline]
+    fn run<C: Call<Self>>(call: C) -> Result<At<C::Form, Self>, C::Error> {
+        call.reverse()
+    }
+
+    fn unpack<K: Form>(value: At<K, Self>) -> Of<K, Self> {
+        if const { K::IS_SCALAR } {
+            return retype(value);
+        }
+        let whole: Var<K::Of<T>> = retype(value);
+        let compound = whole.compound();
+        let first = whole.first_element(&compound);
+        let mut position = 0..;
+        tangent::map(&*compound.value, |value| {
+            element(value, first, position.next().unwrap_or_default())
+        })
+    }
+
+    #[inline]
+    fn element<D: Dimension + 'static>(array: &Var<ndarray::Array<T, D>>, index: D) -> Self {
+        array.element_at(index)
+    }
+
+    fn rrule_via_ad<K: Form, Y: Argument<Scalar = Self>>(
+        f: impl Fn(At<K, Self>) -> Y,
+        x: Of<K, T>,
+    ) -> (Of<Y::Form, T>, Pullback<Of<Y::Form, T>, Of<K, T>>) {
+        let Some(tape) = active::innermost::<T::Wide>().map(|tape| tape.share()) else {
+            return crate::pullback(|x: Var<K::Of<T>>| f(retype(x)), &x);
+        };
+        let (x, input) = Link::<K, T>::input::<K::Of<T>>(&tape, x);
+        let input = Rc::new(input);
+        // Only the enclosing sweep reaches this block, and by then the segment's own has collected.
+        let leftover = input.clone();
+        let refuse_escapes = move |tape: &Tape<T::Wide>| {
+            let escaped = tangent::flatten(&leftover.take_gradient(tape))
+                .iter()
+                .any(|dx| !dx.is_hard_zero());
+            assert!(
+                !escaped,
+                "a `Var` was used outside the closure that `rrule_via_ad` gave it to"
+            );
+        };
+        tape.push_block(0, Slot::MAX, None, Some(Box::new(refuse_escapes)));
+
+        let start = tape.mark();
+        let (y, output) = Link::output(&tape, f(retype(x)));
+        let segment = Segment::close(
+            &tape,
+            input.slot,
+            start,
+            output.as_ref().map(|link| link.slot),
+        );
+        let pullback = Pullback::from_fn(&y, move |dy: &Of<Y::Form, T>| {
+            let seed = |tape: &Tape<T::Wide>| {
+                output
+                    .iter()
+                    .for_each(|link| link.add_cotangent(tape, dy.clone()))
+            };
+            segment.sweep(seed, |tape| input.take_gradient(tape))
+        });
+        (y, pullback)
+    }
+}
+
+#[inline(always)]
+pub(super) fn element<T: Real>(value: T, first: Option<Id>, position: usize) -> Var<T> {
+    first.map_or(Var::lift(value), |first| {
+        Var::scalar(value, T::one(), first.plus(position as Slot))
+    })
+}
+
+impl<V: Differentiable> Var<V> {
+    /// The id of the first scalar, unless the value is a constant.
+    #[inline]
+    #[track_caller]
+    pub(super) fn first_element(self, compound: &Rc<Compound<V::Form, V::Scalar>>) -> Option<Id> {
+        let tape = active::tape_of(self.id);
+        if compound.tracked {
+            Some(tape.id(compound.elements(&tape, tape.slot(self.id))))
+        } else {
+            None
+        }
+    }
+
+    /// An element of an array.
+    #[inline]
+    #[track_caller]
+    pub(super) fn element_at(self, index: <V::Form as Container>::Dim) -> Var<V::Scalar>
+    where
+        V::Form: Container,
+    {
+        let compound = self.compound();
+        let array = V::Form::array::<V::Scalar>(engine::borrow::<V::Form, _>(&compound.value));
+        let value = (index.ndim() == array.ndim())
+            .then(|| array.get(index.clone()))
+            .flatten();
+        let Some(&value) = value else {
+            index_out_of_bounds(index.slice(), array.shape())
+        };
+        let position = index
+            .slice()
+            .iter()
+            .zip(array.shape())
+            .fold(0, |position, (i, len)| position * len + i);
+        element(value, self.first_element(&compound), position)
+    }
+}
+
+impl<T: Real> Reverse for Var<T> {
+    type Sweep = Tape<T::Wide>;
+    type Recorder = Pending;
+
+    #[inline]
+    fn failure(tape: &Self::Sweep) -> &Failure {
+        &tape.failure
+    }
+
+    #[inline]
+    fn like<K: Form>(link: &Link<K, T>) -> &K::Of<T> {
+        match &link.compound {
+            Some(compound) if !K::IS_SCALAR => &compound.value,
+            _ => (&link.factor as &dyn Any)
+                .downcast_ref()
+                .expect("the link is of a scalar"),
+        }
+    }
+
+    #[inline]
+    fn take<K: Form>(link: &Link<K, T>) -> Option<K::Of<T>> {
+        if const { K::IS_SCALAR } {
+            None
+        } else {
+            link.compound.as_ref()?.take_cotangent()
+        }
+    }
+
+    #[inline]
+    fn put<K: Form>(tape: &Self::Sweep, link: &Link<K, T>, cotangent: K::Of<T>) {
+        link.add_cotangent(tape, cotangent);
+    }
+}
+
+/// A rule's call between its start and its record.
+pub struct Pending {
+    /// Any tracked argument, which names the tape.
+    argument: Id,
+    first_input: Slot,
+    captures_before: u64,
+}
+
+impl<T: Real> Recorder<Var<T>> for Pending {
+    #[inline]
+    fn begin() -> Self {
+        Self {
+            argument: Id::CONSTANT,
+            first_input: Slot::MAX,
+            captures_before: captures_so_far(),
+        }
+    }
+
+    #[inline]
+    fn depend_on<K: Form>(&mut self, link: &mut Link<K, T>) {
+        if self.argument == Id::CONSTANT {
+            self.argument = link.id;
+        }
+        link.bind(&active::tape_of(self.argument));
+        self.first_input = self.first_input.min(link.slot);
+    }
+
+    #[inline]
+    fn finish<K: Form>(
+        self,
+        value: K::Of<T>,
+        pullback: impl Fn(&K::Of<T>, &Tape<T::Wide>) + 'static,
+    ) -> At<K, Var<T>> {
+        let tape = match self.argument {
+            Id::CONSTANT if captures_so_far() == self.captures_before => None,
+            Id::CONSTANT => active::innermost(),
+            argument => Some(active::tape_of(argument)),
+        };
+        retype::<Var<K::Of<T>>, _>(match tape {
+            None => Var::constant_of(value),
+            Some(tape) => Var::record(&tape, value, self.first_input, pullback),
+        })
+    }
+}

@@ -1,0 +1,198 @@
+//! The tracked value.
+
+mod engine;
+mod methods;
+mod operators;
+mod parts;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::rc::Rc;
+
+use chainrules_core::engine::{Held, Level, Operand, retype};
+use chainrules_core::num_traits::{One, Zero};
+use chainrules_core::{Argument, At, Differentiable, Form, Real, Tangent};
+
+use crate::tape::active::{self, Id};
+use crate::tape::compound::Compound;
+use crate::tape::{Slot, Tape};
+pub(crate) use engine::Link;
+
+type TapeOf<V> = Tape<<<V as Differentiable>::Scalar as Level>::Wide>;
+
+/// A tracked scalar, array or other [`Differentiable`] value.
+///
+/// It is a small handle into the tape of the [`gradient`](crate::gradient) call that is running, so
+/// it is `Copy` and has no lifetime. It cannot leave its thread, and using it after that call has
+/// returned panics.
+///
+/// Operators and elementwise methods broadcast as in NumPy, and take plain scalars, plain arrays and
+/// tracked values in any mix. They panic if the shapes do not fit. A tracked scalar is also a
+/// [`Real`], and so a `num_traits::Float`.
+pub struct Var<V: Differentiable> {
+    /// A scalar's value. That of anything else is on the tape.
+    value: V::Scalar,
+    /// A scalar's derivative with respect to its slot. A function of one tracked scalar only changes
+    /// this, and records nothing.
+    factor: V::Scalar,
+    id: Id,
+    not_send: PhantomData<*const V>,
+}
+
+impl<V: Differentiable> Clone for Var<V> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<V: Differentiable> Copy for Var<V> {}
+
+impl<V: Differentiable> Var<V> {
+    /// `value`, with no derivative on this tape. This is also how a value of an enclosing
+    /// differentiation is lifted into an inner one.
+    ///
+    /// # Panics
+    /// If `value` is not a scalar and no gradient is being taken.
+    #[inline]
+    #[track_caller]
+    pub fn constant(value: V) -> Self {
+        Self::constant_of(value.into_tangent())
+    }
+
+    /// A copy of the value, which leaves the tape on purpose.
+    #[inline]
+    #[track_caller]
+    pub fn value(self) -> Tangent<V> {
+        if const { V::Form::IS_SCALAR } {
+            retype(self.value)
+        } else {
+            self.compound().value.to_tangent()
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn constant_of(value: Tangent<V>) -> Self {
+        if const { V::Form::IS_SCALAR } {
+            return Self::scalar(retype(value), V::Scalar::zero(), Id::CONSTANT);
+        }
+        let Some(tape) = active::innermost() else {
+            panic!(
+                "a `Var` that is not a scalar can exist only inside a differentiation at its scalar type"
+            );
+        };
+        Self::handle(tape.id(Compound::<V::Form, V::Scalar>::leaf(&tape, value, false).0))
+    }
+
+    /// Puts a result on the tape. `pullback` runs only if the result gets a cotangent.
+    #[inline]
+    #[track_caller]
+    fn record(
+        tape: &TapeOf<V>,
+        value: Tangent<V>,
+        first_input: Slot,
+        pullback: impl Fn(&Tangent<V>, &TapeOf<V>) + 'static,
+    ) -> Self {
+        if const { V::Form::IS_SCALAR } {
+            let slot = tape.next_slot();
+            let pullback = move |tape: &TapeOf<V>| {
+                let cotangent = tape.take_adjoint(slot);
+                if !cotangent.is_hard_zero() {
+                    pullback(&retype(V::Scalar::narrow(cotangent)), tape);
+                }
+            };
+            tape.push_block(1, first_input, None, Some(Box::new(pullback)));
+            Self::scalar(retype(value), V::Scalar::one(), tape.id(slot))
+        } else {
+            Self::handle(
+                tape.id(
+                    Compound::<V::Form, V::Scalar>::record(tape, value, first_input, pullback).0,
+                ),
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn scalar(value: V::Scalar, factor: V::Scalar, id: Id) -> Self {
+        Self {
+            value,
+            factor,
+            id,
+            not_send: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    fn handle(id: Id) -> Self {
+        Self::scalar(V::Scalar::zero(), V::Scalar::one(), id)
+    }
+
+    /// The same handle under another type of that form.
+    #[inline(always)]
+    pub(crate) fn retag<W: Differentiable<Scalar = V::Scalar, Form = V::Form>>(self) -> Var<W> {
+        Var::scalar(self.value, self.factor, self.id)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn compound(self) -> Rc<Compound<V::Form, V::Scalar>> {
+        let tape = active::tape_of(self.id);
+        Compound::at(&tape, tape.slot(self.id))
+    }
+
+    #[inline]
+    #[track_caller]
+    fn split_operand<'a>(self) -> Operand<'a, V::Form, Var<V::Scalar>> {
+        if const { V::Form::IS_SCALAR } {
+            let link = (self.id != Id::CONSTANT).then(|| Link::scalar(self.id, self.factor));
+            Operand {
+                value: Held::Inline(retype(self.value)),
+                link,
+            }
+        } else {
+            let compound = self.compound();
+            let link = compound
+                .tracked
+                .then(|| Link::compound(self.id, compound.clone()));
+            Operand {
+                value: Held::shared(compound),
+                link,
+            }
+        }
+    }
+}
+
+macro_rules! argument {
+    ($($Var:ty),*) => {$(
+        impl<V: Differentiable> Argument for $Var {
+            type Scalar = Var<V::Scalar>;
+            type Form = V::Form;
+
+            #[inline]
+            fn operand<S: Real>(this: &Self) -> Operand<'_, V::Form, S> {
+                this.split_operand().retype()
+            }
+
+            #[inline(always)]
+            fn promote<S: Real>(this: &Self) -> At<V::Form, S> {
+                retype(this.retag::<Tangent<V>>())
+            }
+        }
+    )*};
+}
+argument!(Var<V>, &Var<V>);
+
+impl<V: Differentiable> fmt::Debug for Var<V> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match V::Form::IS_SCALAR || active::is_recording(self.id) {
+            true => f.debug_tuple("Var").field(&self.value()).finish(),
+            false => f.write_str("Var(<its tape has ended>)"),
+        }
+    }
+}
+
+impl<T: Real> fmt::Display for Var<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(&self.value, f)
+    }
+}

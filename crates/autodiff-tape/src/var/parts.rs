@@ -1,0 +1,115 @@
+//! The members of tracked structs, tuples and lists.
+
+use chainrules_core::engine::{Field, HasField, index_out_of_bounds, retype};
+use chainrules_core::{Differentiable, Form, Real, Tangent, tangent};
+
+use super::Var;
+use super::engine::element;
+use crate::tape::active;
+
+impl<V: Differentiable> Var<V> {
+    /// The member that `get` and `get_mut` lead to.
+    #[track_caller]
+    fn part<P: Differentiable<Scalar = V::Scalar>>(
+        self,
+        get: impl Fn(&Tangent<V>) -> &Tangent<P>,
+        get_mut: impl Fn(&mut Tangent<V>) -> &mut Tangent<P> + 'static,
+    ) -> Var<P> {
+        let whole = self.compound();
+        let value = get(&whole.value).to_tangent();
+        if !whole.tracked {
+            return Var::constant_of(value);
+        }
+        let tape = active::tape_of(self.id);
+        let slot = tape.slot(self.id);
+        Var::record(&tape, value, slot, move |dy, _| {
+            let mut total = whole
+                .take_cotangent()
+                .unwrap_or_else(|| tangent::zero(&*whole.value));
+            get_mut(&mut total).add_tangent(dy);
+            whole.add_cotangent(total);
+        })
+    }
+}
+
+impl<V: Field<I>, const I: usize> HasField<I> for Var<V> {
+    type Output = Var<V::Type>;
+
+    fn field(self) -> Var<V::Type> {
+        self.part(V::get, V::get_mut)
+    }
+}
+
+macro_rules! tuple {
+    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $_a:ident $_da:ident $i:tt),*) => {
+        impl<T: Real, $($A: Differentiable<Scalar = T>),*> Var<($($A,)*)> {
+            /// The members, each tracked.
+            #[track_caller]
+            pub fn split(self) -> ($(Var<$A>,)*) {
+                ($(HasField::<$i>::field(self),)*)
+            }
+        }
+    };
+}
+chainrules_core::__for_each_arity!(tuple);
+
+macro_rules! list {
+    ([$($generics:tt)*] $List:ty) => {
+        impl<V: Differentiable, $($generics)*> Var<$List> {
+            /// The number of members.
+            #[track_caller]
+            pub fn len(self) -> usize {
+                self.compound().value.len()
+            }
+
+            /// Whether there are no members.
+            #[track_caller]
+            pub fn is_empty(self) -> bool {
+                self.len() == 0
+            }
+
+            /// The member at `index`.
+            ///
+            /// # Panics
+            /// If the index is out of bounds.
+            #[track_caller]
+            pub fn at(self, index: usize) -> Var<V> {
+                let whole = self.compound();
+                let Some(member) = whole.value.get(index) else { index_out_of_bounds(&[index], &[whole.value.len()]) };
+                if const { V::Form::IS_SCALAR } {
+                    let scalar = element::<V::Scalar>(retype(member.clone()), self.first_element(&whole), index);
+                    return Var::scalar(scalar.value, scalar.factor, scalar.id);
+                }
+                self.part(move |list| &list[index], move |list| &mut list[index])
+            }
+
+            /// The members, each tracked.
+            #[track_caller]
+            pub fn to_vec(self) -> Vec<Var<V>> {
+                (0..self.len()).map(|index| self.at(index)).collect()
+            }
+        }
+    };
+}
+list!([] Vec<V>);
+list!([const N: usize] [V; N]);
+
+impl<V: Differentiable> Var<Option<V>> {
+    /// The contents, tracked.
+    #[track_caller]
+    pub fn to_option(self) -> Option<Var<V>> {
+        const PRESENT: &str = "a tangent has its value's shape";
+        self.compound().value.as_ref()?;
+        Some(self.part(
+            |option| option.as_ref().expect(PRESENT),
+            |option| option.as_mut().expect(PRESENT),
+        ))
+    }
+}
+
+impl<V: Differentiable> Var<Box<V>> {
+    /// The contents, tracked.
+    pub fn unbox(self) -> Var<V> {
+        self.retag()
+    }
+}

@@ -1,0 +1,71 @@
+//! What an elementwise kernel evaluates.
+
+use chainrules_core::engine::is;
+use chainrules_core::{Number, ScalarRule, functions};
+
+/// A function of `N` elements, with its partial derivatives.
+pub trait Formula<const N: usize>: Copy + 'static {
+    /// The name in error messages.
+    const NAME: &'static str;
+
+    /// The arguments that [`shared`](Self::shared) reads. If they are all scalars, it is evaluated
+    /// once and not per element.
+    const SHARED_READS: [bool; N] = [false; N];
+
+    /// Terms that depend on only some of the arguments.
+    type Shared<T: Number>: Copy;
+
+    /// Those terms. One that serves only unwanted partials may be left at any value.
+    fn shared<T: Number>(self, x: [T; N], wanted: [bool; N]) -> Self::Shared<T>;
+
+    /// The value and the partials.
+    fn evaluate<T: Number>(self, x: [T; N], shared: Self::Shared<T>) -> (T, [T; N]);
+
+    /// What is known of a partial beforehand.
+    #[inline(always)]
+    fn partial(self, _argument: usize) -> Partial {
+        Partial::Computed
+    }
+}
+
+/// A partial derivative that need not be stored is known from the formula alone.
+#[derive(Clone, Copy, Debug)]
+pub enum Partial {
+    /// The same number everywhere.
+    Constant(f64),
+    /// The argument at this position.
+    Argument(usize),
+    /// Anything else.
+    Computed,
+}
+
+/// A scalar rule as a [`Formula`].
+#[derive(Clone, Copy, Debug)]
+pub struct Function<R>(pub R);
+
+impl<R: ScalarRule<N>, const N: usize> Formula<N> for Function<R> {
+    const NAME: &'static str = R::NAME;
+    type Shared<T: Number> = ();
+
+    #[inline(always)]
+    fn shared<T: Number>(self, _: [T; N], _: [bool; N]) {}
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, x: [T; N], (): ()) -> (T, [T; N]) {
+        let y = T::apply(self.0, x);
+        (y, self.0.partials(x, y))
+    }
+
+    #[inline(always)]
+    fn partial(self, argument: usize) -> Partial {
+        if is::<R, functions::Mul>() {
+            Partial::Argument(1 - argument)
+        } else if is::<R, functions::Neg>() || (is::<R, functions::Sub>() && argument == 1) {
+            Partial::Constant(-1.0)
+        } else if is::<R, functions::Add>() || is::<R, functions::Sub>() {
+            Partial::Constant(1.0)
+        } else {
+            Partial::Computed
+        }
+    }
+}

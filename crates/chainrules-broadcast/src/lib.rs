@@ -1,0 +1,32 @@
+//! Fused, vectorised elementwise rules.
+//!
+//! [`broadcast`] turns a closure over elements into one SIMD pass that yields the value and the
+//! partial derivatives, and into one node of the tape. Shapes broadcast as in NumPy.
+//!
+//! ```
+//! use chainrules_broadcast::broadcast;
+//! use ndarray::array;
+//!
+//! let (column, row) = (array![[1.0], [2.0]], array![10.0, 20.0]);
+//! let z = broadcast((&column, &row, 0.5), |(a, b, c)| a * b + c);
+//! assert_eq!(z, array![[10.5, 20.5], [20.5, 40.5]]);
+//! ```
+
+mod arguments;
+mod expression;
+mod formula;
+mod kernel;
+mod linearization;
+mod rules;
+mod shape;
+
+pub use arguments::{Broadcastable, broadcast, broadcast_sum};
+pub use expression::{Condition, Expr, Expression};
+pub use rules::{Broadcast, BroadcastSum};
+
+/// What the workspace's own crates build on. None of it is a stable interface.
+#[doc(hidden)]
+pub mod engine {
+    pub use crate::formula::{Formula, Function, Partial};
+    pub use crate::shape::broadcast_shapes;
+}

@@ -1,0 +1,206 @@
+//! The scalar type is the engine: these traits are how a rule reaches it.
+
+use ndarray::Dimension;
+
+use super::{Failure, Held, Operand, retype};
+use crate::{Argument, At, Dense, Differentiable, Form, Of, Primitive, Pullback, Real, Tangent};
+
+/// A scalar's place in a nest of differentiations.
+pub trait Level: Copy + 'static {
+    /// The float at the bottom of the nest: `f32` or `f64`.
+    type Base: Primitive;
+    /// The scalar one level down, in which rules run. For `f32` and `f64` it is the type itself.
+    type Inner: Real<Base = Self::Base>;
+    /// The same nest over `f64`, in which sums are accumulated.
+    type Wide: Real<Base = f64, Wide = Self::Wide>;
+    /// The number of levels above the float.
+    const DEPTH: usize;
+
+    /// `value` with no derivative at this level.
+    fn lift(value: Self::Inner) -> Self;
+    /// The value without its derivative at this level.
+    fn unlift(self) -> Self::Inner;
+    /// Whether the derivative at this level is exactly zero.
+    fn is_lifted(self) -> bool;
+    /// Converts to `f64` at the bottom, keeping every derivative.
+    fn widen(self) -> Self::Wide;
+    /// The inverse of `widen`, rounded.
+    fn narrow(wide: Self::Wide) -> Self;
+
+    /// The result of a scalar function of `arguments` that has this value and these partials.
+    #[track_caller]
+    fn linearized<const N: usize>(
+        value: Self::Inner,
+        partials: [Self::Inner; N],
+        arguments: [Self; N],
+    ) -> Self;
+}
+
+/// What a scalar type does with a rule. `S` is always `Self`; as a parameter it can be bounded by
+/// `Real`, of which this is a supertrait.
+pub trait Engine<S: Real> {
+    /// How this engine presents a value that is not a scalar.
+    type Compound<K: Form>: Argument<Scalar = S, Form = K> + Clone + 'static;
+    /// The derivative part of a tracked argument.
+    type Link<K: Form>: 'static;
+
+    /// Splits a plain container of this engine's scalars.
+    #[track_caller]
+    fn split<K: Form>(value: Held<'_, K, S>) -> Operand<'_, K, S>;
+
+    /// The inverse of `Argument::operand`.
+    #[track_caller]
+    fn assemble<K: Form>(operand: Operand<'_, K, S>) -> At<K, S>;
+
+    /// Runs a rule in this engine's mode.
+    #[track_caller]
+    fn run<C: Call<S>>(call: C) -> Result<At<C::Form, S>, C::Error>;
+
+    /// A result as a plain container of scalars.
+    #[track_caller]
+    fn unpack<K: Form>(value: At<K, S>) -> Of<K, S> {
+        retype(value)
+    }
+
+    /// One element of an array, in constant time.
+    #[track_caller]
+    fn element<D: Dimension + 'static>(array: &At<Dense<D>, S>, index: D) -> S {
+        let array: &ndarray::Array<S, D> = (array as &dyn std::any::Any)
+            .downcast_ref()
+            .expect("this engine's arrays are plain");
+        match array.get(index.clone()) {
+            Some(&element) => element,
+            None => index_out_of_bounds(index.slice(), array.shape()),
+        }
+    }
+
+    /// See `RuleConfig::rrule_via_ad`.
+    #[track_caller]
+    fn rrule_via_ad<K: Form, Y: Argument<Scalar = S>>(
+        f: impl Fn(At<K, S>) -> Y,
+        x: Of<K, S::Inner>,
+    ) -> (
+        Of<Y::Form, S::Inner>,
+        Pullback<Of<Y::Form, S::Inner>, Of<K, S::Inner>>,
+    );
+
+    /// See `RuleConfig::frule_via_ad`. By default it transposes the pullback.
+    #[track_caller]
+    fn frule_via_ad<K: Form, Y: Argument<Scalar = S>>(
+        f: impl Fn(At<K, S>) -> Y,
+        x: Of<K, S::Inner>,
+        dx: &Of<K, S::Inner>,
+    ) -> (Of<Y::Form, S::Inner>, Of<Y::Form, S::Inner>) {
+        let (y, pullback) = S::rrule_via_ad::<K, Y>(f, x);
+        let dy = crate::rule::transpose(&y, |unit| crate::tangent::dot(&pullback.call(unit), dx));
+        (y, dy)
+    }
+}
+
+/// The panic of `at`.
+#[cold]
+#[track_caller]
+pub fn index_out_of_bounds(index: &[usize], shape: &[usize]) -> ! {
+    panic!("at: the index {index:?} is out of bounds for the shape {shape:?}")
+}
+
+/// A rule with its arguments, ready to run in whichever mode the engine `S` has.
+pub trait Call<S: Real> {
+    /// The form of the result.
+    type Form: Form;
+    /// The rule's error.
+    type Error;
+
+    /// Whether no argument is tracked.
+    fn is_constant(&self) -> bool;
+
+    /// Computes the value alone.
+    #[track_caller]
+    fn plain(self) -> Result<Of<Self::Form, S::Inner>, Self::Error>;
+
+    /// Runs `frule`.
+    #[track_caller]
+    fn forward(self) -> Result<At<Self::Form, S>, Self::Error>
+    where
+        S: Forward;
+
+    /// Runs `rrule`, and records its pullback.
+    #[track_caller]
+    fn reverse(self) -> Result<At<Self::Form, S>, Self::Error>
+    where
+        S: Reverse;
+}
+
+/// An engine that carries tangents along with values.
+pub trait Forward: Real {
+    /// An argument's tangent in one direction.
+    fn seed<K: Form>(link: &Self::Link<K>, direction: usize) -> &Of<K, Self::Inner>;
+
+    /// Joins a value with its tangent in each direction.
+    #[track_caller]
+    fn join<K: Form>(
+        value: &Of<K, Self::Inner>,
+        tangent: impl FnMut(usize) -> Of<K, Self::Inner>,
+    ) -> At<K, Self>;
+}
+
+/// An engine that records pullbacks.
+pub trait Reverse: Real {
+    /// The state of one backward pass.
+    type Sweep;
+    /// Collects one call's arguments, and then records it.
+    type Recorder: Recorder<Self>;
+
+    /// Where a pullback reports a missing derivative.
+    fn failure(sweep: &Self::Sweep) -> &Failure;
+
+    /// A value in the shape of the argument.
+    fn like<K: Form>(link: &Self::Link<K>) -> &Of<K, Self::Inner>;
+
+    /// Takes out what the argument's cotangent has gathered. An argument that is given twice finds
+    /// nothing the second time, and so gets a buffer of its own.
+    fn take<K: Form>(link: &Self::Link<K>) -> Option<Of<K, Self::Inner>>;
+
+    /// Adds `cotangent` to the argument's.
+    fn put<K: Form>(sweep: &Self::Sweep, link: &Self::Link<K>, cotangent: Of<K, Self::Inner>);
+}
+
+/// One call on its way to the tape.
+pub trait Recorder<S: Reverse> {
+    /// Called before the rule runs.
+    fn begin() -> Self;
+
+    /// Called for each tracked argument.
+    #[track_caller]
+    fn depend_on<K: Form>(&mut self, link: &mut S::Link<K>);
+
+    /// Records the result, and the pullback if anything is tracked.
+    #[track_caller]
+    fn finish<K: Form>(
+        self,
+        value: Of<K, S::Inner>,
+        pullback: impl Fn(&Of<K, S::Inner>, &S::Sweep) + 'static,
+    ) -> At<K, S>;
+}
+
+/// A tuple or derived struct with a differentiable field at position `I`.
+pub trait Field<const I: usize>: Differentiable {
+    /// The field's type.
+    type Type: Differentiable<Scalar = Self::Scalar>;
+
+    /// The field's part of a tangent.
+    fn get(whole: &Tangent<Self>) -> &Tangent<Self::Type>;
+
+    /// The field's part of a tangent, for writing.
+    fn get_mut(whole: &mut Tangent<Self>) -> &mut Tangent<Self::Type>;
+}
+
+/// A tracked value with a differentiable field at position `I`.
+pub trait HasField<const I: usize> {
+    /// The tracked field.
+    type Output;
+
+    /// Reads the field.
+    #[track_caller]
+    fn field(self) -> Self::Output;
+}

@@ -1,0 +1,46 @@
+//! What engines and the workspace's own rule crates build on. None of it is a stable interface.
+
+pub mod elements;
+mod held;
+mod hooks;
+pub mod pool;
+mod retype;
+
+use std::borrow::Borrow;
+
+pub use held::{Held, Operand};
+pub use hooks::{
+    Call, Engine, Field, Forward, HasField, Level, Recorder, Reverse, index_out_of_bounds,
+};
+pub use retype::{is, retype, retype_slice, retype_slice_mut};
+
+pub use crate::rule::argument::{operand_of, promote_scalar};
+pub use crate::rule::direct::Tuple;
+pub use crate::rule::input::Share;
+pub use crate::rule::sink::Failure;
+pub use crate::scalar::number::Single;
+pub use crate::scalar::rule::apply_scalar_rule;
+pub use chainrules_math::{Lanes, Simd};
+
+use crate::{Form, Real};
+
+/// `Borrow::borrow`, with the form named so that the target type is known.
+#[inline(always)]
+pub fn borrow<K: Form, T: Real>(x: &K::Of<T>) -> &K::Ref<T> {
+    x.borrow()
+}
+
+/// Calls `$callback!` for one to six arguments, with the three trait names of that arity and, per
+/// argument, two type names, two variable names and the position.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __for_each_arity {
+    ($callback:ident) => {
+        $callback!(Rule1 Pullback1 Pushforward1: A A2 a da 0);
+        $callback!(Rule2 Pullback2 Pushforward2: A A2 a da 0, B B2 b db 1);
+        $callback!(Rule3 Pullback3 Pushforward3: A A2 a da 0, B B2 b db 1, C C2 c dc 2);
+        $callback!(Rule4 Pullback4 Pushforward4: A A2 a da 0, B B2 b db 1, C C2 c dc 2, D D2 d dd 3);
+        $callback!(Rule5 Pullback5 Pushforward5: A A2 a da 0, B B2 b db 1, C C2 c dc 2, D D2 d dd 3, E E2 e de 4);
+        $callback!(Rule6 Pullback6 Pushforward6: A A2 a da 0, B B2 b db 1, C C2 c dc 2, D D2 d dd 3, E E2 e de 4, G G2 g dg 5);
+    };
+}

@@ -1,0 +1,33 @@
+//! Conversions between two names for one type, which stand in for specialisation. The checks fold
+//! away in an optimised build.
+
+use std::any::{Any, TypeId};
+
+/// Whether `A` and `B` are the same type.
+#[inline(always)]
+pub fn is<A: ?Sized + 'static, B: ?Sized + 'static>() -> bool {
+    TypeId::of::<A>() == TypeId::of::<B>()
+}
+
+/// `value`, as the type `B` that it is known to have.
+#[inline(always)]
+pub fn retype<A: 'static, B: 'static>(value: A) -> B {
+    let mut slot = Some(value);
+    let same = (&mut slot as &mut dyn Any).downcast_mut::<Option<B>>();
+    same.and_then(Option::take)
+        .expect("the two types are the same")
+}
+
+// A borrow is not `'static`, but the identity function on borrows is.
+
+/// [`retype`] for the elements of a slice.
+#[inline(always)]
+pub fn retype_slice<A: 'static, B: 'static>(slice: &[A]) -> &[B] {
+    retype::<fn(&[A]) -> &[A], fn(&[A]) -> &[B]>(|slice| slice)(slice)
+}
+
+/// [`retype`] for the elements of a mutable slice.
+#[inline(always)]
+pub fn retype_slice_mut<A: 'static, B: 'static>(slice: &mut [A]) -> &mut [B] {
+    retype::<fn(&mut [A]) -> &mut [A], fn(&mut [A]) -> &mut [B]>(|slice| slice)(slice)
+}

@@ -1,0 +1,68 @@
+//! The one error type of every crate.
+
+use std::convert::Infallible;
+
+use crate::{NotImplemented, Shape};
+
+/// A failure that depends on values. A programmer's mistake panics instead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A parameter is outside its range. A sampler treats this as a rejected point.
+    #[error("{function}: {parameter} must be {requirement}, but is {value:?}")]
+    InvalidParameter {
+        /// The distribution or function that was called.
+        function: &'static str,
+        /// The parameter's name.
+        parameter: &'static str,
+        /// The offending value, or the first such element.
+        value: f64,
+        /// What the parameter has to be.
+        requirement: &'static str,
+    },
+
+    /// Two shapes that have to fit together do not.
+    #[error("{function}: the shapes {left} and {right} do not match")]
+    ShapeMismatch {
+        /// The distribution or function that was called.
+        function: &'static str,
+        /// One of the shapes.
+        left: Box<Shape>,
+        /// The other.
+        right: Box<Shape>,
+    },
+
+    /// A derivative was needed that its rule does not supply.
+    #[error(transparent)]
+    NotImplemented(#[from] NotImplemented),
+
+    /// An error from the user's own code.
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// Wraps an error or a message from the user's own code.
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Other(error.into())
+    }
+
+    /// The error for two shapes that `function` cannot combine.
+    pub fn shape_mismatch(
+        function: &'static str,
+        left: impl Into<Shape>,
+        right: impl Into<Shape>,
+    ) -> Self {
+        Self::ShapeMismatch {
+            function,
+            left: Box::new(left.into()),
+            right: Box::new(right.into()),
+        }
+    }
+}
+
+impl From<Infallible> for Error {
+    fn from(never: Infallible) -> Self {
+        match never {}
+    }
+}

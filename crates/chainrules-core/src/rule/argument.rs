@@ -1,0 +1,255 @@
+//! What a differentiable function accepts: plain and tracked values alike.
+
+use ndarray::{
+    ArcArray, Array, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, CowArray, Dimension,
+};
+
+use crate::engine::{Engine, Held, Level, Operand, retype};
+use crate::{At, Dense, Form, Of, Primitive, Promote, Real, Vector};
+
+/// An argument of a differentiable function: a scalar, an array or slice, a reference to a derived
+/// struct, or a tracked value.
+///
+/// A pullback that needs a constant array shares it if it is an `ArcArray`, and copies it otherwise.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the argument of a differentiable function",
+    note = "an argument is a float, an array or slice of floats, or a tracked value"
+)]
+pub trait Argument {
+    /// The scalar in which the argument computes: `f64` for `&Array1<f64>`, and `Var<f64>` for
+    /// `Var<Array1<f64>>`.
+    type Scalar: Real;
+
+    /// The argument's type with that scalar left open.
+    type Form: Form;
+
+    // These take `this` so that they never shadow a method of the argument. In both, `S` is what
+    // `Self::Scalar` promotes to: itself, or a scalar whose base it is.
+
+    #[doc(hidden)]
+    #[track_caller]
+    fn operand<S: Real>(this: &Self) -> Operand<'_, Self::Form, S>;
+
+    #[doc(hidden)]
+    #[track_caller]
+    fn promote<S: Real>(this: &Self) -> At<Self::Form, S> {
+        S::assemble(Self::operand::<S>(this))
+    }
+}
+
+/// A plain container of `T` as an operand of the engine `S`.
+#[inline(always)]
+#[track_caller]
+pub fn operand_of<K: Form, T: Real, S: Real>(value: Held<'_, K, T>) -> Operand<'_, K, S> {
+    if const { T::DEPTH == S::DEPTH } {
+        S::split(value.retype())
+    } else if const { T::DEPTH == S::Inner::DEPTH } {
+        Operand {
+            value: value.retype(),
+            link: None,
+        }
+    } else {
+        Operand {
+            value: Held::owned(K::map(&*value, &mut promote_scalar::<T, S::Inner>)),
+            link: None,
+        }
+    }
+}
+
+/// `x` as the scalar `S` that its type promotes to.
+#[inline(always)]
+pub fn promote_scalar<T: Real, S: Real>(x: T) -> S {
+    if const { T::DEPTH == S::DEPTH } {
+        retype(x)
+    } else {
+        S::from_constant(x.detach().into())
+    }
+}
+
+/// The items of `Argument` for a scalar that is its own container.
+macro_rules! scalar_argument {
+    () => {
+        type Scalar = Self;
+        type Form = $crate::Point;
+
+        #[inline(always)]
+        fn operand<S: Real>(this: &Self) -> Operand<'_, $crate::Point, S> {
+            $crate::engine::operand_of(Held::<$crate::Point, Self>::Inline(*this))
+        }
+
+        #[inline(always)]
+        fn promote<S: Real>(this: &Self) -> S {
+            $crate::engine::promote_scalar(*this)
+        }
+    };
+}
+pub(crate) use scalar_argument;
+
+// One impl for both floats lets a literal take its type from the other arguments.
+impl<P: Primitive> Argument for P {
+    scalar_argument!();
+}
+
+/// The items of `Argument` for a plain differentiable value, or a reference to one.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __plain_argument {
+    ($Value:ty) => {
+        type Scalar = <$Value as $crate::Differentiable>::Scalar;
+        type Form = <$Value as $crate::Differentiable>::Form;
+
+        fn operand<__S: $crate::Real>(
+            this: &Self,
+        ) -> $crate::engine::Operand<'_, <Self as $crate::Argument>::Form, __S> {
+            $crate::engine::operand_of(<$Value as $crate::Differentiable>::hold(this))
+        }
+    };
+}
+
+macro_rules! array_arguments {
+    ($hold:ident: $($Array:ty),*) => {$(
+        impl<T: Real, D: Dimension + 'static> Argument for $Array {
+            type Scalar = T;
+            type Form = Dense<D>;
+
+            #[inline]
+            fn operand<S: Real>(this: &Self) -> Operand<'_, Dense<D>, S> {
+                operand_of(Held::<Dense<D>, T>::$hold(this))
+            }
+        }
+    )*};
+}
+array_arguments!(shared_array: ArcArray<T, D>, &ArcArray<T, D>);
+array_arguments!(
+    borrowed_array: Array<T, D>, &Array<T, D>, &ArrayRef<T, D>, ArrayView<'_, T, D>, &ArrayView<'_, T, D>,
+    &ArrayViewMut<'_, T, D>, CowArray<'_, T, D>, &CowArray<'_, T, D>
+);
+
+macro_rules! slice_arguments {
+    ($([$($generics:tt)*] $Slice:ty),*) => {$(
+        impl<T: Real, $($generics)*> Argument for $Slice {
+            type Scalar = T;
+            type Form = Vector;
+
+            #[inline]
+            fn operand<S: Real>(this: &Self) -> Operand<'_, Vector, S> {
+                operand_of(Held::<Vector, T>::Borrowed(ArrayView1::from(&this[..])))
+            }
+        }
+    )*};
+}
+slice_arguments!([] &[T], [] &Vec<T>, [const N: usize] &[T; N]);
+
+/// Lends an argument that generic code cannot copy.
+#[derive(Debug)]
+pub struct ByRef<'a, A>(pub &'a A);
+
+impl<A> Clone for ByRef<'_, A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<A> Copy for ByRef<'_, A> {}
+
+impl<A: Argument> Argument for ByRef<'_, A> {
+    type Scalar = A::Scalar;
+    type Form = A::Form;
+
+    #[inline(always)]
+    fn operand<S: Real>(this: &Self) -> Operand<'_, A::Form, S> {
+        A::operand(this.0)
+    }
+
+    #[inline(always)]
+    fn promote<S: Real>(this: &Self) -> At<A::Form, S> {
+        A::promote::<S>(this.0)
+    }
+}
+
+/// A tuple of one to six [`Argument`]s whose scalars promote to one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tuple of arguments that can be used together",
+    note = "the arguments need one precision, and those that are tracked need one level of differentiation"
+)]
+pub trait Arguments {
+    /// The scalar in which a function of these arguments computes.
+    type Scalar: Real;
+}
+
+/// The scalar in which a function of the tuple `Args` computes.
+pub type Promoted<Args> = <Args as Arguments>::Scalar;
+
+impl<A: Argument> Arguments for (A,) {
+    type Scalar = A::Scalar;
+}
+
+macro_rules! arguments {
+    ($($A:ident)* + $Last:ident) => {
+        impl<$($A,)* $Last: Argument> Arguments for ($($A,)* $Last)
+        where
+            ($($A,)*): Arguments<Scalar: Promote<$Last::Scalar>>,
+        {
+            type Scalar = <Promoted<($($A,)*)> as Promote<$Last::Scalar>>::Output;
+        }
+    };
+}
+arguments!(A + B);
+arguments!(A B + C);
+arguments!(A B C + D);
+arguments!(A B C D + E);
+arguments!(A B C D E + F);
+
+/// A copy of `x` as plain floats, with the derivatives of every level left behind.
+#[track_caller]
+pub fn detach<A: Argument>(x: A) -> Of<A::Form, <A::Scalar as Level>::Base> {
+    A::Form::map(
+        &*A::operand::<A::Scalar>(&x).value,
+        &mut <A::Scalar as Level>::Inner::detach,
+    )
+}
+
+/// `x` as a constant of its own type: the identity, through which no derivative flows.
+///
+/// ```
+/// use chainrules_core::{Dual, ignore_derivatives};
+///
+/// let x = Dual::new(3.0, [1.0]);
+/// assert_eq!((x * ignore_derivatives(x)).tangents(), [3.0]);
+/// ```
+#[track_caller]
+pub fn ignore_derivatives<A: Argument>(x: A) -> At<A::Form, A::Scalar> {
+    let constant = Held::<A::Form, <A::Scalar as Level>::Base>::owned(detach(x));
+    A::Scalar::assemble(operand_of(constant))
+}
+
+/// Declares a function whose derivative is zero, or has no meaning, so that it takes plain and
+/// tracked arguments alike. Its body sees plain values of the declared types.
+///
+/// ```
+/// use chainrules_core::ndarray::{Array1, array};
+/// use chainrules_core::{Dual, non_differentiable};
+///
+/// non_differentiable! {
+///     /// How many elements exceed `limit`.
+///     pub fn count_above(x: Array1<f64>, limit: f64) -> usize {
+///         x.iter().filter(|&&x| x > limit).count()
+///     }
+/// }
+///
+/// assert_eq!(count_above(&array![1.0, 2.0, 3.0], Dual::new(1.5, [1.0])), 2);
+/// ```
+#[macro_export]
+macro_rules! non_differentiable {
+    ($($(#[$attribute:meta])* $visibility:vis fn $name:ident($($x:ident: $X:ty),* $(,)?) $(-> $Output:ty)? $body:block)*) => {$(
+        $(#[$attribute])*
+        #[track_caller]
+        $visibility fn $name($($x: impl $crate::Argument<
+            Form = <$X as $crate::Differentiable>::Form,
+            Scalar: $crate::Real<Base = <$X as $crate::Differentiable>::Scalar>,
+        >),*) $(-> $Output)? {
+            $(let $x: $crate::Tangent<$X> = $crate::detach($x);)*
+            $body
+        }
+    )*};
+}

@@ -1,0 +1,283 @@
+//! Dual numbers: the forward engine.
+
+use std::array::from_fn;
+use std::fmt;
+use std::ops::*;
+
+use crate::engine::{
+    Call, Engine, Forward, Held, Level, Operand, apply_scalar_rule, borrow, promote_scalar, retype,
+};
+use crate::rule::argument::scalar_argument;
+use crate::rule::config::pullback_from_columns;
+use crate::{
+    Argument, At, Differentiable, Form, Of, Primitive, Pullback, Real, functions, tangent,
+};
+
+/// A value with its derivatives along `N` directions.
+///
+/// ```
+/// use chainrules_core::Dual;
+/// use chainrules_core::num_traits::Float;
+///
+/// let (x, y) = (Dual::new(3.0, [1.0, 0.0]), Dual::new(4.0, [0.0, 1.0]));
+/// let r = x.hypot(y);
+/// assert_eq!((r.value(), r.tangents()), (5.0, [0.6, 0.8]));
+/// ```
+///
+/// A dual number does not know which differentiation it belongs to. To nest two by hand, nest the
+/// types, and lift the outer value with [`Dual::constant`].
+#[derive(Clone, Copy, Debug)]
+pub struct Dual<T, const N: usize = 1> {
+    value: T,
+    tangents: [T; N],
+}
+
+impl<T: Real, const N: usize> Dual<T, N> {
+    /// A value and its derivative along each direction.
+    #[inline(always)]
+    pub fn new(value: T, tangents: [T; N]) -> Self {
+        Self { value, tangents }
+    }
+
+    /// A value that does not change along any direction.
+    #[inline(always)]
+    pub fn constant(value: T) -> Self {
+        Self::new(value, [T::zero(); N])
+    }
+
+    /// The value, without these derivatives.
+    #[inline(always)]
+    pub fn value(self) -> T {
+        self.value
+    }
+
+    /// The derivative along each direction.
+    #[inline(always)]
+    pub fn tangents(self) -> [T; N] {
+        self.tangents
+    }
+}
+
+impl<T: Real, const N: usize> fmt::Display for Dual<T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(&self.value, f)
+    }
+}
+
+impl<T: Real, const N: usize> Differentiable for Dual<T, N> {
+    crate::__differentiable_scalar!();
+}
+
+impl<T: Real, const N: usize> Argument for Dual<T, N> {
+    scalar_argument!();
+}
+
+crate::__impl_float!([T: Real, const N: usize] Dual<T, N>);
+
+impl<T: Real, const N: usize> Level for Dual<T, N> {
+    type Base = T::Base;
+    type Inner = T;
+    type Wide = Dual<T::Wide, N>;
+    const DEPTH: usize = T::DEPTH + 1;
+
+    #[inline(always)]
+    fn lift(value: T) -> Self {
+        Self::constant(value)
+    }
+
+    #[inline(always)]
+    fn unlift(self) -> T {
+        self.value
+    }
+
+    #[inline]
+    fn is_lifted(self) -> bool {
+        self.tangents.iter().all(|tangent| tangent.is_hard_zero())
+    }
+
+    #[inline]
+    fn widen(self) -> Self::Wide {
+        Dual::new(self.value.widen(), self.tangents.map(T::widen))
+    }
+
+    #[inline]
+    fn narrow(wide: Self::Wide) -> Self {
+        Self::new(T::narrow(wide.value), wide.tangents.map(T::narrow))
+    }
+
+    #[inline]
+    fn linearized<const M: usize>(value: T, partials: [T; M], arguments: [Self; M]) -> Self {
+        let mut tangents = arguments[0].tangents;
+        for direction in 0..N {
+            tangents[direction] = partials[0].strong_mul(tangents[direction]);
+            for i in 1..M {
+                tangents[direction] += partials[i].strong_mul(arguments[i].tangents[direction]);
+            }
+        }
+        Self { value, tangents }
+    }
+}
+
+impl<T: Real, const N: usize> Engine<Self> for Dual<T, N> {
+    type Compound<K: Form> = K::Of<Self>;
+    type Link<K: Form> = [K::Of<T>; N];
+
+    fn split<K: Form>(duals: Held<'_, K, Self>) -> Operand<'_, K, Self> {
+        let mut constant = true;
+        let value = K::map(&*duals, &mut |x: Self| {
+            constant &= x.is_lifted();
+            x.value
+        });
+        let tangents =
+            || from_fn(|direction| K::map(&*duals, &mut |x: Self| x.tangents[direction]));
+        Operand {
+            value: Held::owned(value),
+            link: (!constant).then(tangents),
+        }
+    }
+
+    fn assemble<K: Form>(operand: Operand<'_, K, Self>) -> At<K, Self> {
+        let mut duals = K::map(&*operand.value, &mut Self::constant);
+        for (direction, tangent) in operand.link.iter().flatten().enumerate() {
+            set_direction::<K, T, N>(&mut duals, direction, tangent);
+        }
+        retype(duals)
+    }
+
+    fn run<C: Call<Self>>(call: C) -> Result<At<C::Form, Self>, C::Error> {
+        if call.is_constant() {
+            let value = Held::owned(call.plain()?);
+            return Ok(Self::assemble::<C::Form>(Operand { value, link: None }));
+        }
+        call.forward()
+    }
+
+    fn rrule_via_ad<K: Form, Y: Argument<Scalar = Self>>(
+        f: impl Fn(At<K, Self>) -> Y,
+        x: Of<K, T>,
+    ) -> (Of<Y::Form, T>, Pullback<Of<Y::Form, T>, Of<K, T>>) {
+        refuse_captures::<K, Y, T, N>(&f, &x);
+        pullback_from_columns(&x, |dx| along::<K, Y, T, N>(&f, &x, dx))
+    }
+
+    fn frule_via_ad<K: Form, Y: Argument<Scalar = Self>>(
+        f: impl Fn(At<K, Self>) -> Y,
+        x: Of<K, T>,
+        dx: &Of<K, T>,
+    ) -> (Of<Y::Form, T>, Of<Y::Form, T>) {
+        refuse_captures::<K, Y, T, N>(&f, &x);
+        along::<K, Y, T, N>(&f, &x, dx)
+    }
+}
+
+impl<T: Real, const N: usize> Forward for Dual<T, N> {
+    fn seed<K: Form>(link: &[K::Of<T>; N], direction: usize) -> &K::Of<T> {
+        &link[direction]
+    }
+
+    fn join<K: Form>(value: &K::Of<T>, mut tangent: impl FnMut(usize) -> K::Of<T>) -> At<K, Self> {
+        let mut duals = tangent::map(value, Self::constant);
+        for direction in 0..N {
+            let tangent = tangent(direction);
+            set_direction::<K, T, N>(&mut duals, direction, &tangent);
+            K::recycle::<T>(tangent);
+        }
+        retype(duals)
+    }
+}
+
+#[track_caller]
+fn set_direction<K: Form, T: Real, const N: usize>(
+    duals: &mut K::Of<Dual<T, N>>,
+    direction: usize,
+    tangent: &K::Of<T>,
+) {
+    let tangent = borrow::<K, T>(tangent);
+    tangent::assert_same_shape::<K, Dual<T, N>, T>(
+        "a value and its tangent",
+        borrow::<K, _>(duals),
+        tangent,
+    );
+    K::zip(duals, tangent, &mut |x: &mut Dual<T, N>, dx| {
+        x.tangents[direction] = dx
+    });
+}
+
+/// `f(x)`, and its derivative along `dx`.
+#[track_caller]
+fn along<K: Form, Y: Argument<Scalar = Dual<T, N>>, T: Real, const N: usize>(
+    f: &impl Fn(At<K, Dual<T, N>>) -> Y,
+    x: &Of<K, T>,
+    dx: &Of<K, T>,
+) -> (Of<Y::Form, T>, Of<Y::Form, T>) {
+    let y = f(Dual::<T, N>::join::<K>(x, |_| dx.clone()));
+    let Operand { value, link } = Y::operand::<Dual<T, N>>(&y);
+    let value = Y::Form::map(&*value, &mut |y: T| y);
+    let dy = link.and_then(|tangents| tangents.into_iter().next());
+    let dy = dy.unwrap_or_else(|| tangent::zero(&value));
+    (value, dy)
+}
+
+/// A captured derivative would be mistaken for that of the closure's argument.
+#[track_caller]
+fn refuse_captures<K: Form, Y: Argument<Scalar = Dual<T, N>>, T: Real, const N: usize>(
+    f: &impl Fn(At<K, Dual<T, N>>) -> Y,
+    x: &Of<K, T>,
+) {
+    let y = f(retype(tangent::map(x, Dual::<T, N>::constant)));
+    assert!(
+        Y::operand::<Dual<T, N>>(&y).link.is_none(),
+        "in forward mode a closure that a rule differentiates cannot capture a derivative: pass that value as an argument"
+    );
+}
+
+impl<T: Real, const N: usize> Neg for Dual<T, N> {
+    type Output = Self;
+
+    #[inline]
+    fn neg(self) -> Self {
+        apply_scalar_rule(functions::Neg, [self])
+    }
+}
+
+macro_rules! operators {
+    ($($Op:ident $op:ident $OpAssign:ident $op_assign:ident),*) => {$(
+        impl<T: Real, const N: usize> $Op for Dual<T, N> {
+            type Output = Self;
+
+            #[inline]
+            fn $op(self, other: Self) -> Self {
+                apply_scalar_rule(functions::$Op, [self, other])
+            }
+        }
+
+        impl<T: Real<Base = P>, P: Primitive, const N: usize> $Op<P> for Dual<T, N> {
+            type Output = Self;
+
+            #[inline]
+            fn $op(self, other: P) -> Self {
+                self.$op(promote_scalar::<P, Self>(other))
+            }
+        }
+
+        impl<T: Real, const N: usize> $Op<Dual<T, N>> for f64 {
+            type Output = Dual<T, N>;
+
+            #[inline]
+            fn $op(self, other: Dual<T, N>) -> Dual<T, N> {
+                Dual::<T, N>::from_constant(self).$op(other)
+            }
+        }
+
+        impl<T: Real, const N: usize, Other> $OpAssign<Other> for Dual<T, N>
+        where
+            Self: $Op<Other, Output = Self>,
+        {
+            #[inline]
+            fn $op_assign(&mut self, other: Other) {
+                *self = $Op::$op(*self, other);
+            }
+        }
+    )*};
+}
+operators!(Add add AddAssign add_assign, Sub sub SubAssign sub_assign, Mul mul MulAssign mul_assign, Div div DivAssign div_assign, Rem rem RemAssign rem_assign);

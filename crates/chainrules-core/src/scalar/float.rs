@@ -1,0 +1,233 @@
+//! `num_traits::Float` and its relatives, once for `Dual` and `Var`.
+
+/// The methods of `Float` that are scalar rules.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __float_methods {
+    ($($doc:literal $name:ident $Rule:ident ($($other:ident)?);)*) => {$(
+        #[inline]
+        #[track_caller]
+        fn $name(self $(, $other: Self)?) -> Self {
+            $crate::engine::apply_scalar_rule($crate::functions::$Rule, [self $(, $other)?])
+        }
+    )*};
+}
+
+/// Implements the numeric traits for a scalar that has its operators and its `Engine`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __impl_float {
+    ([$($generics:tt)*] $Scalar:ty) => {
+        const _: () = {
+            use ::std::{cmp::Ordering, iter, num::FpCategory};
+            use $crate::engine::{Level, apply_scalar_rule};
+            use $crate::num_traits::{Float, FloatConst, FromPrimitive, Num, NumCast, One, ToPrimitive, Zero};
+            use $crate::{Primitive, Promote, Real, functions};
+
+            impl<$($generics)*> Real for $Scalar {}
+
+            impl<$($generics)*> Promote<Self> for $Scalar {
+                type Output = Self;
+            }
+
+            impl<$($generics)*, P: Primitive> Promote<P> for $Scalar where T: Level<Base = P> {
+                type Output = Self;
+            }
+
+            impl<$($generics)*> Default for $Scalar {
+                fn default() -> Self {
+                    Self::zero()
+                }
+            }
+
+            impl<$($generics)*> Zero for $Scalar {
+                #[inline]
+                fn zero() -> Self {
+                    Self::from_constant(0.0)
+                }
+
+                #[inline]
+                fn is_zero(&self) -> bool {
+                    self.detach().is_zero()
+                }
+            }
+
+            impl<$($generics)*> One for $Scalar {
+                #[inline]
+                fn one() -> Self {
+                    Self::from_constant(1.0)
+                }
+            }
+
+            impl<$($generics)*> Num for $Scalar {
+                type FromStrRadixErr = <f64 as Num>::FromStrRadixErr;
+
+                fn from_str_radix(text: &str, radix: u32) -> Result<Self, Self::FromStrRadixErr> {
+                    f64::from_str_radix(text, radix).map(Self::from_constant)
+                }
+            }
+
+            /// Every conversion answers `None` for a value that carries a derivative.
+            impl<$($generics)*> ToPrimitive for $Scalar {
+                fn to_f64(&self) -> Option<f64> {
+                    self.is_constant().then(|| self.detach().into())
+                }
+
+                fn to_i64(&self) -> Option<i64> {
+                    self.to_f64()?.to_i64()
+                }
+
+                fn to_u64(&self) -> Option<u64> {
+                    self.to_f64()?.to_u64()
+                }
+            }
+
+            impl<$($generics)*> NumCast for $Scalar {
+                #[inline]
+                fn from<Source: ToPrimitive>(source: Source) -> Option<Self> {
+                    source.to_f64().map(Self::from_constant)
+                }
+            }
+
+            impl<$($generics)*> FromPrimitive for $Scalar {
+                $crate::__impl_float!(@from from_i64 i64, from_u64 u64, from_f64 f64);
+            }
+
+            impl<$($generics)*> PartialEq for $Scalar {
+                #[inline]
+                fn eq(&self, other: &Self) -> bool {
+                    self.detach() == other.detach()
+                }
+            }
+
+            impl<$($generics)*> PartialOrd for $Scalar {
+                #[inline]
+                fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+                    self.detach().partial_cmp(&other.detach())
+                }
+            }
+
+            impl<$($generics)*, P: Primitive> PartialEq<P> for $Scalar where T: Level<Base = P> {
+                #[inline]
+                fn eq(&self, other: &P) -> bool {
+                    self.detach() == *other
+                }
+            }
+
+            impl<$($generics)*, P: Primitive> PartialOrd<P> for $Scalar where T: Level<Base = P> {
+                #[inline]
+                fn partial_cmp(&self, other: &P) -> Option<Ordering> {
+                    self.detach().partial_cmp(other)
+                }
+            }
+
+            impl<$($generics)*> PartialEq<$Scalar> for f64 {
+                #[inline]
+                fn eq(&self, other: &$Scalar) -> bool {
+                    <$Scalar>::from_constant(*self) == *other
+                }
+            }
+
+            impl<$($generics)*> PartialOrd<$Scalar> for f64 {
+                #[inline]
+                fn partial_cmp(&self, other: &$Scalar) -> Option<Ordering> {
+                    <$Scalar>::from_constant(*self).partial_cmp(other)
+                }
+            }
+
+            impl<$($generics)*> iter::Sum for $Scalar {
+                #[inline]
+                fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
+                    terms.fold(Self::zero(), |sum, term| sum + term)
+                }
+            }
+
+            impl<'a, $($generics)*> iter::Sum<&'a Self> for $Scalar {
+                fn sum<I: Iterator<Item = &'a Self>>(terms: I) -> Self {
+                    terms.copied().sum()
+                }
+            }
+
+            impl<$($generics)*> iter::Product for $Scalar {
+                fn product<I: Iterator<Item = Self>>(factors: I) -> Self {
+                    factors.fold(Self::one(), |product, factor| product * factor)
+                }
+            }
+
+            impl<'a, $($generics)*> iter::Product<&'a Self> for $Scalar {
+                fn product<I: Iterator<Item = &'a Self>>(factors: I) -> Self {
+                    factors.copied().product()
+                }
+            }
+
+            impl<$($generics)*> FloatConst for $Scalar {
+                $crate::__impl_float!(@constants E FRAC_1_PI FRAC_1_SQRT_2 FRAC_2_PI FRAC_2_SQRT_PI FRAC_PI_2 FRAC_PI_3 FRAC_PI_4
+                    FRAC_PI_6 FRAC_PI_8 LN_10 LN_2 LOG10_E LOG2_E PI SQRT_2);
+            }
+
+            impl<$($generics)*> Float for $Scalar {
+                $crate::__impl_float!(@constants nan infinity neg_infinity neg_zero min_value min_positive_value max_value epsilon);
+                $crate::__impl_float!(@queries is_nan bool, is_infinite bool, is_finite bool, is_normal bool, is_sign_positive bool,
+                    is_sign_negative bool, classify FpCategory, integer_decode (u64, i16, i8));
+                $crate::__float_functions!($crate::__float_methods);
+
+                #[inline]
+                fn powi(self, n: i32) -> Self {
+                    apply_scalar_rule(functions::Powi(n), [self])
+                }
+
+                #[inline]
+                #[track_caller]
+                fn mul_add(self, factor: Self, addend: Self) -> Self {
+                    apply_scalar_rule(functions::MulAdd, [self, factor, addend])
+                }
+
+                #[track_caller]
+                fn log(self, base: Self) -> Self {
+                    Float::ln(self) / Float::ln(base)
+                }
+
+                #[track_caller]
+                fn abs_sub(self, other: Self) -> Self {
+                    let difference = self - other;
+                    if difference.is_nan() { difference } else { Float::max(difference, Self::zero()) }
+                }
+
+                #[track_caller]
+                fn clamp(self, low: Self, high: Self) -> Self {
+                    assert!(low <= high, "clamp: the bounds {low} and {high} are out of order");
+                    if self.is_nan() { self } else { Float::min(Float::max(self, low), high) }
+                }
+
+                fn sin_cos(self) -> (Self, Self) {
+                    (Float::sin(self), Float::cos(self))
+                }
+
+                fn to_degrees(self) -> Self {
+                    self * Self::from_constant(1.0_f64.to_degrees())
+                }
+
+                fn to_radians(self) -> Self {
+                    self * Self::from_constant(1.0_f64.to_radians())
+                }
+            }
+        };
+    };
+    (@constants $($name:ident)*) => {$(
+        #[inline]
+        fn $name() -> Self {
+            Self::from_constant(T::Base::$name().into())
+        }
+    )*};
+    (@queries $($name:ident $Answer:ty),*) => {$(
+        #[inline]
+        fn $name(self) -> $Answer {
+            self.detach().$name()
+        }
+    )*};
+    (@from $($name:ident $Source:ty),*) => {$(
+        fn $name(source: $Source) -> Option<Self> {
+            NumCast::from(source)
+        }
+    )*};
+}

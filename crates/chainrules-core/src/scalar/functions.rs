@@ -1,0 +1,226 @@
+//! The rules of the built-in scalar functions, for use with [`rrule`](crate::rrule) and
+//! [`frule`](crate::frule). Each derivative is stated here and nowhere else.
+
+use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
+
+use chainrules_math::{Lanes, Simd, special};
+
+use crate::{__scalar_rules, Number, ScalarRule};
+
+__scalar_rules! {
+    /// a + b.
+    pub Add add(a, b) -> _ { a + b, [a.constant(1.0); 2], lanes: a + b }
+    /// a − b.
+    pub Sub sub(a, b) -> _ { a - b, [a.constant(1.0), a.constant(-1.0)], lanes: a - b }
+    /// a · b.
+    pub Mul mul(a, b) -> _ { a * b, [b, a], lanes: a * b }
+    /// a / b.
+    pub Div div(a, b) -> y { a / b, [b.recip(), -y / b], lanes: a / b }
+    /// The remainder of a / b, with the sign of a.
+    pub Rem rem(a, b) -> y { a % b, [a.constant(1.0), ((y - a) / b).round()] }
+    /// −x.
+    pub Neg neg(x) -> _ { -x, [x.constant(-1.0)], lanes: -x }
+    /// 1/x.
+    pub Recip recip(x) -> y { x.recip(), [-(y * y)], lanes: x.constant(1.0) / x }
+    /// a · b + c, rounded once.
+    pub MulAdd mul_add(a, b, c) -> _ { a.mul_add(b, c), [b, a, a.constant(1.0)] }
+    /// a · b, and 0 if either is 0.
+    pub StrongMul strong_mul(a, b) -> _ {
+        strong_mul(a, b),
+        [b, a],
+        lanes: (a.equal(0.0) | b.equal(0.0)).select(0.0, a * b)
+    }
+
+    /// |x|.
+    pub Abs abs(x) -> _ { x.abs(), [T::select(x.equal(x.constant(0.0)), x.constant(0.0), x.signum())], lanes: x.abs() }
+    /// The sign, as ±1.
+    pub Signum signum(x) -> _ { x.signum(), [x.constant(0.0)], lanes: x.equal(x).select(x.constant(1.0).copysign(x), x) }
+    /// The magnitude of x with the sign of s.
+    pub Copysign copysign(x, s) -> _ {
+        x.copysign(s),
+        [Abs.partials([x], x)[0] * x.constant(1.0).copysign(s), x.constant(0.0)],
+        lanes: x.copysign(s)
+    }
+    /// ⌊x⌋.
+    pub Floor floor(x) -> _ { x.floor(), [x.constant(0.0)] }
+    /// ⌈x⌉.
+    pub Ceil ceil(x) -> _ { x.ceil(), [x.constant(0.0)] }
+    /// The nearest whole number.
+    pub Round round(x) -> _ { x.round(), [x.constant(0.0)] }
+    /// The whole part.
+    pub Trunc trunc(x) -> _ { x.trunc(), [x.constant(0.0)] }
+    /// The fractional part.
+    pub Fract fract(x) -> _ { x.fract(), [x.constant(1.0)] }
+    /// The greater of a and b, ignoring a NaN.
+    pub Max max(a, b) -> y { a.max(b), shares(a, b, y), lanes: (a.less(b) | !a.equal(a)).select(b, a) }
+    /// The lesser of a and b, ignoring a NaN.
+    pub Min min(a, b) -> y { a.min(b), shares(a, b, y), lanes: (b.less(a) | !a.equal(a)).select(b, a) }
+
+    // Adding 0 turns −0 into +0, where the slope is +∞.
+    /// √x.
+    pub Sqrt sqrt(x) -> y { x.sqrt(), [y.constant(0.5) / (y + 0.0)], lanes: x.sqrt() }
+    /// ∛x.
+    pub Cbrt cbrt(x) -> y { x.cbrt(), [(y * y * 3.0).recip()] }
+    /// xᵖ.
+    pub Powf powf(x, p) -> y { x.powf(p), [p.strong_mul(x.powf(p - 1.0)), y.strong_mul(x.ln())] }
+    /// √(a² + b²).
+    pub Hypot hypot(a, b) -> y { a.hypot(b), [over_or_zero(a, y), over_or_zero(b, y)] }
+
+    /// eˣ.
+    pub Exp exp(x) -> y { x.exp(), [y], lanes: x.exp() }
+    /// 2ˣ.
+    pub Exp2 exp2(x) -> y { x.exp2(), [y * LN_2] }
+    /// eˣ − 1.
+    pub ExpM1 exp_m1(x) -> _ { x.exp_m1(), [x.exp()], lanes: x.exp_m1() }
+    /// ln x.
+    pub Ln ln(x) -> _ { x.ln(), [(x + 0.0).recip()], lanes: x.ln() }
+    /// log₂ x.
+    pub Log2 log2(x) -> _ { x.log2(), [x.constant(LOG2_E) / (x + 0.0)] }
+    /// log₁₀ x.
+    pub Log10 log10(x) -> _ { x.log10(), [x.constant(LOG10_E) / (x + 0.0)] }
+    /// ln(1 + x).
+    pub Ln1p ln_1p(x) -> _ { x.ln_1p(), [(x + 1.0).recip()], lanes: x.ln_1p() }
+
+    /// sin x.
+    pub Sin sin(x) -> _ { x.sin(), [x.cos()] }
+    /// cos x.
+    pub Cos cos(x) -> _ { x.cos(), [-x.sin()] }
+    /// tan x.
+    pub Tan tan(x) -> y { x.tan(), [y * y + 1.0] }
+    /// arcsin x.
+    pub Asin asin(x) -> _ { x.asin(), [one_minus_square(x).sqrt().recip()] }
+    /// arccos x.
+    pub Acos acos(x) -> _ { x.acos(), [-one_minus_square(x).sqrt().recip()] }
+    /// arctan x.
+    pub Atan atan(x) -> _ { x.atan(), [(x * x + 1.0).recip()] }
+    /// The angle of the point (x, y).
+    pub Atan2 atan2(y, x) -> _ {
+        y.atan2(x),
+        {
+            let r = y.hypot(x);
+            [over_or_zero(over_or_zero(x, r), r), -over_or_zero(over_or_zero(y, r), r)]
+        }
+    }
+
+    /// sinh x.
+    pub Sinh sinh(x) -> _ { x.sinh(), [x.cosh()] }
+    /// cosh x.
+    pub Cosh cosh(x) -> _ { x.cosh(), [x.sinh()] }
+    /// tanh x. Its slope comes from x, since 1 − y² cancels.
+    pub Tanh tanh(x) -> _ { x.tanh(), [T::apply(LogisticSlope, [x * 2.0]) * 4.0], lanes: x.tanh() }
+    /// arsinh x.
+    pub Asinh asinh(x) -> _ { libm::asinh(x), [x.hypot(x.constant(1.0)).recip()] }
+    /// arcosh x.
+    pub Acosh acosh(x) -> _ { if x < 1.0 { f64::NAN } else { libm::acosh(x) }, [((x - 1.0).sqrt() * (x + 1.0).sqrt()).recip()] }
+    /// artanh x.
+    pub Atanh atanh(x) -> _ { libm::atanh(x), [one_minus_square(x).recip()] }
+
+    /// 1/(1 + e⁻ˣ).
+    pub Logistic logistic(x) -> _ { special::logistic(x), [T::apply(LogisticSlope, [x])], lanes: x.logistic() }
+    /// ln(1 + eˣ).
+    pub Softplus softplus(x) -> _ { special::softplus(x), [x.logistic()], lanes: x.softplus() }
+    /// ln |Γ(x)|.
+    pub LnGamma ln_gamma(x) -> _ { special::ln_gamma(x), [x.digamma()] }
+    /// ψ(x).
+    pub Digamma digamma(x) -> _ { special::polygamma(0, x), [T::apply(Polygamma(1), [x])] }
+
+    // These two are rules of their own so that higher derivatives see no kink and no cancellation.
+    LogisticSlope logistic_slope(x) -> y {
+        { let e = (-x.abs()).exp(); e / ((e + 1.0) * (e + 1.0)) },
+        [-y * (x * 0.5).tanh()],
+        lanes: { let e = (-x.abs()).exp(); e / ((e + 1.0) * (e + 1.0)) }
+    }
+    OneMinusSquare one_minus_square(x) -> _ { (1.0 - x) * (1.0 + x), [x * -2.0], lanes: (-x + 1.0) * (x + 1.0) }
+}
+
+#[inline(always)]
+fn strong_mul(a: f64, b: f64) -> f64 {
+    #[cold]
+    fn zero_or_nan(a: f64, b: f64) -> f64 {
+        if a == 0.0 || b == 0.0 { 0.0 } else { f64::NAN }
+    }
+    let product = a * b;
+    if product.is_nan() {
+        zero_or_nan(a, b)
+    } else {
+        product
+    }
+}
+
+#[inline(always)]
+fn one_minus_square<T: Number>(x: T) -> T {
+    T::apply(OneMinusSquare, [x])
+}
+
+/// x/r, and 0 at the tip of a cone, where r is 0.
+#[inline(always)]
+fn over_or_zero<T: Number>(x: T, r: T) -> T {
+    let zero = r.constant(0.0);
+    T::select(r.equal(zero), zero, x / r)
+}
+
+/// The shares of `a` and `b` in the one of them that was chosen as `y`.
+#[inline(always)]
+fn shares<T: Number>(a: T, b: T, y: T) -> [T; 2] {
+    let of_a = T::select(
+        a.equal(b),
+        y.constant(0.5),
+        T::select(a.equal(y), y.constant(1.0), y.constant(0.0)),
+    );
+    [of_a, -of_a + 1.0]
+}
+
+/// x to a whole power.
+#[derive(Clone, Copy, Debug)]
+pub struct Powi(pub i32);
+
+impl ScalarRule<1> for Powi {
+    const NAME: &'static str = "powi";
+
+    #[inline(always)]
+    fn value(self, [x]: [f64; 1]) -> f64 {
+        x.powi(self.0)
+    }
+
+    #[inline(always)]
+    fn partials<T: Number>(self, [x]: [T; 1], y: T) -> [T; 1] {
+        [match self.0 {
+            0 => x.constant(0.0),
+            i32::MIN => y / x * f64::from(i32::MIN),
+            n => x.powi(n - 1) * f64::from(n),
+        }]
+    }
+
+    #[inline(always)]
+    fn lanes<S: Simd>(self, [x]: [Lanes<S>; 1]) -> Lanes<S> {
+        let (mut power, mut square, mut bits) = (x.constant(1.0), x, self.0.unsigned_abs());
+        while bits > 0 {
+            if bits & 1 == 1 {
+                power = power * square;
+            }
+            (square, bits) = (square * square, bits >> 1);
+        }
+        if self.0 < 0 {
+            x.constant(1.0) / power
+        } else {
+            power
+        }
+    }
+}
+
+/// The derivative of the given order of the digamma function.
+#[derive(Clone, Copy, Debug)]
+pub struct Polygamma(pub u32);
+
+impl ScalarRule<1> for Polygamma {
+    const NAME: &'static str = "polygamma";
+
+    fn value(self, [x]: [f64; 1]) -> f64 {
+        special::polygamma(self.0, x)
+    }
+
+    #[inline(always)]
+    fn partials<T: Number>(self, x: [T; 1], _: T) -> [T; 1] {
+        [T::apply(Self(self.0.saturating_add(1)), x)]
+    }
+}

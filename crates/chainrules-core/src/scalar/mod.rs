@@ -1,0 +1,9 @@
+//! Scalars, and the derivative of each scalar function.
+
+pub(crate) mod dual;
+pub(crate) mod float;
+pub mod functions;
+pub(crate) mod methods;
+pub(crate) mod number;
+pub(crate) mod real;
+pub(crate) mod rule;

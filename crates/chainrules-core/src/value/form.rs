@@ -1,0 +1,189 @@
+//! Forms: the type of a value with its scalar left open.
+
+use std::borrow::Borrow;
+use std::fmt::Debug;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use ndarray::{Array, ArrayRef, ArrayView, Dimension, Ix1, Ix2};
+
+use crate::engine::pool;
+use crate::{Argument, Differentiable, Real, Shape};
+
+/// The type of a value with its scalar left open, such as "a matrix" or "a pair of vectors".
+///
+/// The forms are [`Point`], [`Dense`], and tuples, fixed arrays, `Vec`s, `Option`s and derived
+/// structs of forms. A signature uses them to say what it takes and returns: a function of
+/// `A: Argument<Form = Matrix>` that gives a vector returns `At<Vector, A::Scalar>`.
+pub trait Form: Sized + 'static {
+    /// The plain value of this form that holds scalars `T`. See [`Of`].
+    type Of<T: Real>: Differentiable<Scalar = T, Form = Self>
+        + Argument<Scalar = T, Form = Self>
+        + Borrow<Self::Ref<T>>
+        + Clone
+        + Debug
+        + PartialEq;
+
+    /// What a function returns for this form when it computes in `S`. See [`At`].
+    type At<S: Real>: Argument<Scalar = S, Form = Self> + Clone + 'static;
+
+    /// The borrowed value: `ArrayRef` for an array, and otherwise the value's own type.
+    type Ref<T: Real>: ?Sized + 'static;
+
+    #[doc(hidden)]
+    type View<'a, T: Real>: Deref<Target = Self::Ref<T>>;
+
+    #[doc(hidden)]
+    const IS_SCALAR: bool = false;
+
+    #[doc(hidden)]
+    const IS_NESTED: bool = true;
+
+    #[doc(hidden)]
+    fn view<T: Real>(x: &Self::Ref<T>) -> Self::View<'_, T>;
+
+    #[doc(hidden)]
+    fn shape<T: Real>(x: &Self::Ref<T>) -> Shape;
+
+    /// This and the next two visit the scalars in logical order.
+    #[doc(hidden)]
+    fn for_each<T: Real>(x: &Self::Ref<T>, f: &mut impl FnMut(T));
+
+    #[doc(hidden)]
+    fn map<T: Real, U: Real>(x: &Self::Ref<T>, f: &mut impl FnMut(T) -> U) -> Self::Of<U>;
+
+    /// The caller has checked that the shapes are equal.
+    #[doc(hidden)]
+    fn zip<T: Real, U: Real>(x: &mut Self::Of<T>, y: &Self::Ref<U>, f: &mut impl FnMut(&mut T, U));
+
+    #[doc(hidden)]
+    fn same_shape<T: Real, U: Real>(x: &Self::Ref<T>, y: &Self::Ref<U>) -> bool {
+        Self::shape(x) == Self::shape(y)
+    }
+
+    /// Hands the value's buffers to the pool.
+    #[doc(hidden)]
+    fn recycle<T: Real>(_: Self::Of<T>) {}
+}
+
+/// The plain value of form `K` that holds scalars `T`: `Of<Vector, f64>` is `Array1<f64>`.
+pub type Of<K, T> = <K as Form>::Of<T>;
+
+/// The result of form `K` of a computation in the scalar `S`.
+///
+/// `At<Vector, f64>` is `Array1<f64>`, and `At<Vector, Var<f64>>` is `Var<Array1<f64>>`.
+pub type At<K, S> = <K as Form>::At<S>;
+
+/// The form of a scalar.
+#[derive(Clone, Copy, Debug)]
+pub struct Point;
+
+/// The form of an ndarray array with dimension `D`.
+#[derive(Clone, Copy, Debug)]
+pub struct Dense<D>(PhantomData<D>);
+
+/// The form of an `Array1`.
+pub type Vector = Dense<Ix1>;
+
+/// The form of an `Array2`.
+pub type Matrix = Dense<Ix2>;
+
+/// The items of a [`Form`] that is borrowed by plain reference.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __borrowed_whole {
+    () => {
+        type Ref<T: $crate::Real> = Self::Of<T>;
+        type View<'a, T: $crate::Real> = &'a Self::Of<T>;
+
+        #[inline(always)]
+        fn view<T: $crate::Real>(x: &Self::Ref<T>) -> Self::View<'_, T> {
+            x
+        }
+    };
+}
+
+impl Form for Point {
+    type Of<T: Real> = T;
+    type At<S: Real> = S;
+    const IS_SCALAR: bool = true;
+    const IS_NESTED: bool = false;
+    __borrowed_whole!();
+
+    fn shape<T: Real>(_: &T) -> Shape {
+        Shape::from(&[][..])
+    }
+
+    #[inline]
+    fn for_each<T: Real>(x: &T, f: &mut impl FnMut(T)) {
+        f(*x);
+    }
+
+    #[inline]
+    fn map<T: Real, U: Real>(x: &T, f: &mut impl FnMut(T) -> U) -> U {
+        f(*x)
+    }
+
+    #[inline]
+    fn zip<T: Real, U: Real>(x: &mut T, y: &U, f: &mut impl FnMut(&mut T, U)) {
+        f(x, *y);
+    }
+
+    #[inline]
+    fn same_shape<T: Real, U: Real>(_: &T, _: &U) -> bool {
+        true
+    }
+}
+
+impl<D: Dimension + 'static> Form for Dense<D> {
+    type Of<T: Real> = Array<T, D>;
+    type At<S: Real> = S::Compound<Self>;
+    type Ref<T: Real> = ArrayRef<T, D>;
+    type View<'a, T: Real> = ArrayView<'a, T, D>;
+    const IS_NESTED: bool = false;
+
+    #[inline]
+    fn view<T: Real>(x: &ArrayRef<T, D>) -> ArrayView<'_, T, D> {
+        x.view()
+    }
+
+    fn shape<T: Real>(x: &ArrayRef<T, D>) -> Shape {
+        x.shape().into()
+    }
+
+    fn for_each<T: Real>(x: &ArrayRef<T, D>, f: &mut impl FnMut(T)) {
+        x.iter().for_each(|&x| f(x));
+    }
+
+    #[inline]
+    fn map<T: Real, U: Real>(x: &ArrayRef<T, D>, f: &mut impl FnMut(T) -> U) -> Array<U, D> {
+        let mut y = pool::take(x.len(), U::zero());
+        match x.as_slice() {
+            Some(x) => y.iter_mut().zip(x).for_each(|(y, &x)| *y = f(x)),
+            None => x.iter().enumerate().for_each(|(i, &x)| y[i] = f(x)),
+        }
+        pool::into_array(x.raw_dim(), y)
+    }
+
+    #[inline]
+    fn zip<T: Real, U: Real>(
+        x: &mut Array<T, D>,
+        y: &ArrayRef<U, D>,
+        f: &mut impl FnMut(&mut T, U),
+    ) {
+        match (x.as_slice_mut(), y.as_slice()) {
+            (Some(x), Some(y)) => x.iter_mut().zip(y).for_each(|(x, &y)| f(x, y)),
+            _ => x.iter_mut().zip(y).for_each(|(x, &y)| f(x, y)),
+        }
+    }
+
+    #[inline]
+    fn same_shape<T: Real, U: Real>(x: &ArrayRef<T, D>, y: &ArrayRef<U, D>) -> bool {
+        x.raw_dim() == y.raw_dim()
+    }
+
+    #[inline]
+    fn recycle<T: Real>(x: Array<T, D>) {
+        pool::give(x.into_raw_vec_and_offset().0);
+    }
+}

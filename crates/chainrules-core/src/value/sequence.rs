@@ -1,0 +1,73 @@
+//! `Vec`s, fixed arrays and `Option`s of differentiable values.
+
+use std::borrow::Borrow;
+
+use crate::{Argument, Differentiable, Form, Real, Shape, Tangent, tangent};
+
+/// `$map` applies `$f` to a reference to each member of `$x`.
+macro_rules! sequence {
+    ([$($generics:tt)*] $Sequence:ident<$($N:ident)?>, |$x:ident, $f:ident| $map:expr) => {
+        impl<K: Form, $($generics)*> Form for $Sequence<K, $($N)?> {
+            type Of<T: Real> = $Sequence<K::Of<T>, $($N)?>;
+            type At<S: Real> = S::Compound<Self>;
+            crate::__borrowed_whole!();
+
+            fn shape<T: Real>(x: &Self::Of<T>) -> Shape {
+                Shape::Parts(x.iter().map(|x| K::shape::<T>(x.borrow())).collect())
+            }
+
+            fn for_each<T: Real>(x: &Self::Of<T>, f: &mut impl FnMut(T)) {
+                x.iter().for_each(|x| K::for_each(x.borrow(), f));
+            }
+
+            fn map<T: Real, U: Real>($x: &Self::Of<T>, f: &mut impl FnMut(T) -> U) -> Self::Of<U> {
+                let $f = |x: &K::Of<T>| K::map(x.borrow(), f);
+                $map
+            }
+
+            fn zip<T: Real, U: Real>(x: &mut Self::Of<T>, y: &Self::Of<U>, f: &mut impl FnMut(&mut T, U)) {
+                x.iter_mut().zip(y).for_each(|(x, y)| K::zip(x, y.borrow(), f));
+            }
+
+            fn same_shape<T: Real, U: Real>(x: &Self::Of<T>, y: &Self::Of<U>) -> bool {
+                x.iter().len() == y.iter().len()
+                    && x.iter().zip(y).all(|(x, y)| K::same_shape::<T, U>(x.borrow(), y.borrow()))
+            }
+
+            fn recycle<T: Real>(x: Self::Of<T>) {
+                x.into_iter().for_each(K::recycle::<T>);
+            }
+        }
+
+        impl<V: Differentiable, $($generics)*> Argument for $Sequence<V, $($N)?> {
+            crate::__plain_argument!(Self);
+        }
+
+        impl<V: Differentiable, $($generics)*> Differentiable for $Sequence<V, $($N)?> {
+            type Scalar = V::Scalar;
+            type Form = $Sequence<V::Form, $($N)?>;
+            type With<S: Real> = $Sequence<V::With<S>, $($N)?>;
+
+            fn to_tangent(&self) -> Tangent<Self> {
+                let ($x, $f) = (self, V::to_tangent);
+                $map
+            }
+
+            fn add_tangent(&mut self, tangent: &Tangent<Self>) {
+                let lengths = [self.iter().len(), tangent.iter().len()];
+                if lengths[0] != lengths[1] {
+                    tangent::shape_mismatch("add_tangent", lengths[..1].into(), lengths[1..].into());
+                }
+                for (x, dx) in self.iter_mut().zip(tangent) {
+                    x.add_tangent(dx);
+                }
+            }
+        }
+    };
+}
+
+type Fixed<V, const N: usize> = [V; N];
+
+sequence!([] Vec<>, |x, f| x.iter().map(f).collect());
+sequence!([] Option<>, |x, f| x.as_ref().map(f));
+sequence!([const N: usize] Fixed<N>, |x, f| x.each_ref().map(f));

@@ -1,0 +1,125 @@
+//! The one matrix product that every rule goes through.
+
+use chainrules_core::engine::elements::Elements;
+use chainrules_core::engine::{is, retype_slice, retype_slice_mut};
+use chainrules_core::{Matrix, Real, apply};
+use chainrules_math::Element;
+use faer::traits::ComplexField;
+use faer::{Accum, MatMut, MatRef, Par};
+use ndarray::ArrayView2;
+
+use crate::{MatrixProduct, gemv};
+
+/// Sets the row-major `out` to a b, or adds that if `add`.
+pub(crate) fn multiply<T: Real>(out: &mut [T], add: bool, a: ArrayView2<T>, b: ArrayView2<T>) {
+    if const { T::DEPTH > 0 } {
+        // One level down the same rule applies, and at the bottom it meets the fast kernels.
+        let product = T::unpack::<Matrix>(apply(MatrixProduct, (a, b)));
+        out.iter_mut()
+            .zip(&product)
+            .for_each(|(out, &y)| *out = if add { *out + y } else { y });
+    } else {
+        let (a, b) = (Stored::new(a), Stored::new(b));
+        match is::<T, f64>() {
+            true => multiply_f64(retype_slice_mut(out), add, a.packed(), b.packed()),
+            false => multiply_f32(retype_slice_mut(out), add, a.packed(), b.packed()),
+        }
+    }
+}
+
+/// A matrix whose scalars are in one slice, by rows or by columns.
+#[derive(Clone, Copy)]
+pub(crate) struct Packed<'a, P> {
+    pub(crate) elements: &'a [P],
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    pub(crate) by_rows: bool,
+}
+
+impl<'a, P> Packed<'a, P> {
+    fn transposed(self) -> Self {
+        Self {
+            rows: self.columns,
+            columns: self.rows,
+            by_rows: !self.by_rows,
+            ..self
+        }
+    }
+
+    fn faer(self) -> MatRef<'a, P> {
+        match self.by_rows {
+            true => MatRef::from_row_major_slice(self.elements, self.rows, self.columns),
+            false => MatRef::from_column_major_slice(self.elements, self.rows, self.columns),
+        }
+    }
+}
+
+/// The storage behind a [`Packed`]. Only a matrix that is contiguous in neither order is copied.
+struct Stored<'a, T: Real> {
+    elements: Elements<'a, T>,
+    dim: (usize, usize),
+    by_rows: bool,
+}
+
+impl<'a, T: Real> Stored<'a, T> {
+    fn new(matrix: ArrayView2<'a, T>) -> Self {
+        let by_rows = matrix.is_standard_layout() || !matrix.t().is_standard_layout();
+        let elements = Elements::of_view(if by_rows {
+            matrix
+        } else {
+            matrix.reversed_axes()
+        });
+        Self {
+            elements,
+            dim: matrix.dim(),
+            by_rows,
+        }
+    }
+
+    fn packed<P: 'static>(&self) -> Packed<'_, P> {
+        Packed {
+            elements: retype_slice(&self.elements),
+            rows: self.dim.0,
+            columns: self.dim.1,
+            by_rows: self.by_rows,
+        }
+    }
+}
+
+// Not generic, so that faer and the kernels are compiled here and not in each user's crate.
+
+fn multiply_f64(out: &mut [f64], add: bool, a: Packed<f64>, b: Packed<f64>) {
+    multiply_floats(out, add, a, b);
+}
+
+fn multiply_f32(out: &mut [f32], add: bool, a: Packed<f32>, b: Packed<f32>) {
+    multiply_floats(out, add, a, b);
+}
+
+fn multiply_floats<P: Element + ComplexField>(
+    out: &mut [P],
+    add: bool,
+    a: Packed<P>,
+    b: Packed<P>,
+) {
+    if out.is_empty() || a.columns == 0 {
+        if !add {
+            out.fill(P::nearest(0.0));
+        }
+    } else if b.columns == 1 {
+        gemv::multiply(out, add, a, b.elements);
+    } else if a.rows == 1 {
+        gemv::multiply(out, add, b.transposed(), a.elements);
+    } else {
+        let out = MatMut::from_row_major_slice_mut(out, a.rows, b.columns);
+        let accumulate = if add { Accum::Add } else { Accum::Replace };
+        faer::linalg::matmul::matmul(
+            out,
+            accumulate,
+            a.faer(),
+            b.faer(),
+            P::nearest(1.0),
+            Par::Seq,
+        );
+    }
+}

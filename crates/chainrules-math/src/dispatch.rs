@@ -1,0 +1,69 @@
+//! The choice of instruction set.
+
+use std::cell::Cell;
+
+use pulp::Arch;
+
+use crate::Kernel;
+
+thread_local! {
+    static SELECTED: Cell<Option<Arch>> = const { Cell::new(None) };
+}
+
+/// Runs `kernel` on this thread's instruction set: the best one available, unless the call is
+/// inside [`InstructionSet::run`].
+// Not inlined, so that the portable copy of the kernel does not bloat every caller.
+#[inline(never)]
+pub fn dispatch<K: Kernel>(kernel: K) -> K::Output {
+    selected().dispatch(kernel)
+}
+
+#[inline]
+fn selected() -> Arch {
+    SELECTED.get().unwrap_or_else(|| {
+        let best = Arch::new();
+        SELECTED.set(Some(best));
+        best
+    })
+}
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub struct InstructionSet {
+    name: &'static str,
+    arch: Arch,
+}
+
+impl InstructionSet {
+    /// All that this processor has, from the portable one to the best.
+    pub fn available() -> Vec<Self> {
+        let candidates = [
+            ("portable", Some(Arch::Scalar)),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("avx2", pulp::x86::V3::try_new().map(Arch::V3)),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("avx512", pulp::x86::V4::try_new().map(Arch::V4)),
+            #[cfg(target_arch = "aarch64")]
+            ("neon", pulp::aarch64::Neon::try_new().map(Arch::Neon)),
+        ];
+        let present = |(name, arch): (_, Option<_>)| Some(Self { name, arch: arch? });
+        candidates.into_iter().filter_map(present).collect()
+    }
+
+    /// `"portable"`, `"avx2"`, `"avx512"` or `"neon"`.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Calls `f` with this thread's kernels held to this instruction set.
+    pub fn run<R>(self, f: impl FnOnce() -> R) -> R {
+        struct Restore(Option<Arch>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                SELECTED.set(self.0);
+            }
+        }
+        let _restore = Restore(SELECTED.replace(Some(self.arch)));
+        f()
+    }
+}
