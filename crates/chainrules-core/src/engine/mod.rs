@@ -20,6 +20,7 @@ pub use crate::rule::input::Share;
 pub use crate::rule::sink::Failure;
 pub use crate::scalar::number::Single;
 pub use crate::scalar::rule::apply_scalar_rule;
+pub use crate::value::form::ArrayVisitor;
 pub use chainrules_math::{Lanes, Simd};
 
 use crate::{Form, Real};

@@ -61,6 +61,9 @@ pub trait Form: Sized + 'static {
         Self::shape(x) == Self::shape(y)
     }
 
+    #[doc(hidden)]
+    fn for_each_array<T: Real>(_: &mut Self::Of<T>, _: &mut impl ArrayVisitor) {}
+
     /// Hands the value's buffers to the pool.
     #[doc(hidden)]
     fn recycle<T: Real>(_: Self::Of<T>) {}
@@ -87,6 +90,12 @@ pub type Vector = Dense<Ix1>;
 
 /// The form of an `Array2`.
 pub type Matrix = Dense<Ix2>;
+
+/// A closure over arrays of any rank.
+pub trait ArrayVisitor {
+    /// Called for each array in a value.
+    fn visit<T: Real, D: Dimension>(&mut self, array: &mut Array<T, D>);
+}
 
 /// The items of a [`Form`] that is borrowed by plain reference.
 #[doc(hidden)]
@@ -180,6 +189,10 @@ impl<D: Dimension + 'static> Form for Dense<D> {
     #[inline]
     fn same_shape<T: Real, U: Real>(x: &ArrayRef<T, D>, y: &ArrayRef<U, D>) -> bool {
         x.raw_dim() == y.raw_dim()
+    }
+
+    fn for_each_array<T: Real>(x: &mut Array<T, D>, visitor: &mut impl ArrayVisitor) {
+        visitor.visit(x);
     }
 
     #[inline]

@@ -30,6 +30,10 @@ macro_rules! __product {
                 $($F::zip(&mut x.$member, $crate::engine::borrow::<$F, U>(&y.$member), f);)*
             }
 
+            fn for_each_array<T: $crate::Real>(x: &mut Self::Of<T>, visitor: &mut impl $crate::engine::ArrayVisitor) {
+                $($F::for_each_array::<T>(&mut x.$member, visitor);)*
+            }
+
             fn recycle<T: $crate::Real>(x: Self::Of<T>) {
                 $($F::recycle::<T>(x.$member);)*
             }

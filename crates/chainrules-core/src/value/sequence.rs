@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 
+use crate::engine::ArrayVisitor;
 use crate::{Argument, Differentiable, Form, Real, Shape, Tangent, tangent};
 
 /// `$map` applies `$f` to a reference to each member of `$x`.
@@ -32,6 +33,10 @@ macro_rules! sequence {
             fn same_shape<T: Real, U: Real>(x: &Self::Of<T>, y: &Self::Of<U>) -> bool {
                 x.iter().len() == y.iter().len()
                     && x.iter().zip(y).all(|(x, y)| K::same_shape::<T, U>(x.borrow(), y.borrow()))
+            }
+
+            fn for_each_array<T: Real>(x: &mut Self::Of<T>, visitor: &mut impl ArrayVisitor) {
+                x.iter_mut().for_each(|x| K::for_each_array::<T>(x, visitor));
             }
 
             fn recycle<T: Real>(x: Self::Of<T>) {

@@ -1,0 +1,64 @@
+//! A dense linear regression.
+
+use std::f64::consts::LN_2;
+
+use anyhow::Context;
+use autodiff::prelude::*;
+use serde::Deserialize;
+
+use super::Model;
+use crate::files::check_lengths;
+
+struct Diamonds {
+    centred: ArcArray2<f64>,
+    y: Array1<f64>,
+}
+
+impl Model for Diamonds {
+    fn dim(&self) -> usize {
+        self.centred.ncols() + 2
+    }
+
+    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let (b, a, sigma) = (p.vector(self.centred.ncols()), p.real(), p.positive());
+        report("b", b);
+        report("a", a);
+        report("sigma", sigma);
+
+        Ok(Normal::new(0.0, 1.0)?.loglikelihood(b)
+            + StudentT::new(3.0, 8.0, 10.0)?.logpdf(a)
+            + (StudentT::new(3.0, 0.0, 10.0)?.logpdf(sigma) + LN_2)
+            + Normal::new(a + self.centred.matmul(b), sigma)?.loglikelihood(&self.y)
+            + p.log_jacobian())
+    }
+}
+
+pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
+    #[derive(Deserialize)]
+    struct Data {
+        #[serde(rename = "N")]
+        rows: usize,
+        #[serde(rename = "K")]
+        columns: usize,
+        #[serde(rename = "X")]
+        x: Vec<Vec<f64>>,
+        y: Vec<f64>,
+    }
+    let Data {
+        rows,
+        columns,
+        x,
+        y,
+    } = serde_json::from_str(json)?;
+    check_lengths("N", rows, &[("X", x.len()), ("y", y.len())])?;
+    for (i, row) in x.iter().enumerate() {
+        check_lengths("K", columns, &[(&format!("X[{i}]"), row.len())])?;
+    }
+    let x = Array2::from_shape_vec((rows, columns), x.concat())?;
+    let centred = &x - x.mean_axis(Axis(0)).context("`N` is 0")?;
+    Ok(Box::new(Diamonds {
+        centred: centred.into_shared(),
+        y: y.into(),
+    }))
+}

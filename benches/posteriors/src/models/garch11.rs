@@ -1,0 +1,54 @@
+//! A GARCH(1,1) time series, with flat priors.
+
+use anyhow::ensure;
+use autodiff::prelude::*;
+use serde::Deserialize;
+
+use super::Model;
+use crate::files::check_lengths;
+
+struct Garch {
+    sigma1: f64,
+    y: Vec<f64>,
+}
+
+impl Model for Garch {
+    fn dim(&self) -> usize {
+        4
+    }
+
+    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let (mu, alpha0, alpha1) = (p.real(), p.positive(), p.interval(0.0, 1.0)?);
+        let beta1 = p.interval(0.0, 1.0 - alpha1)?;
+        for (name, scalar) in [
+            ("mu", mu),
+            ("alpha0", alpha0),
+            ("alpha1", alpha1),
+            ("beta1", beta1),
+        ] {
+            report(name, scalar);
+        }
+
+        let mut v = vec![Var::constant(self.sigma1.powi(2)); self.y.len()];
+        for t in 1..v.len() {
+            v[t] = alpha0 + alpha1 * (self.y[t - 1] - mu).powi(2) + beta1 * v[t - 1];
+        }
+        let sigma = broadcast((&v,), |(v,)| v.sqrt());
+        Ok(Normal::new(mu, sigma)?.loglikelihood(&self.y) + p.log_jacobian())
+    }
+}
+
+pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
+    #[derive(Deserialize)]
+    struct Data {
+        #[serde(rename = "T")]
+        steps: usize,
+        sigma1: f64,
+        y: Vec<f64>,
+    }
+    let Data { steps, sigma1, y } = serde_json::from_str(json)?;
+    check_lengths("T", steps, &[("y", y.len())])?;
+    ensure!(sigma1 > 0.0, "`sigma1` is {sigma1}, but must be positive");
+    Ok(Box::new(Garch { sigma1, y }))
+}

@@ -1,0 +1,56 @@
+//! Automatic differentiation for scientific and statistical computing, on ndarray.
+//!
+//! Write a log density or a loss in ordinary Rust, and ask for its gradient.
+//!
+//! ```
+//! use autodiff::prelude::*;
+//!
+//! let (x, y) = (array![[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]], array![1.0, 3.0, 5.0]);
+//! let (loss, dw) = value_and_gradient(|w| (x.matmul(w) - &y).powi(2).sum(), &array![1.0, 1.0]);
+//! assert_eq!((loss, dw), (5.0, array![-6.0, -10.0]));
+//! ```
+//!
+//! This crate ties the engine to the crates that hold the rules. The [`prelude`] has what a model needs.
+//!
+//! | Feature | Default | Adds |
+//! | --- | --- | --- |
+//! | `linalg` | yes | the module `linalg`: matrix products |
+//! | `measures` | yes | the module `measures`: constrained parameters |
+//! | `distributions` | yes | the module `distributions`: log densities |
+//! | `nuts` | no | the module `nuts`: the No-U-Turn sampler |
+
+#[cfg(feature = "nuts")]
+pub mod nuts;
+
+pub use autodiff_tape::*;
+pub use chainrules_core::{Differentiable, Dual, Error, Real, Tangent};
+#[cfg(feature = "linalg")]
+pub use chainrules_linalg as linalg;
+#[cfg(feature = "distributions")]
+pub use distributions;
+#[cfg(feature = "measures")]
+pub use measure_base as measures;
+pub use {
+    chainrules_arrays as arrays, chainrules_broadcast as broadcast, chainrules_core as chainrules,
+    ndarray, num_traits,
+};
+
+/// What a model needs, with the array types of ndarray.
+pub mod prelude {
+    pub use autodiff_tape::*;
+    pub use chainrules_broadcast::{broadcast, broadcast_sum};
+    pub use chainrules_core::{
+        Differentiable, Dual, Error, Real, Tangent, frule, ignore_derivatives, rrule,
+    };
+    #[cfg(feature = "linalg")]
+    pub use chainrules_linalg::Matmul;
+    #[cfg(feature = "distributions")]
+    pub use distributions::*;
+    #[cfg(feature = "measures")]
+    pub use measure_base::{RevCumsum, Unconstrained, report, rev_cumsum};
+    pub use ndarray::{ArcArray1, ArcArray2, prelude::*};
+    pub use num_traits::{Float, One, Zero};
+
+    #[cfg(feature = "nuts")]
+    pub use crate::nuts::Nuts;
+}

@@ -1,0 +1,213 @@
+//! One chain. Only this file knows nuts-rs.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use measure_base::{Quantity, observe, report};
+use ndarray::{Array1, Dimension};
+use nuts_rs::{
+    Chain as _, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings,
+};
+use rand::{Rng, RngExt, SeedableRng, rngs::StdRng};
+
+use super::Nuts;
+use crate::{Error, Var, try_gradient, try_gradient_into};
+
+type Model<'a> = &'a (dyn Fn(Var<Array1<f64>>) -> Result<Var<f64>, Error> + Sync);
+
+pub(super) struct Shared<'a> {
+    pub(super) settings: &'a Nuts<'a>,
+    pub(super) model: Model<'a>,
+    pub(super) done: AtomicUsize,
+    /// Set when a chain fails, so that the others do not run on.
+    pub(super) stopped: AtomicBool,
+}
+
+#[derive(Default)]
+pub(super) struct Chain {
+    pub(super) names: Vec<String>,
+    /// One row of `names.len()` values per draw.
+    pub(super) values: Vec<f64>,
+    pub(super) divergences: usize,
+}
+
+pub(super) fn run(shared: &Shared, index: usize) -> Result<Chain, Error> {
+    struct StopOthers<'a>(&'a AtomicBool);
+    impl Drop for StopOthers<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Relaxed);
+        }
+    }
+    let unless_finished = StopOthers(&shared.stopped);
+    let chain = sample(shared, index)?;
+    std::mem::forget(unless_finished);
+    Ok(chain)
+}
+
+fn sample(shared: &Shared, index: usize) -> Result<Chain, Error> {
+    let Nuts {
+        dim,
+        chains,
+        warmup,
+        draws,
+        seed,
+        target_accept,
+        progress,
+    } = *shared.settings;
+    let mut settings = DiagNutsSettings {
+        num_tune: warmup as u64,
+        num_draws: draws as u64,
+        seed,
+        ..Default::default()
+    };
+    settings.adapt_options.step_size_settings.target_accept = target_accept;
+
+    let mut seeds = StdRng::seed_from_u64(seed);
+    let mut rng = std::iter::repeat_with(|| StdRng::from_rng(&mut seeds))
+        .nth(index)
+        .expect("the seeds never end");
+    let fatal = Cell::new(None);
+    let mut density = Density {
+        model: shared.model,
+        dim,
+        fatal: &fatal,
+    };
+    let start = density.starting_point(&mut rng)?;
+    // nuts-rs keeps only the text of an error, so the model's own is passed around it.
+    let failure = |error| fatal.take().unwrap_or_else(|| Error::other(error));
+    let mut sampler = settings
+        .new_chain(index as u64, CpuMath::new(density), &mut rng)
+        .map_err(failure)?;
+    sampler.set_position(&start).map_err(failure)?;
+
+    let (mut chain, mut layout) = (Chain::default(), None);
+    for iteration in (0..warmup + draws).take_while(|_| !shared.stopped.load(Relaxed)) {
+        let (theta, info) = sampler.draw().map_err(failure)?;
+        if iteration >= warmup {
+            let quantities = quantities(shared.model, &theta)?;
+            let shapes: Vec<_> = quantities
+                .iter()
+                .map(|q| (q.name.clone(), q.value.raw_dim()))
+                .collect();
+            if layout.is_none() {
+                chain.names = quantities.iter().flat_map(element_names).collect();
+            }
+            if *layout.get_or_insert_with(|| shapes.clone()) != shapes {
+                return Err(Error::other(super::draws::CHANGING_QUANTITIES));
+            }
+            chain
+                .values
+                .extend(quantities.iter().flat_map(|quantity| &quantity.value));
+            chain.divergences += usize::from(info.diverging);
+        }
+        if let Some(progress) = progress {
+            progress(
+                shared.done.fetch_add(1, Relaxed) + 1,
+                chains * (warmup + draws),
+            );
+        }
+    }
+    Ok(chain)
+}
+
+fn quantities(model: Model, theta: &[f64]) -> Result<Vec<Quantity>, Error> {
+    let (result, quantities) = observe(|| try_gradient(model, theta));
+    result?;
+    Ok(if quantities.is_empty() {
+        observe(|| report("theta", theta)).1
+    } else {
+        quantities
+    })
+}
+
+fn element_names(Quantity { name, value, .. }: &Quantity) -> impl Iterator<Item = String> {
+    value
+        .indexed_iter()
+        .map(move |(index, _)| match index.slice() {
+            [] => name.clone(),
+            index => format!("{name}{index:?}"),
+        })
+}
+
+struct Density<'a> {
+    model: Model<'a>,
+    dim: usize,
+    fatal: &'a Cell<Option<Error>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error(transparent)]
+    Invalid(Error),
+    #[error("the log density or its gradient is not finite")]
+    NotFinite,
+    #[error("the model failed")]
+    Fatal,
+}
+
+impl LogpError for Refusal {
+    fn is_recoverable(&self) -> bool {
+        !matches!(self, Self::Fatal)
+    }
+}
+
+impl Density<'_> {
+    /// Uniform on (−2, 2) in each coordinate, as in Stan.
+    fn starting_point(&mut self, rng: &mut StdRng) -> Result<Vec<f64>, Error> {
+        const TRIES: usize = 100;
+        let (mut gradient, mut reason) = (vec![0.0; self.dim], String::new());
+        for _ in 0..TRIES {
+            let theta: Vec<f64> = (0..self.dim).map(|_| rng.random_range(-2.0..2.0)).collect();
+            reason = match self.logp(&theta, &mut gradient) {
+                Err(refusal) => self.fatal.take().map_or(Ok(refusal.to_string()), Err)?,
+                // nuts-rs takes its first metric from the gradient, and refuses a zero.
+                Ok(_) => match gradient.iter().position(|&slope| slope == 0.0) {
+                    Some(i) => format!("the density is flat in coordinate {i}"),
+                    None => return Ok(theta),
+                },
+            };
+        }
+        Err(Error::other(format!(
+            "Nuts: none of {TRIES} starting points could be used; at the last, {reason}"
+        )))
+    }
+}
+
+impl HasDims for Density<'_> {
+    fn dim_sizes(&self) -> HashMap<String, u64> {
+        HashMap::from([("unconstrained_parameter".into(), self.dim as u64)])
+    }
+}
+
+impl CpuLogpFunc for Density<'_> {
+    type LogpError = Refusal;
+    type FlowParameters = ();
+    type ExpandedVector = Vec<f64>;
+
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn logp(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64, Refusal> {
+        match try_gradient_into(self.model, theta, gradient) {
+            Ok(logp) if logp.is_finite() && gradient.iter().all(|slope| slope.is_finite()) => {
+                Ok(logp)
+            }
+            Ok(_) => Err(Refusal::NotFinite),
+            Err(error @ Error::InvalidParameter { .. }) => Err(Refusal::Invalid(error)),
+            Err(error) => {
+                self.fatal.set(Some(error));
+                Err(Refusal::Fatal)
+            }
+        }
+    }
+
+    fn expand_vector<R: Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        theta: &[f64],
+    ) -> Result<Vec<f64>, CpuMathError> {
+        Ok(theta.to_vec())
+    }
+}

@@ -1,0 +1,166 @@
+//! What every univariate family shares: the checks of its parameters, and its public methods.
+
+use chainrules_core::engine::elements::Elements;
+use chainrules_core::engine::{Level, retype_slice};
+use chainrules_core::{Argument, Container, Error, Form, Number, Real};
+use chainrules_math::slices::all_within;
+
+/// The closed range in which a parameter must lie.
+#[derive(Clone, Copy)]
+pub(crate) struct Requirement {
+    low: f64,
+    high: f64,
+    text: &'static str,
+}
+
+pub(crate) const NOT_NAN: Requirement = Requirement {
+    low: f64::NEG_INFINITY,
+    high: f64::INFINITY,
+    text: "a number",
+};
+pub(crate) const FINITE: Requirement = Requirement {
+    low: f64::MIN,
+    high: f64::MAX,
+    text: "finite",
+};
+pub(crate) const POSITIVE: Requirement = Requirement {
+    low: 0.0_f64.next_up(),
+    high: f64::MAX,
+    text: "positive and finite",
+};
+
+impl Requirement {
+    /// The parameter's shape, if all its elements meet the requirement.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn check<A: Argument<Form: Container>>(
+        self,
+        function: &'static str,
+        parameter: &'static str,
+        x: &A,
+    ) -> Result<<A::Form as Container>::Dim, Error> {
+        let operand = A::operand::<A::Scalar>(x);
+        let array = A::Form::array::<<A::Scalar as Level>::Inner>(&operand.value);
+        let dim = array.raw_dim();
+        let elements = Elements::of_view(array);
+        if const { !A::Form::IS_SCALAR && <A::Scalar as Level>::Inner::DEPTH == 0 }
+            && all_within::<<A::Scalar as Level>::Base>(
+                retype_slice(&elements),
+                self.low,
+                self.high,
+            )
+        {
+            return Ok(dim);
+        }
+        match elements
+            .iter()
+            .map(|x| x.detach().into())
+            .find(|x| !(self.low..=self.high).contains(x))
+        {
+            Some(value) => Err(Error::InvalidParameter {
+                function,
+                parameter,
+                value,
+                requirement: self.text,
+            }),
+            None => Ok(dim),
+        }
+    }
+}
+
+/// `density` with its partials, but −∞ with zero partials where the variate is `outside` the support.
+#[inline(always)]
+pub(crate) fn unless_outside<T: Number, const N: usize>(
+    outside: T::Mask,
+    density: (T, [T; N]),
+) -> (T, [T; N]) {
+    let (y, mut partials) = density;
+    if !T::any(outside) {
+        return density;
+    }
+    for i in 0..N {
+        partials[i] = T::select(outside, y.constant(0.0), partials[i]);
+    }
+    (
+        T::select(outside, y.constant(f64::NEG_INFINITY), y),
+        partials,
+    )
+}
+
+/// Declares a family. `$Density` is a `Formula` of the parameters and then the variate.
+macro_rules! family {
+    ($(#[$doc:meta])* $Family:ident($($parameter:ident: $P:ident is $requirement:ident),+) with $Density:ident of $N:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $Family<$($P),+> {
+            $($parameter: $P,)+
+        }
+
+        #[derive(Clone, Copy)]
+        struct $Density;
+
+        const _: () = {
+            use chainrules_broadcast::Broadcastable;
+            use chainrules_broadcast::engine::broadcast_shapes;
+            use chainrules_core::ndarray::{Dimension, IxDyn};
+            use chainrules_core::{Argument, At, ByRef, Container, Error, Form, Promoted};
+
+            type With<'a, $($P,)+ X> = ($(ByRef<'a, $P>,)+ X);
+
+            impl<$($P: Argument<Form: Container>),+> $Family<$($P),+> {
+                /// The distribution with these parameters, each a scalar or an array.
+                ///
+                /// # Errors
+                /// If a parameter is out of its range or NaN, or their shapes do not broadcast together.
+                #[inline]
+                #[track_caller]
+                pub fn new($($parameter: $P),+) -> Result<Self, Error> {
+                    let family = Self { $($parameter),+ };
+                    $(let $parameter = $crate::family::$requirement.check(stringify!($Family), stringify!($parameter), &family.$parameter)?;)+
+                    if const { 0 $(+ !$P::Form::IS_SCALAR as usize)+ > 1 } {
+                        broadcast_shapes::<IxDyn>(stringify!($Family), &[$($parameter.slice()),+])?;
+                    }
+                    Ok(family)
+                }
+
+                /// The log density of each sample in `x`.
+                ///
+                /// # Panics
+                /// If `x` does not broadcast with the parameters.
+                #[inline]
+                #[track_caller]
+                pub fn logpdf<'a, X>(&'a self, x: X) -> At<<With<'a, $($P,)+ X> as Broadcastable<$N>>::Form, Promoted<With<'a, $($P,)+ X>>>
+                where
+                    With<'a, $($P,)+ X>: Broadcastable<$N>,
+                {
+                    ($(ByRef(&self.$parameter),)+ x).map_formula($Density)
+                }
+
+                /// The sum of [`logpdf`](Self::logpdf).
+                ///
+                /// # Panics
+                /// If `x` does not broadcast with the parameters.
+                #[inline]
+                #[track_caller]
+                pub fn loglikelihood<'a, X>(&'a self, x: X) -> Promoted<With<'a, $($P,)+ X>>
+                where
+                    With<'a, $($P,)+ X>: Broadcastable<$N>,
+                {
+                    ($(ByRef(&self.$parameter),)+ x).sum_formula($Density)
+                }
+            }
+        };
+    };
+}
+pub(crate) use family;
+
+/// Runs the rule tests on a density, per element and summed.
+#[cfg(test)]
+macro_rules! test_density {
+    ($Density:expr, $arguments:expr) => {
+        chainrules_test::test_rule(chainrules_broadcast::Broadcast($Density), $arguments);
+        chainrules_test::test_rule(chainrules_broadcast::BroadcastSum($Density), $arguments);
+    };
+}
+#[cfg(test)]
+pub(crate) use test_density;

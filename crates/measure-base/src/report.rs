@@ -1,0 +1,103 @@
+//! How a sampler learns a model's constrained values without a second copy of the model.
+
+use std::cell::{Cell, RefCell};
+
+use chainrules_core::engine::borrow;
+use chainrules_core::{Argument, Container, detach};
+use ndarray::ArrayD;
+
+/// A named scalar or array of a model.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Quantity {
+    /// The name given to [`report`], or `p0`, `p1` and so on for parameters.
+    pub name: String,
+    /// The value. A scalar has no axes.
+    pub value: ArrayD<f64>,
+}
+
+#[derive(Default)]
+struct Observed {
+    reported: Vec<Quantity>,
+    parameters: Vec<Quantity>,
+}
+
+thread_local! {
+    static OBSERVING: Cell<bool> = const { Cell::new(false) };
+    static OBSERVED: RefCell<Observed> = RefCell::default();
+}
+
+/// Names a scalar or array that a sampler's draws should hold: a parameter, or anything derived from
+/// the parameters. Outside [`observe`] it does nothing, and costs one test of a flag.
+#[inline]
+#[track_caller]
+pub fn report(name: &str, value: impl Argument<Form: Container>) {
+    if OBSERVING.get() {
+        let quantity = Quantity {
+            name: name.into(),
+            value: to_array(value),
+        };
+        OBSERVED.with_borrow_mut(|observed| observed.reported.push(quantity));
+    }
+}
+
+#[inline]
+pub(crate) fn note_parameter(value: impl Argument<Form: Container>) {
+    if OBSERVING.get() {
+        let value = to_array(value);
+        OBSERVED.with_borrow_mut(|Observed { parameters, .. }| {
+            parameters.push(Quantity {
+                name: format!("p{}", parameters.len()),
+                value,
+            });
+        });
+    }
+}
+
+#[cold]
+#[track_caller]
+fn to_array<A: Argument<Form: Container>>(value: A) -> ArrayD<f64> {
+    let value = detach(value);
+    let array = A::Form::array::<<A::Scalar as chainrules_core::engine::Level>::Base>(borrow::<
+        A::Form,
+        _,
+    >(&value));
+    array.mapv(Into::into).into_dyn()
+}
+
+/// Runs a model, and returns its result with what it passed to [`report`]. If it reported nothing,
+/// the quantities are the parameters that it read from an [`Unconstrained`](crate::Unconstrained).
+///
+/// ```
+/// use measure_base::{Unconstrained, observe, report};
+///
+/// let ((), quantities) = observe(|| {
+///     let sigma: f64 = Unconstrained::new(&[0.0]).positive();
+///     report("variance", 4.0 * sigma * sigma);
+/// });
+/// assert_eq!((&*quantities[0].name, quantities[0].value.sum()), ("variance", 4.0));
+/// ```
+pub fn observe<R>(model: impl FnOnce() -> R) -> (R, Vec<Quantity>) {
+    /// Puts back an enclosing observation, also after a panic.
+    struct Restore(bool, Observed);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            OBSERVING.set(self.0);
+            OBSERVED.set(std::mem::take(&mut self.1));
+        }
+    }
+    let _restore = Restore(OBSERVING.replace(true), OBSERVED.take());
+    let result = model();
+    let Observed {
+        reported,
+        parameters,
+    } = OBSERVED.take();
+    (
+        result,
+        if reported.is_empty() {
+            parameters
+        } else {
+            reported
+        },
+    )
+}
