@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use chainrules_core::engine::{Single, retype_slice, retype_slice_mut};
 use chainrules_core::num_traits::Zero;
-use chainrules_core::{Primitive, Real};
+use chainrules_core::{__unrolled as unrolled, Primitive, Real};
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 
 use crate::formula::{Formula, Partial};
@@ -101,19 +101,6 @@ struct Vectorised<'a, E, F, P, const N: usize> {
     pass: Pass<'a, E, N>,
     formula: F,
     plan: PhantomData<P>,
-}
-
-/// Runs `$body` for each `$i` below `$N` with no loop, so that arrays of lanes stay in registers.
-macro_rules! unrolled {
-    ($i:ident < $N:ident => $body:block) => {
-        unrolled!(@ $i $N $body 0 1 2 3 4 5)
-    };
-    (@ $i:ident $N:ident $body:block $($index:literal)*) => {$(
-        if const { $index < $N } {
-            let $i: usize = std::convert::identity($index);
-            $body
-        }
-    )*};
 }
 
 impl<E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel

@@ -93,7 +93,7 @@ impl<W: Real> Tape<W> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn push(&self, node: Node<W>) -> Slot {
         let mut nodes = self.nodes.borrow_mut();

@@ -159,34 +159,30 @@ impl<T: Real> Level for Var<T> {
     #[inline(always)]
     fn linearized<const N: usize>(value: T, partials: [T; N], arguments: [Self; N]) -> Self {
         let (mut id, mut factor) = (Id::CONSTANT, T::zero());
-        for i in 0..N {
+        __unrolled!(i < N => {
             let argument = arguments[i];
-            if argument.id == Id::CONSTANT {
-                continue;
+            if argument.id != Id::CONSTANT {
+                let slope = partials[i].strong_mul(argument.factor);
+                (id, factor) = if id == Id::CONSTANT {
+                    (argument.id, slope)
+                } else if id == argument.id {
+                    (id, factor + slope)
+                } else {
+                    (record_node(id, factor.widen(), argument.id, slope.widen()), T::one())
+                };
             }
-            let slope = partials[i].strong_mul(argument.factor);
-            (id, factor) = if id == Id::CONSTANT {
-                (argument.id, slope)
-            } else if id == argument.id {
-                (id, factor + slope)
-            } else {
-                (
-                    record_node([id, argument.id], [factor.widen(), slope.widen()]),
-                    T::one(),
-                )
-            };
-        }
+        });
         Self::scalar(value, factor, id)
     }
 }
 
-#[inline]
+#[inline(always)]
 #[track_caller]
-fn record_node<W: Real>(inputs: [Id; 2], partials: [W; 2]) -> Id {
-    let tape = active::tape_of::<W>(inputs[0]);
+fn record_node<W: Real>(a: Id, da: W, b: Id, db: W) -> Id {
+    let tape = active::tape_of::<W>(a);
     tape.id(tape.push(Node {
-        inputs: [tape.slot(inputs[0]), tape.slot(inputs[1])],
-        partials,
+        inputs: [tape.slot(a), tape.slot(b)],
+        partials: [da, db],
     }))
 }
 

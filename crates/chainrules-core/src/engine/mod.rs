@@ -45,3 +45,19 @@ macro_rules! __for_each_arity {
         $callback!(Rule6 Pullback6 Pushforward6: A A2 a da 0, B B2 b db 1, C C2 c dc 2, D D2 d dd 3, E E2 e de 4, G G2 g dg 5);
     };
 }
+
+/// Runs `$body` for each `$i` below `$N` with no loop, so that arrays stay in registers.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __unrolled {
+    ($i:ident < $N:ident => $body:block) => {
+        const { assert!($N <= 6, "a function can have at most 6 arguments") };
+        $crate::__unrolled!(@ $i $N $body 0 1 2 3 4 5)
+    };
+    (@ $i:ident $N:ident $body:block $($index:literal)*) => {$(
+        if const { $index < $N } {
+            let $i: usize = std::convert::identity($index);
+            $body
+        }
+    )*};
+}

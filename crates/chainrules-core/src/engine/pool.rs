@@ -1,21 +1,25 @@
 //! This thread's spare buffers, so that a repeated gradient does not go back to the allocator.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
 use ndarray::{Array, Dimension};
 
+use super::is;
 use crate::{Form, Real};
 
 thread_local! {
-    static STORES: RefCell<Vec<(TypeId, Box<dyn AnyStore>)>> = const { RefCell::new(Vec::new()) };
+    // Apart from the others, so that the common case needs no search.
+    static DOUBLES: RefCell<Store<f64>> = const { RefCell::new(Store(Vec::new())) };
+    static OTHERS: RefCell<Vec<Box<dyn AnyStore>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Buffers of one element type. Shelf `k` has those that can hold at least 2ᵏ elements.
-struct Store<T> {
-    shelves: Vec<Shelf<T>>,
-}
+/// Buffers of one element type. Those on shelf `k` can hold at least `SMALLEST << k` elements.
+struct Store<T>(Vec<Shelf<T>>);
+
+/// Smaller buffers would cost the same.
+const SMALLEST: usize = 32;
 
 struct Shelf<T> {
     spare: Vec<Vec<T>>,
@@ -28,7 +32,7 @@ trait AnyStore: Any {
 
 impl<T: 'static> AnyStore for Store<T> {
     fn trim(&mut self) {
-        for shelf in &mut self.shelves {
+        for shelf in &mut self.0 {
             shelf
                 .spare
                 .truncate(std::mem::take(&mut shelf.taken_since_trim));
@@ -36,47 +40,62 @@ impl<T: 'static> AnyStore for Store<T> {
     }
 }
 
-/// Shelf 0 starts at this many elements, since smaller buffers cost the same.
-const SMALLEST: usize = 32;
-
-#[inline]
-fn with_shelf<T: 'static, R>(capacity: usize, f: impl FnOnce(&mut Shelf<T>) -> R) -> Option<R> {
-    let index = (capacity / SMALLEST).checked_ilog2()? as usize;
-    let visit = |stores: &RefCell<Vec<(TypeId, Box<dyn AnyStore>)>>| {
+/// `None` while the thread is ending.
+#[inline(always)]
+fn with_store<T: 'static, R>(f: impl FnOnce(&mut Store<T>) -> R) -> Option<R> {
+    #[inline(always)]
+    fn typed<T: 'static>(store: &mut dyn Any) -> &mut Store<T> {
+        store.downcast_mut().expect("the store is of this type")
+    }
+    if is::<T, f64>() {
+        return DOUBLES
+            .try_with(|store| f(typed(&mut *store.borrow_mut())))
+            .ok();
+    }
+    let find = |stores: &RefCell<Vec<Box<dyn AnyStore>>>| {
         let mut stores = stores.borrow_mut();
-        let position = stores.iter().position(|(id, _)| *id == TypeId::of::<T>());
+        let position = stores
+            .iter()
+            .position(|store| (&**store as &dyn Any).is::<Store<T>>());
         let position = position.unwrap_or_else(|| {
-            stores.push((
-                TypeId::of::<T>(),
-                Box::new(Store::<T> {
-                    shelves: Vec::new(),
-                }),
-            ));
+            stores.push(Box::new(Store::<T>(Vec::new())));
             stores.len() - 1
         });
-        let store: &mut dyn Any = &mut *stores[position].1;
-        let shelves = &mut store
-            .downcast_mut::<Store<T>>()
-            .expect("the key is the type")
-            .shelves;
+        f(typed(&mut *stores[position]))
+    };
+    OTHERS.try_with(find).ok()
+}
+
+/// A buffer of `len` elements. Each is `filler` or left over from an earlier use.
+#[inline(always)]
+pub fn take<T: Copy + 'static>(len: usize, filler: T) -> Vec<T> {
+    let index = (usize::BITS - (len.saturating_sub(1) / SMALLEST).leading_zeros()) as usize;
+    let spare = with_store(|store| {
+        let shelf = store.0.get_mut(index)?;
+        let spare = shelf.spare.pop_if(|spare| spare.len() >= len)?;
+        shelf.taken_since_trim += 1;
+        Some(spare)
+    });
+    let mut buffer = spare
+        .flatten()
+        .unwrap_or_else(|| take_and_fill(index, len, filler));
+    buffer.truncate(len);
+    buffer
+}
+
+#[cold]
+fn take_and_fill<T: Copy + 'static>(index: usize, len: usize, filler: T) -> Vec<T> {
+    let spare = with_store(|Store(shelves)| {
         if shelves.len() <= index {
             shelves.resize_with(index + 1, || Shelf {
                 spare: Vec::new(),
                 taken_since_trim: 0,
             });
         }
-        f(&mut shelves[index])
-    };
-    STORES.try_with(visit).ok()
-}
-
-/// A buffer of `len` elements. Each is `filler` or left over from an earlier use.
-pub fn take<T: Copy + 'static>(len: usize, filler: T) -> Vec<T> {
-    let capacity = len.max(SMALLEST).checked_next_power_of_two().unwrap_or(len);
-    let spare = with_shelf(capacity, |shelf| {
-        shelf.taken_since_trim += 1;
-        shelf.spare.pop()
+        shelves[index].taken_since_trim += 1;
+        shelves[index].spare.pop()
     });
+    let capacity = len.max(SMALLEST).checked_next_power_of_two().unwrap_or(len);
     let mut buffer = spare
         .flatten()
         .unwrap_or_else(|| Vec::with_capacity(capacity));
@@ -85,21 +104,25 @@ pub fn take<T: Copy + 'static>(len: usize, filler: T) -> Vec<T> {
 }
 
 /// Keeps `buffer` for a later [`take`], if buffers of its size are in demand.
+#[inline(always)]
 pub fn give<T: Copy + 'static>(buffer: Vec<T>) {
-    with_shelf(buffer.capacity(), |shelf| {
-        if shelf.spare.len() < shelf.taken_since_trim {
-            shelf.spare.push(buffer);
-        }
+    let Some(index) = (buffer.capacity() / SMALLEST).checked_ilog2() else {
+        return;
+    };
+    with_store(|store| match store.0.get_mut(index as usize) {
+        Some(shelf) if shelf.spare.len() < shelf.taken_since_trim => shelf.spare.push(buffer),
+        _ => {}
     });
 }
 
 /// Frees the buffers that the work since the last call had no use for.
 pub fn trim() {
-    let _ = STORES.try_with(|stores| {
+    with_store(Store::<f64>::trim);
+    let _ = OTHERS.try_with(|stores| {
         stores
             .borrow_mut()
             .iter_mut()
-            .for_each(|(_, store)| store.trim())
+            .for_each(|store| store.trim())
     });
 }
 

@@ -135,16 +135,14 @@ __scalar_rules! {
 
 #[inline(always)]
 fn strong_mul(a: f64, b: f64) -> f64 {
-    #[cold]
-    fn zero_or_nan(a: f64, b: f64) -> f64 {
-        if a == 0.0 || b == 0.0 { 0.0 } else { f64::NAN }
-    }
     let product = a * b;
     if product.is_nan() {
-        zero_or_nan(a, b)
-    } else {
-        product
+        std::hint::cold_path();
+        if a == 0.0 || b == 0.0 {
+            return 0.0;
+        }
     }
+    product
 }
 
 #[inline(always)]
