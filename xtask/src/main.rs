@@ -13,6 +13,7 @@ const USAGE: &str = "\
 usage: cargo xtask <command>
 
   test-all                                  layers, format, lints, tests, doc tests and docs
+    conformance [DIR]                         check values and derivatives against the reference tables
   posteriors eval|bench|sample DIR [model…] check, time or sample the models in DIR";
 
 fn main() -> Result<ExitCode> {
@@ -22,7 +23,9 @@ fn main() -> Result<ExitCode> {
         .map(|(command, rest)| (command.to_str(), rest))
     {
         Some((Some("test-all"), [])) => test_all().map(|()| ExitCode::SUCCESS),
-        Some((Some(package @ "posteriors"), rest)) => run_in_release(package, rest),
+        Some((Some(package @ ("conformance" | "posteriors")), rest)) => {
+            run_in_release(package, rest)
+        }
         _ => {
             eprintln!("{USAGE}");
             Ok(ExitCode::from(2))

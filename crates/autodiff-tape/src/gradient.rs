@@ -154,10 +154,28 @@ pub fn pullback<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
     Of<Y::Form, X::Scalar>,
     Pullback<Of<Y::Form, X::Scalar>, X::Gradient>,
 ) {
+    or_panic(try_pullback(|x| Ok(f(x)), x))
+}
+
+/// [`pullback`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`.
+#[track_caller]
+pub fn try_pullback<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
+    f: impl FnOnce(X::Tracked) -> Result<Y, Error>,
+    x: X,
+) -> Result<
+    (
+        Of<Y::Form, X::Scalar>,
+        Pullback<Of<Y::Form, X::Scalar>, X::Gradient>,
+    ),
+    Error,
+> {
     let tape = Owned::new();
     let recording = tape.record();
     let (x, inputs) = x.track(&tape);
-    let (y, output) = Link::output(&tape, f(x));
+    let (y, output) = Link::output(&tape, f(x)?);
     drop(recording);
     let take_gradient: fn(&X::Links, &_) -> X::Gradient = X::take_gradient;
     let pullback = Pullback::from_fn(&y, move |dy: &Of<Y::Form, X::Scalar>| {
@@ -168,7 +186,7 @@ pub fn pullback<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
         })?;
         Ok(take_gradient(&inputs, &tape))
     });
-    (y, pullback)
+    Ok((y, pullback))
 }
 
 #[track_caller]

@@ -19,8 +19,8 @@ mod var;
 
 pub use forward::{derivative, hessian, try_hessian};
 pub use gradient::{
-    gradient, gradient_into, pullback, try_gradient, try_gradient_into, try_value_and_gradient,
-    value_and_gradient,
+    gradient, gradient_into, pullback, try_gradient, try_gradient_into, try_pullback,
+    try_value_and_gradient, value_and_gradient,
 };
 pub use inputs::Inputs;
 pub use var::Var;

@@ -49,7 +49,7 @@ pub mod prelude {
     #[cfg(feature = "measures")]
     pub use measure_base::{RevCumsum, Unconstrained, report, rev_cumsum};
     pub use ndarray::{ArcArray1, ArcArray2, prelude::*};
-    pub use num_traits::{Float, One, Zero};
+    pub use num_traits::{self, Float, One, Zero};
 
     #[cfg(feature = "nuts")]
     pub use crate::nuts::Nuts;

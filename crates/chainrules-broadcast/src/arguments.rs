@@ -1,7 +1,7 @@
 //! The functions that users call.
 
 use chainrules_core::engine::{Level, Single, retype};
-use chainrules_core::{Argument, Arguments, At, Container, Form, Promoted, Real, apply};
+use chainrules_core::{Argument, Arguments, At, Container, Form, Primals, Promoted, Real, apply};
 
 use crate::expression::{Expr, Expression, Placeholder};
 use crate::formula::Formula;
@@ -52,12 +52,12 @@ pub fn broadcast_sum<Args: Broadcastable<N>, E: Expression, const N: usize>(
 }
 
 impl<E: Expression> Broadcast<Expr<E>> {
-    /// The rule for `f`, to pass to `rrule` or `frule` with as many arguments as `_like` has.
-    pub fn new<Args: Broadcastable<N>, const N: usize>(
-        _like: Args,
-        f: impl FnOnce(Args::Placeholders) -> Expr<E>,
+    /// The rule for `f`, to pass to `rrule` or `frule` with arguments such as `_like`.
+    pub fn new<'a, P: Primals<'a, Values: Broadcastable<N>>, const N: usize>(
+        _like: P,
+        f: impl FnOnce(<P::Values as Broadcastable<N>>::Placeholders) -> Expr<E>,
     ) -> Self {
-        Self(f(Args::PLACEHOLDERS))
+        Self(f(P::Values::PLACEHOLDERS))
     }
 
     /// The rule for the sum of the same elements.

@@ -92,7 +92,7 @@ macro_rules! rules {
                 formula: impl Formula<$N>,
                 dim: &impl Dimension,
                 values: &mut [T],
-                $($a: &Input<$A>),*
+                ($($a,)*): ($(&Input<$A>,)*),
             ) -> (T, [Slope<T>; $N]) {
                 let tracked = [$($a.is_tracked()),*];
                 $(let $a = flatten::<$A::Form, T>($a, dim);)*
@@ -113,7 +113,7 @@ macro_rules! rules {
                     let dims = ($($A::Form::array::<T>(&$a).raw_dim(),)*);
                     let dim: DimOf<$Forms> = joined_shape(F::NAME, &[$(dims.$i.slice()),*]);
                     let mut y = Joined::<$Forms>::blank::<T>(dim.clone());
-                    let (_, slopes) = linearize::<false, T, $($A),*>(self.0, &dim, Joined::<$Forms>::elements_mut(&mut y), $(&$a),*);
+                    let (_, slopes) = linearize::<false, T, $($A),*>(self.0, &dim, Joined::<$Forms>::elements_mut(&mut y), ($(&$a,)*));
                     let kept = ($(slopes.iter().any(|slope| slope.is_argument($i)).then(|| $a.keep()),)*);
 
                     Ok((y, move |dy: &Self::Output, $($da: Sink<$A>),*| {
@@ -129,7 +129,7 @@ macro_rules! rules {
                 fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
                     let dim: DimOf<$Forms> = joined_shape(F::NAME, &[$($A::Form::array::<T>(&$a).shape()),*]);
                     let mut y = Joined::<$Forms>::blank::<T>(dim.clone());
-                    let (_, slopes) = linearize::<false, T, $($A),*>(self.0, &dim, Joined::<$Forms>::elements_mut(&mut y), $(&$a),*);
+                    let (_, slopes) = linearize::<false, T, $($A),*>(self.0, &dim, Joined::<$Forms>::elements_mut(&mut y), ($(&$a,)*));
 
                     Ok((y, move |$($da: Option<&Tangent<$A>>),*| {
                         let arguments = [$($A::Form::array::<T>(&$a).to_slice().unwrap_or_default()),*];
@@ -156,7 +156,7 @@ macro_rules! rules {
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, $($A),*>), Infallible> {
                     let dims = ($($A::Form::array::<T>(&$a).raw_dim(),)*);
                     let dim: DimOf<$Forms> = joined_shape(F::NAME, &[$(dims.$i.slice()),*]);
-                    let (y, slopes) = linearize::<true, T, $($A),*>(self.0, &dim, &mut [], $(&$a),*);
+                    let (y, slopes) = linearize::<true, T, $($A),*>(self.0, &dim, &mut [], ($(&$a,)*));
 
                     Ok((y, move |&dy: &T, $($da: Sink<$A>),*| {
                         $(write_elements($da, dims.$i.clone(), |out, add| match slopes[$i].factor(&[]) {

@@ -22,10 +22,11 @@ impl Formula<2> for BernoulliLogitMass {
     #[inline(always)]
     fn evaluate<T: Number>(self, [logit_p, k]: [T; 2], (): ()) -> (T, [T; 2]) {
         let (zero, one) = (k.constant(0.0), k.constant(1.0));
-        let sign = T::select(k.equal(one), one, -one);
+        // A NaN outcome stays NaN.
+        let sign = (k * 2.0 - 1.0).signum();
         let against = -sign * logit_p;
         unless_outside(
-            !(k.equal(zero) | k.equal(one)),
+            !(k.equal(zero) | k.equal(one)) & k.equal(k),
             (-against.softplus(), [sign * against.logistic(), zero]),
         )
     }

@@ -20,12 +20,13 @@ pub(crate) struct Compound<K: Form, T: Real> {
 }
 
 pub(crate) trait AnyCompound: Any {
-    fn forget_cotangent(&self);
+    /// Whether there was one.
+    fn forget_cotangent(&self) -> bool;
 }
 
 impl<K: Form, T: Real> AnyCompound for Compound<K, T> {
-    fn forget_cotangent(&self) {
-        self.cotangent.take();
+    fn forget_cotangent(&self) -> bool {
+        self.cotangent.take().is_some()
     }
 }
 

@@ -181,7 +181,7 @@ impl<W: Real> Tape<W> {
                 .borrow()
                 .iter()
                 .filter_map(|block| block.value.as_ref())
-                .for_each(|value| value.forget_cotangent());
+                .for_each(|value| _ = value.forget_cotangent());
         }
         self.adjoints.borrow_mut().clear();
         self.failure.set(None);

@@ -24,6 +24,7 @@ pub(crate) struct Segment<W: Real> {
     /// The tape's own blocks hold this, so it must not keep the tape alive.
     tape: Weak<Tape<W>>,
     origin: Id,
+    argument: Mark,
     range: Range<Mark>,
     captures: bool,
 }
@@ -33,7 +34,7 @@ impl<W: Real> Segment<W> {
     /// tracked, is at `result`.
     pub(crate) fn close(
         tape: &Rc<Tape<W>>,
-        argument: Slot,
+        argument: Mark,
         start: Mark,
         result: Option<Slot>,
     ) -> Self {
@@ -56,11 +57,12 @@ impl<W: Real> Segment<W> {
         let captures = first_input_of(next..end.slot)
             .unwrap_or(Slot::MAX)
             .min(first_input)
-            < argument;
+            < argument.slot;
         CAPTURING.set(CAPTURING.get() + u64::from(captures));
         Self {
             tape: Rc::downgrade(tape),
             origin: tape.origin.get(),
+            argument,
             range: start..end,
             captures,
         }
@@ -80,6 +82,7 @@ impl<W: Real> Segment<W> {
             Error::other("the pullback from `rrule_via_ad` has outlived its tape")
         })?;
         if tape.sweeping.get() {
+            tape.refuse_escapes(self.argument..self.range.end);
             seed(&tape);
             tape.sweep(self.range.clone());
             return Ok(collect(&tape));
@@ -94,5 +97,21 @@ impl<W: Real> Segment<W> {
         tape.failure
             .take()
             .map_or(Ok(collected), |missing| Err(missing.into()))
+    }
+}
+
+impl<W: Real> Tape<W> {
+    /// A segment's values get cotangents from its own sweep alone, and that leaves none behind.
+    pub(crate) fn refuse_escapes(&self, Range { start, end }: Range<Mark>) {
+        let (adjoints, blocks) = (self.adjoints.borrow(), self.blocks.borrow());
+        let scalars = &adjoints[start.slot as usize..end.slot as usize];
+        let mut compounds = blocks[start.block..end.block]
+            .iter()
+            .flat_map(|block| &block.value);
+        assert!(
+            scalars.iter().all(|adjoint| adjoint.is_hard_zero())
+                && !compounds.any(|value| value.forget_cotangent()),
+            "a `Var` was used outside the closure that `rrule_via_ad` gave it to"
+        );
     }
 }

@@ -275,26 +275,18 @@ impl<T: Real> Engine<Self> for Var<T> {
         let Some(tape) = active::innermost::<T::Wide>().map(|tape| tape.share()) else {
             return crate::pullback(|x: Var<K::Of<T>>| f(retype(x)), &x);
         };
+        let argument = tape.mark();
         let (x, input) = Link::<K, T>::input::<K::Of<T>>(&tape, x);
-        let input = Rc::new(input);
         // Only the enclosing sweep reaches this block, and by then the segment's own has collected.
-        let leftover = input.clone();
-        let refuse_escapes = move |tape: &Tape<T::Wide>| {
-            let escaped = tangent::flatten(&leftover.take_gradient(tape))
-                .iter()
-                .any(|dx| !dx.is_hard_zero());
-            assert!(
-                !escaped,
-                "a `Var` was used outside the closure that `rrule_via_ad` gave it to"
-            );
-        };
+        let input_slots = argument..tape.mark();
+        let refuse_escapes = move |tape: &Tape<T::Wide>| tape.refuse_escapes(input_slots.clone());
         tape.push_block(0, Slot::MAX, None, Some(Box::new(refuse_escapes)));
 
         let start = tape.mark();
         let (y, output) = Link::output(&tape, f(retype(x)));
         let segment = Segment::close(
             &tape,
-            input.slot,
+            argument,
             start,
             output.as_ref().map(|link| link.slot),
         );

@@ -5,6 +5,7 @@ use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
 
 use chainrules_math::{Lanes, Simd, special};
 
+use crate::engine::Single;
 use crate::{__scalar_rules, Number, ScalarRule};
 
 __scalar_rules! {
@@ -62,9 +63,9 @@ __scalar_rules! {
     /// ∛x.
     pub Cbrt cbrt(x) -> y { x.cbrt(), [(y * y * 3.0).recip()] }
     /// xᵖ.
-    pub Powf powf(x, p) -> y { x.powf(p), [p.strong_mul(x.powf(p - 1.0)), y.strong_mul(x.ln())] }
+    pub Powf powf(x, p) -> _ { x.powf(p), [p.strong_mul(x.powf(p - 1.0)), T::apply(PowerLn, [x, p])] }
     /// √(a² + b²).
-    pub Hypot hypot(a, b) -> y { a.hypot(b), [over_or_zero(a, y), over_or_zero(b, y)] }
+    pub Hypot hypot(a, b) -> _ { a.hypot(b), [T::apply(Cosine, [a, b]), T::apply(Cosine, [b, a])] }
 
     /// eˣ.
     pub Exp exp(x) -> y { x.exp(), [y], lanes: x.exp() }
@@ -92,15 +93,9 @@ __scalar_rules! {
     /// arccos x.
     pub Acos acos(x) -> _ { x.acos(), [-one_minus_square(x).sqrt().recip()] }
     /// arctan x.
-    pub Atan atan(x) -> _ { x.atan(), [(x * x + 1.0).recip()] }
+    pub Atan atan(x) -> _ { x.atan(), [T::apply(AtanSlope, [x])] }
     /// The angle of the point (x, y).
-    pub Atan2 atan2(y, x) -> _ {
-        y.atan2(x),
-        {
-            let r = y.hypot(x);
-            [over_or_zero(over_or_zero(x, r), r), -over_or_zero(over_or_zero(y, r), r)]
-        }
-    }
+    pub Atan2 atan2(y, x) -> _ { y.atan2(x), [T::apply(Inversion, [x, y]), -T::apply(Inversion, [y, x])] }
 
     /// sinh x.
     pub Sinh sinh(x) -> _ { x.sinh(), [x.cosh()] }
@@ -124,12 +119,25 @@ __scalar_rules! {
     /// ψ(x).
     pub Digamma digamma(x) -> _ { special::polygamma(0, x), [T::apply(Polygamma(1), [x])] }
 
-    // These two are rules of their own so that higher derivatives see no kink and no cancellation.
+    // These are rules of their own so that higher derivatives see no kink, cancellation or underflow.
     LogisticSlope logistic_slope(x) -> y {
         { let e = (-x.abs()).exp(); e / ((e + 1.0) * (e + 1.0)) },
         [-y * (x * 0.5).tanh()],
         lanes: { let e = (-x.abs()).exp(); e / ((e + 1.0) * (e + 1.0)) }
     }
+    PowerLn power_ln(x, p) -> y {
+        strong_mul(x.powf(p), x.ln()),
+        [x.powf(p - 1.0).strong_mul(p.strong_mul(x.ln()) + 1.0), y.strong_mul(x.ln())]
+    }
+    AtanSlope atan_slope(x) -> y { (x * x + 1.0).recip(), [x.strong_mul(y) * y * -2.0], lanes: x.constant(1.0) / (x * x + 1.0) }
+    Cosine cosine(a, b) -> cos { over_or_zero(Single(a), Single(a.hypot(b))).0, {
+        let (r, sin) = (a.hypot(b), T::apply(Cosine, [b, a]));
+        [over_or_zero(sin, r) * sin, -over_or_zero(sin, r) * cos]
+    } }
+    Inversion inversion(a, b) -> _ { over_or_zero(Single(Cosine.value([a, b])), Single(a.hypot(b))).0, {
+        let (r, cos, sin) = (a.hypot(b), T::apply(Cosine, [a, b]), T::apply(Cosine, [b, a]));
+        [over_or_zero(over_or_zero((sin - cos) * (sin + cos), r), r), over_or_zero(over_or_zero(cos * sin * -2.0, r), r)]
+    } }
     OneMinusSquare one_minus_square(x) -> _ { (1.0 - x) * (1.0 + x), [x * -2.0], lanes: (-x + 1.0) * (x + 1.0) }
 }
 

@@ -1,0 +1,92 @@
+//! Every scalar rule, in both modes and to second order.
+
+use chainrules_core::functions::*;
+use chainrules_core::num_traits::Float;
+use chainrules_core::{Dual, ScalarRule};
+use chainrules_test::test_rule;
+
+macro_rules! test_at {
+    ($points:expr => $($rule:expr),*) => {
+        for x in $points {
+            $(test_rule($rule, (&x,));)*
+        }
+    };
+}
+
+macro_rules! test_at_pairs {
+    ($points:expr => $($rule:expr),*) => {
+        for (a, b) in $points {
+            $(test_rule($rule, (&a, &b));)*
+        }
+    };
+}
+
+#[test]
+fn functions_of_one_number() {
+    test_at!([-2.3, 0.0, 0.4] => Neg, Exp, Exp2, ExpM1, Sin, Cos, Tan, Atan, Sinh, Cosh, Tanh, Asinh, Logistic, Softplus);
+    test_at!([-2.3, 0.0, 0.4] => Powi(0), Powi(1), Powi(2), Powi(5));
+    test_at!([-2.3, 0.4] => Recip, Abs, Signum, Floor, Ceil, Round, Trunc, Fract, Cbrt, Powi(-3), LnGamma, Digamma, Polygamma(2));
+    test_at!([0.4, 17.0] => Sqrt, Ln, Log2, Log10, Ln1p);
+    test_at!([-0.7, 0.0, 0.4] => Asin, Acos, Atanh);
+    test_at!([1.3, 17.0] => Acosh);
+}
+
+#[test]
+fn functions_of_several_numbers() {
+    test_at_pairs!([(2.3, 0.7), (-0.4, 1.9), (3.1, -1.2)] => Add, Sub, Mul, Div, Rem, StrongMul, Copysign, Max, Min, Hypot, Atan2);
+    test_at_pairs!([(0.0, 0.7), (2.3, 0.0), (0.0, 0.0)] => Mul, StrongMul);
+    test_at_pairs!([(2.3, 0.7), (0.4, -1.9), (0.6, 0.0), (0.6, 1.0), (1.0, 2.0)] => Powf);
+    test_rule(MulAdd, (&2.3, &0.7, &-1.1));
+}
+
+#[test]
+fn values_are_those_of_the_standard_library() {
+    macro_rules! same {
+        ($($method:ident($($other:expr)?)),*) => {
+            for x in [-2.5, -0.4, 0.6, 3.0] {$(
+                let (got, want) = (Dual::new(x, [1.0]).$method($(Dual::constant($other))?).value(), f64::$method(x $(, $other)?));
+                assert!(got == want || (got - want).abs() < 1e-14 || (got.is_nan() && want.is_nan()), "{}({x})", stringify!($method));
+            )*}
+        };
+    }
+    same!(
+        abs(),
+        signum(),
+        floor(),
+        ceil(),
+        round(),
+        trunc(),
+        fract(),
+        recip(),
+        exp2(),
+        log2(),
+        log10(),
+        to_degrees(),
+        to_radians()
+    );
+    same!(max(0.5), min(0.5), max(f64::NAN), copysign(-1.0), log(3.0));
+    assert_eq!(
+        (
+            Rem.value([-7.5, 2.0]),
+            MulAdd.value([2.0, 3.0, 5.0]),
+            Powi(-2).value([4.0])
+        ),
+        (-1.5, 11.0, 0.0625)
+    );
+}
+
+#[test]
+fn a_clamp_is_a_minimum_of_a_maximum() {
+    let slope = |x: f64| {
+        Float::clamp(
+            Dual::new(x, [1.0]),
+            Dual::constant(0.0),
+            Dual::constant(1.0),
+        )
+        .tangents()[0]
+    };
+    assert_eq!(
+        [-1.0, 0.0, 0.5, 1.0, 2.0].map(slope),
+        [0.0, 0.5, 1.0, 0.5, 0.0]
+    );
+}

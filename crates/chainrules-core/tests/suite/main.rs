@@ -1,0 +1,6 @@
+//! The core, with no engine but dual numbers.
+
+mod functions;
+mod projection;
+mod rules;
+mod tangents;

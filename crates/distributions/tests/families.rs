@@ -1,0 +1,103 @@
+//! What the families share. The reference tables check their values.
+
+use autodiff_tape::{gradient, value_and_gradient};
+use chainrules_core::Error;
+use distributions::*;
+use ndarray::{Array1, Array2, array};
+
+fn message<D: std::fmt::Debug>(result: Result<D, Error>) -> String {
+    result.unwrap_err().to_string()
+}
+
+#[test]
+fn an_invalid_parameter_is_named() {
+    assert_eq!(
+        message(Normal::new(f64::NAN, 1.0)),
+        "Normal: mu must be finite, but is NaN"
+    );
+    assert_eq!(
+        message(Cauchy::new(0.0, 0.0)),
+        "Cauchy: sigma must be positive and finite, but is 0.0"
+    );
+    assert_eq!(
+        message(StudentT::new(-1.0, 0.0, 1.0)),
+        "StudentT: df must be positive and finite, but is -1.0"
+    );
+    assert_eq!(
+        message(BernoulliLogit::new(f64::NAN)),
+        "BernoulliLogit: logit_p must be a number, but is NaN"
+    );
+    assert_eq!(
+        message(Normal::new(&[0.0; 2], &[1.0; 3])),
+        "Normal: the shapes [2] and [3] do not match"
+    );
+}
+
+#[test]
+fn every_element_of_a_parameter_is_checked() {
+    for set in chainrules_math::InstructionSet::available() {
+        for position in 0..41 {
+            for invalid in [0.0, -1.0, f64::INFINITY, f64::NAN] {
+                let mut sigma = Array1::ones(41);
+                assert!(set.run(|| Normal::new(0.0, &sigma)).is_ok());
+                sigma[position] = invalid;
+                assert!(
+                    message(set.run(|| Normal::new(0.0, &sigma)))
+                        .ends_with(&format!("but is {invalid:?}"))
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn logpdf_gives_one_value_per_sample() -> Result<(), Error> {
+    let (mu, y) = (array![[0.0_f64], [1.0]], array![0.5, -1.0, 2.0]);
+    let normal = Normal::new(&mu, 2.0_f64)?;
+    let each: Array2<f64> = normal.logpdf(&y);
+    for ((i, j), got) in each.indexed_iter() {
+        assert!((got - Normal::new(mu[[i, 0]], 2.0)?.logpdf(y[j])).abs() < 1e-15);
+    }
+    assert!(each.dim() == (2, 3) && (each.sum() - normal.loglikelihood(&y)).abs() < 1e-14);
+    Ok(())
+}
+
+#[test]
+fn outside_the_support_the_density_is_minus_infinity_with_no_slope() {
+    let bernoulli = |logit| {
+        BernoulliLogit::new(logit)
+            .unwrap()
+            .loglikelihood(&[0.5, 1.0])
+    };
+    assert_eq!(
+        value_and_gradient(bernoulli, &array![0.0, 0.0]),
+        (f64::NEG_INFINITY, array![0.0, 0.5])
+    );
+    let normal = |(mu, sigma)| Normal::new(mu, sigma).unwrap().logpdf(f64::INFINITY);
+    assert_eq!(
+        value_and_gradient(normal, (&0.0, &1.0)),
+        (f64::NEG_INFINITY, (0.0, 0.0))
+    );
+}
+
+#[test]
+fn a_nan_sample_is_not_taken_for_an_impossible_one() -> Result<(), Error> {
+    assert!(
+        Normal::new(0.0_f64, 1.0)?
+            .loglikelihood(&[f64::NAN])
+            .is_nan()
+    );
+    assert!(
+        BernoulliLogit::new(0.0_f64)?
+            .loglikelihood(&[f64::NAN])
+            .is_nan()
+    );
+    assert!(
+        gradient(
+            |mu| Cauchy::new(mu, 1.0).unwrap().loglikelihood(&[f64::NAN]),
+            &0.0_f64
+        )
+        .is_nan()
+    );
+    Ok(())
+}

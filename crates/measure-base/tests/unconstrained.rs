@@ -1,0 +1,88 @@
+//! Constraints and vector functions.
+
+use autodiff_tape::{gradient, pullback, value_and_gradient};
+use chainrules_core::{At, Real, Vector};
+use measure_base::*;
+use ndarray::{Array1, array};
+
+#[test]
+fn the_log_jacobian_is_that_of_the_maps() {
+    fn read<S: Real<Base = f64>>(theta: At<Vector, S>) -> (Vec<S>, [At<Vector, S>; 2], S) {
+        let mut p = Unconstrained::new(theta);
+        let (real, positive) = (p.real(), p.positive());
+        let (inside, dependent) = (
+            p.interval(-1.0, 3.0).unwrap(),
+            p.interval(real, real + positive).unwrap(),
+        );
+        (
+            vec![real, positive, inside, dependent],
+            [p.vector(1), p.positive_vector(2)],
+            p.log_jacobian(),
+        )
+    }
+    let theta = array![0.3, -0.5, 1.2, -0.8, 0.1, 0.7, -2.0];
+    let flat = |theta| {
+        let (scalars, [a, b], _): (_, [autodiff_tape::Var<Array1<f64>>; 2], _) = read(theta);
+        Array1::from([scalars, a.to_vec(), b.to_vec()].concat())
+    };
+    let (x, back) = pullback(flat, &theta);
+    assert!(
+        (x[2] - (-1.0 + 4.0 / (1.0 + (-1.2_f64).exp()))).abs() < 1e-15 && x[6] == (-2.0_f64).exp()
+    );
+
+    // Each parameter depends on earlier coordinates alone, so the Jacobian is triangular.
+    let diagonal = (0..7).map(|i| back.call(&Array1::from_shape_fn(7, |j| f64::from(i == j)))[i]);
+    assert!((diagonal.map(f64::ln).sum::<f64>() - read::<f64>(theta).2).abs() < 1e-14);
+}
+
+#[test]
+fn an_interval_is_exact_in_its_tails() {
+    let log_jacobian = |u| {
+        let mut p = Unconstrained::new(u);
+        p.interval(-1.0, 1.0).unwrap();
+        p.log_jacobian()
+    };
+    let (y, slope) = value_and_gradient(log_jacobian, &array![80.0]);
+    assert!((y - -79.3068528194401_f64).abs() < 1e-12 && slope[0] == -1.0);
+    assert_eq!(gradient(log_jacobian, &array![0.0]), array![0.0]);
+
+    let near_zero: f64 = Unconstrained::new(&[40.0]).interval(-1.0, 0.0).unwrap();
+    assert!((near_zero / -(-40.0_f64).exp() - 1.0).abs() < 1e-15);
+}
+
+#[test]
+fn an_empty_or_unbounded_interval_is_an_error() {
+    for upper in [1.0, 0.0, f64::INFINITY, f64::NAN] {
+        assert!(
+            Unconstrained::new(&[0.0])
+                .interval(1.0, upper)
+                .unwrap_err()
+                .to_string()
+                .starts_with("interval: ")
+        );
+    }
+}
+
+#[test]
+#[should_panic(expected = "needs at least 4 coordinates, but the vector has 3")]
+fn reading_past_the_end_panics() {
+    let mut p = Unconstrained::new(&[0.0; 3]);
+    p.real();
+    p.vector(3);
+}
+
+#[test]
+#[should_panic(expected = "read 1 of the vector's 3 coordinates")]
+fn leaving_coordinates_unread_panics() {
+    let mut p = Unconstrained::new(&[0.0; 3]);
+    p.real();
+    p.log_jacobian();
+}
+
+#[test]
+fn reverse_cumulative_sums() {
+    assert_eq!(rev_cumsum(&[1.0, 2.0, 4.0]), array![7.0, 6.0, 4.0]);
+    for len in [0, 1, 4] {
+        chainrules_test::test_rule(RevCumsum, (&Array1::linspace(-1.0, 2.0, len),));
+    }
+}

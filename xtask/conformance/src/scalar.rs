@@ -1,0 +1,146 @@
+//! Functions of a few real numbers.
+
+use anyhow::{Result, ensure};
+use autodiff::prelude::*;
+use serde::Deserialize;
+
+use crate::table::{Number, Outcome};
+use crate::tolerance::Tag;
+
+#[derive(Deserialize)]
+pub(crate) struct Row {
+    #[serde(rename = "fn")]
+    name: String,
+    args: Vec<Number>,
+    tag: Tag,
+    #[serde(flatten)]
+    want: Reference,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Reference {
+    pub(crate) value: Number,
+    #[serde(default)]
+    pub(crate) grad: Vec<Option<Number>>,
+    #[serde(default)]
+    pub(crate) hess: Vec<Vec<Option<Number>>>,
+}
+
+/// One function, on each route to its derivatives.
+pub(crate) struct Routes {
+    pub(crate) arity: usize,
+    pub(crate) forward: fn(&[Dual<f64>]) -> Result<Dual<f64>, Error>,
+    pub(crate) reverse: fn(&[Var<f64>]) -> Result<Var<f64>, Error>,
+    pub(crate) vectorised: fn(&[Var<Array1<f64>>]) -> Result<Var<Array1<f64>>, Error>,
+    pub(crate) second_order: fn(&[Var<Dual<f64>>]) -> Result<Var<Dual<f64>>, Error>,
+}
+
+/// The [`Routes`] of an expression in the named arguments.
+macro_rules! routes {
+    (|$($x:ident),*| $body:expr) => {
+        $crate::scalar::Routes {
+            arity: [$(stringify!($x)),*].len(),
+            forward: $crate::scalar::routes!(@ $($x),* => $body),
+            reverse: $crate::scalar::routes!(@ $($x),* => $body),
+            vectorised: $crate::scalar::routes!(@ $($x),* => $body),
+            second_order: $crate::scalar::routes!(@ $($x),* => $body),
+        }
+    };
+    (@ $($x:ident),* => $body:expr) => {
+        |arguments| {
+            let &[$($x),*] = arguments else { unreachable!("the arity was checked") };
+            Ok($body)
+        }
+    };
+}
+pub(crate) use routes;
+
+fn function(name: &str) -> Option<Routes> {
+    macro_rules! methods {
+        ($($name:literal $x:ident.$method:ident($($y:ident),*)),*) => {
+            match name {
+                $($name => Some(routes!(|$x $(, $y)*| $x.$method($($y),*))),)*
+                _ => None,
+            }
+        };
+    }
+    methods!(
+        "exp" x.exp(), "expm1" x.exp_m1(), "ln" x.ln(), "ln_1p" x.ln_1p(), "sqrt" x.sqrt(), "cbrt" x.cbrt(),
+        "powf" x.powf(y), "hypot" x.hypot(y), "atan2" y.atan2(x),
+        "sin" x.sin(), "cos" x.cos(), "tan" x.tan(), "asin" x.asin(), "acos" x.acos(), "atan" x.atan(),
+        "sinh" x.sinh(), "cosh" x.cosh(), "tanh" x.tanh(), "asinh" x.asinh(), "acosh" x.acosh(), "atanh" x.atanh(),
+        "logistic" x.logistic(), "softplus" x.softplus(), "ln_gamma" x.ln_gamma(), "digamma" x.digamma()
+    )
+}
+
+pub(crate) fn check(
+    Row {
+        name,
+        args,
+        tag,
+        want,
+    }: Row,
+) -> Result<Outcome> {
+    let Some(routes) = function(&name) else {
+        return Ok(Outcome::Skipped);
+    };
+    ensure!(
+        args.len() == routes.arity,
+        "{name} takes {} arguments",
+        routes.arity
+    );
+    let x = Vec::from_iter(args.iter().map(|x| x.0));
+    Ok(Outcome::of(
+        || format!("{name} at {x:?}"),
+        routes.compare(&x, tag, &want),
+    ))
+}
+
+impl Routes {
+    pub(crate) fn compare(&self, x: &Vec<f64>, tag: Tag, want: &Reference) -> Result<(), String> {
+        let text = |error: Error| error.to_string();
+        let along = |i| {
+            (self.forward)(&Vec::from_iter(
+                (0..x.len()).map(|j| Dual::new(x[j], [f64::from(i == j)])),
+            ))
+        };
+        let duals: Vec<_> = (0..x.len())
+            .map(along)
+            .collect::<Result<_, _>>()
+            .map_err(text)?;
+        let forward = (
+            duals[0].value(),
+            duals.iter().map(|y| y.tangents()[0]).collect(),
+        );
+        let reverse = try_value_and_gradient(|x| (self.reverse)(&x.to_vec()), x).map_err(text)?;
+        let arrays =
+            |x: Var<Vec<f64>>| Vec::from_iter(x.to_vec().into_iter().map(|x| Var::from(array![x])));
+        let vectorised = try_value_and_gradient(|x| Ok((self.vectorised)(&arrays(x))?.at(0)), x)
+            .map_err(text)?;
+
+        for (route, (value, gradient)) in [
+            ("forward", forward),
+            ("reverse", reverse),
+            ("vectorised", vectorised),
+        ] {
+            tag.compare_scalar(
+                &format!("the {route} value"),
+                value,
+                Some(want.value),
+                x,
+                &want.grad,
+            )?;
+            for (i, (&got, &slope)) in gradient.iter().zip(&want.grad).enumerate() {
+                let curvatures = want.hess.get(i).map_or(&[][..], Vec::as_slice);
+                tag.compare_scalar(&format!("{route} partial {i}"), got, slope, x, curvatures)?;
+            }
+        }
+        if !want.hess.is_empty() {
+            let hessian = try_hessian(|x| (self.second_order)(&x.to_vec()), x).map_err(text)?;
+            for (((i, j), &got), &want) in hessian.indexed_iter().zip(want.hess.iter().flatten()) {
+                tag.compare_scalar(&format!("second partial {i}, {j}"), got, want, x, &[])?;
+            }
+        }
+        Ok(())
+    }
+}
