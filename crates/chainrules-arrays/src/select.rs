@@ -1,10 +1,10 @@
 //! Gathering by a list of indices, and its adjoint, the scatter-add.
 
-use chainrules_core::engine::Level;
 use chainrules_core::engine::elements::{Elements, add_in_double_precision};
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::{Level, retype_slice, retype_slice_mut};
 use chainrules_core::*;
-use chainrules_math::{Kernel, Simd, dispatch};
+use chainrules_math::runs::{self, Run};
 use ndarray::{Array, ArrayRef, Axis, Dimension};
 
 /// The subviews of `x` at `indices` along `axis`, in that order. Indices may repeat.
@@ -32,7 +32,7 @@ impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Select<'_> {
         self,
         x: Input<Array<T, D>>,
     ) -> Result<(Array<T, D>, impl Pullback1<Array<T, D>, Array<T, D>>), Infallible> {
-        let gather = Gather::new(self, x.shape());
+        let gather = Gather::new::<T>(self, x.shape());
         Ok((
             gather.apply(&x),
             move |dy: &Array<T, D>, dx: Sink<Array<T, D>>| {
@@ -47,7 +47,7 @@ impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Select<'_> {
         self,
         x: Input<Array<T, D>>,
     ) -> Result<(Array<T, D>, impl Pushforward1<Array<T, D>, Array<T, D>>), Infallible> {
-        let gather = Gather::new(self, x.shape());
+        let gather = Gather::new::<T>(self, x.shape());
         linear(x, move |x| gather.apply(x))
     }
 }
@@ -67,21 +67,18 @@ struct Gather {
 
 enum Indices {
     Each(Buffer<usize>),
-    /// An index, and how many times in a row it comes.
-    Runs(Buffer<(usize, usize)>),
+    /// For plain floats only.
+    Runs(Buffer<Run>),
 }
 
 impl Gather {
     #[track_caller]
-    fn new(Select(Axis(axis), indices): Select, shape: &[usize]) -> Self {
+    fn new<T: Real>(Select(Axis(axis), indices): Select, shape: &[usize]) -> Self {
         let Some(&axis_len) = shape.get(axis) else {
             panic!("select: there is no axis {axis} in the shape {shape:?}");
         };
         let inner = shape[axis + 1..].iter().product();
-        let encoded = dispatch(Encode {
-            indices,
-            allow_runs: inner == 1,
-        });
+        let encoded = Indices::new(indices, inner == 1 && T::DEPTH == 0);
         let outside = match &encoded {
             Indices::Each(indices) => indices.iter().copied().find(|&index| index >= axis_len),
             Indices::Runs(runs) => runs
@@ -116,17 +113,13 @@ impl Gather {
 
     fn gather<T: Real>(&self, y: &mut [T], x: &[T]) {
         let inner = self.inner;
-        for (mut y, x) in y
+        for (y, x) in y
             .chunks_exact_mut(self.count * inner)
             .zip(x.chunks_exact(self.axis_len * inner))
         {
             match &self.indices {
                 Indices::Runs(runs) => {
-                    for &(index, len) in runs.iter() {
-                        y.split_off_mut(..len)
-                            .expect("the runs add up to the count")
-                            .fill(x[index]);
-                    }
+                    runs::expand::<T::Base>(retype_slice_mut(y), runs, retype_slice(x))
                 }
                 Indices::Each(indices) if inner == 1 => y
                     .iter_mut()
@@ -146,7 +139,7 @@ impl Gather {
             return;
         }
         // A short selection must not pay for the whole array, and has few terms to lose.
-        if dy.len() < dx.len() {
+        if dy.len() < dx.len() && matches!(self.indices, Indices::Each(_)) {
             self.scatter_add_as(dx, dy, |dy| dy);
         } else {
             add_in_double_precision(dx, |dx| self.scatter_add_as(dx, dy, Level::widen));
@@ -155,27 +148,13 @@ impl Gather {
 
     fn scatter_add_as<T: Real, U: Real>(&self, dx: &mut [U], dy: &[T], convert: impl Fn(T) -> U) {
         let inner = self.inner;
-        for (dx, mut dy) in dx
+        for (dx, dy) in dx
             .chunks_exact_mut(self.axis_len * inner)
             .zip(dy.chunks_exact(self.count * inner))
         {
             match &self.indices {
                 Indices::Runs(runs) => {
-                    for &(index, len) in runs.iter() {
-                        let (fours, rest) = dy
-                            .split_off(..len)
-                            .expect("the runs add up to the count")
-                            .as_chunks::<4>();
-                        let mut sums = [U::zero(); 4];
-                        for four in fours {
-                            (0..4).for_each(|k| sums[k] += convert(four[k]));
-                        }
-                        dx[index] += rest
-                            .iter()
-                            .fold((sums[0] + sums[2]) + (sums[1] + sums[3]), |sum, &dy| {
-                                sum + convert(dy)
-                            });
-                    }
+                    runs::add_sums::<T::Base>(retype_slice_mut(dx), runs, retype_slice(dy))
                 }
                 Indices::Each(indices) if inner == 1 => dy
                     .iter()
@@ -194,55 +173,18 @@ impl Gather {
     }
 }
 
-/// Copies indices for the pullback, as runs if those are long.
-struct Encode<'a> {
-    indices: &'a [usize],
-    allow_runs: bool,
-}
-
-impl Kernel for Encode<'_> {
-    type Output = Indices;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> Indices {
-        let Self {
-            indices,
-            allow_runs,
-        } = self;
+impl Indices {
+    /// Copies `indices` for the pullback, as runs if those are allowed and long.
+    fn new(indices: &[usize], allow_runs: bool) -> Self {
         if allow_runs {
             let mut runs = Buffer::blank(indices.len() / LONG_RUN, (0, 0));
-            let mut start = 0;
-            for (filled, run) in runs.iter_mut().enumerate() {
-                *run = (indices[start], run_length(&indices[start..]));
-                start += run.1;
-                if start == indices.len() {
-                    runs.truncate(filled + 1);
-                    return Indices::Runs(runs);
-                }
+            if let Some(count) = runs::encode(&mut runs, indices) {
+                runs.truncate(count);
+                return Self::Runs(runs);
             }
         }
         let mut copy = Buffer::blank(indices.len(), 0);
         copy.copy_from_slice(indices);
-        Indices::Each(copy)
+        Self::Each(copy)
     }
-}
-
-/// How many times the first index comes in a row.
-#[inline(always)]
-fn run_length(indices: &[usize]) -> usize {
-    let (blocks, rest) = indices.as_chunks::<LONG_RUN>();
-    for (passed, block) in blocks.iter().enumerate() {
-        let mut changes = 0_u32;
-        for k in 0..LONG_RUN {
-            changes |= u32::from(block[k] != indices[0]) << k;
-        }
-        if changes != 0 {
-            return passed * LONG_RUN + changes.trailing_zeros() as usize;
-        }
-    }
-    blocks.len() * LONG_RUN
-        + rest
-            .iter()
-            .take_while(|&&index| index == indices[0])
-            .count()
 }

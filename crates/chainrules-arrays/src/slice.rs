@@ -1,7 +1,10 @@
 //! Regular parts of an array.
 
+use std::ops::Range;
+
+use chainrules_core::engine::{is, retype};
 use chainrules_core::*;
-use ndarray::{Array, Dimension, SliceArg, SliceInfoElem};
+use ndarray::{Array, Dimension, Ix1, SliceArg, SliceInfoElem, aview1};
 
 /// A copy of the part of `x` that `s![..]` describes. Its pullback costs the size of that part.
 ///
@@ -25,15 +28,24 @@ impl<T: Real, D: Dimension + 'static, I: SliceArg<D> + 'static> Rule1<Array<T, D
     type Output = Array<T, I::OutDim>;
     type Error = Infallible;
 
-    #[inline]
+    #[inline(always)]
     fn rrule(
         self,
         x: Input<Array<T, D>>,
     ) -> Result<(Self::Output, impl Pullback1<Self::Output, Array<T, D>>), Infallible> {
         check_bounds(self.0.as_ref(), x.shape());
-        let y = Dense::map(&x.slice(&self.0), &mut |x: T| x);
+        let run = as_run(self.0.as_ref()).filter(|_| is::<I::OutDim, Ix1>());
+        let y = match (run.clone(), x.as_slice()) {
+            (Some(run), Some(x)) => retype(Vector::map(&aview1(&x[run]), &mut |x: T| x)),
+            _ => Dense::map(&x.slice(&self.0), &mut |x: T| x),
+        };
         Ok((y, move |dy: &Self::Output, dx: Sink<Array<T, D>>| {
-            dx.add_with(|dx| dx.slice_mut(&self.0).zip_mut_with(dy, |dx, &dy| *dx += dy));
+            dx.add_with(|dx| match (run.clone(), dx.as_slice_mut(), dy.as_slice()) {
+                (Some(run), Some(dx), Some(dy)) => {
+                    dx[run].iter_mut().zip(dy).for_each(|(dx, &dy)| *dx += dy)
+                }
+                _ => dx.slice_mut(&self.0).zip_mut_with(dy, |dx, &dy| *dx += dy),
+            });
         }))
     }
 
@@ -43,6 +55,21 @@ impl<T: Real, D: Dimension + 'static, I: SliceArg<D> + 'static> Rule1<Array<T, D
     ) -> Result<(Self::Output, impl Pushforward1<Self::Output, Array<T, D>>), Infallible> {
         check_bounds(self.0.as_ref(), x.shape());
         linear(x, move |x| x.slice(&self.0).to_owned())
+    }
+}
+
+/// A plain range of a vector, which is how parameters are read, needs none of ndarray's arithmetic.
+#[inline]
+fn as_run(info: &[SliceInfoElem]) -> Option<Range<usize>> {
+    match *info {
+        [
+            SliceInfoElem::Slice {
+                start,
+                end: Some(end),
+                step: 1,
+            },
+        ] if (0..=end).contains(&start) => Some(start as usize..end as usize),
+        _ => None,
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Rem, Sub};
 
 use chainrules_core::{Number, ScalarRule, functions};
 
-use crate::formula::Formula;
+use crate::formula::{Formula, Function, Partial};
 
 /// An expression in the elements of a [`broadcast`](crate::broadcast).
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +39,27 @@ pub trait Expression: sealed::Sealed + Copy + 'static {
         seed: T,
         partials: &mut [T; N],
     );
+
+    /// What is known beforehand of the value, and of its partial in `argument`.
+    #[doc(hidden)]
+    fn known(self, argument: usize) -> (Partial, Partial);
+}
+
+/// The chain rule on what is known of the operands of `rule`.
+#[inline(always)]
+fn known_of<const N: usize>(
+    rule: impl ScalarRule<N>,
+    operands: [(Partial, Partial); N],
+) -> (Partial, Partial) {
+    let mut partial = Partial::Constant(0.0);
+    for i in 0..N {
+        let slope = match Function(rule).partial(i) {
+            Partial::Argument(j) => operands[j].0,
+            slope => slope,
+        };
+        partial = partial.plus(slope.times(operands[i].1));
+    }
+    (Partial::Computed, partial)
 }
 
 impl<E: Expression, const N: usize> Formula<N> for Expr<E> {
@@ -55,6 +76,11 @@ impl<E: Expression, const N: usize> Formula<N> for Expr<E> {
         self.0.backward(trace, y.constant(1.0), &mut partials);
         (y, partials)
     }
+
+    #[inline(always)]
+    fn partial(self, argument: usize) -> Partial {
+        self.0.known(argument).1
+    }
 }
 
 /// The compiler can drop an addition of −0, but not one of +0.
@@ -63,11 +89,12 @@ fn no_partials<T: Number, const N: usize>(like: T) -> [T; N] {
     [like.constant(-0.0); N]
 }
 
-/// Implements `Expression` from the trace's type and the bodies of the two sweeps.
+/// Implements `Expression` from the trace's type and the bodies of its methods.
 macro_rules! node {
     ([$($generics:tt)*] $Node:ty: $Trace:ty,
         |$this:ident, $x:ident| $forward:expr,
-        |$trace:pat_param, $seed:pat_param, $partials:pat_param| $backward:expr) => {
+        |$trace:pat_param, $seed:pat_param, $partials:pat_param| $backward:expr,
+        |$argument:pat_param| $known:expr) => {
         impl<$($generics)*> sealed::Sealed for $Node {}
 
         impl<$($generics)*> Expression for $Node {
@@ -81,6 +108,11 @@ macro_rules! node {
             #[inline(always)]
             fn backward<T: Number, const N: usize>($this, $trace: $Trace, $seed: T, $partials: &mut [T; N]) {
                 $backward
+            }
+
+            #[inline(always)]
+            fn known($this, $argument: usize) -> (Partial, Partial) {
+                $known
             }
         }
     };
@@ -98,11 +130,12 @@ pub struct Binary<R, A, B>(R, A, B);
 #[derive(Clone, Copy, Debug)]
 pub struct Selection<C, A, B>(C, A, B);
 
-node!([] f64: (), |self, x| (x[0].constant(self), ()), |(), _, _| ());
+node!([] f64: (), |self, x| (x[0].constant(self), ()), |(), _, _| (), |_| (Partial::Constant(self), Partial::Constant(0.0)));
 
-node!([E: Expression] Expr<E>: E::Trace<T>, |self, x| self.0.forward(x), |trace, seed, partials| self.0.backward(trace, seed, partials));
+node!([E: Expression] Expr<E>: E::Trace<T>, |self, x| self.0.forward(x), |trace, seed, partials| self.0.backward(trace, seed, partials), |i| self.0.known(i));
 
-node!([const I: usize] Placeholder<I>: (), |self, x| (x[I], ()), |(), seed, partials| partials[I] = partials[I] + seed);
+node!([const I: usize] Placeholder<I>: (), |self, x| (x[I], ()), |(), seed, partials| partials[I] = partials[I] + seed,
+    |i| (Partial::Argument(I), Partial::Constant(f64::from(i == I))));
 
 node!(
     [R: ScalarRule<1>, A: Expression] Unary<R, A>: ([T; 1], T, A::Trace<T>),
@@ -111,7 +144,8 @@ node!(
         let y = T::apply(self.0, [a]);
         (y, ([a], y, trace))
     },
-    |(inputs, y, trace), seed, partials| self.1.backward(trace, seed.chain(self.0.partials(inputs, y)[0]), partials)
+    |(inputs, y, trace), seed, partials| self.1.backward(trace, seed.chain(self.0.partials(inputs, y)[0]), partials),
+    |i| known_of(self.0, [self.1.known(i)])
 );
 
 node!(
@@ -125,7 +159,8 @@ node!(
         let [da, db] = self.0.partials(inputs, y);
         self.1.backward(trace_a, seed.chain(da), partials);
         self.2.backward(trace_b, seed.chain(db), partials);
-    }
+    },
+    |i| known_of(self.0, [self.1.known(i), self.2.known(i)])
 );
 
 node!(
@@ -142,7 +177,8 @@ node!(
         for i in 0..N {
             partials[i] = T::select(mask, if_true[i], if_false[i]);
         }
-    }
+    },
+    |_| (Partial::Computed, Partial::Computed)
 );
 
 macro_rules! methods {

@@ -28,7 +28,7 @@ pub trait Formula<const N: usize>: Copy + 'static {
     }
 }
 
-/// A partial derivative that need not be stored is known from the formula alone.
+/// What the formula alone says of a partial derivative, so that it need not be stored.
 #[derive(Clone, Copy, Debug)]
 pub enum Partial {
     /// The same number everywhere.
@@ -37,6 +37,27 @@ pub enum Partial {
     Argument(usize),
     /// Anything else.
     Computed,
+}
+
+impl Partial {
+    #[inline(always)]
+    pub(crate) fn plus(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Constant(a), Self::Constant(b)) => Self::Constant(a + b),
+            (Self::Constant(0.0), only) | (only, Self::Constant(0.0)) => only,
+            _ => Self::Computed,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn times(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Constant(0.0), _) | (_, Self::Constant(0.0)) => Self::Constant(0.0),
+            (Self::Constant(a), Self::Constant(b)) => Self::Constant(a * b),
+            (Self::Constant(1.0), only) | (only, Self::Constant(1.0)) => only,
+            _ => Self::Computed,
+        }
+    }
 }
 
 /// A scalar rule as a [`Formula`].

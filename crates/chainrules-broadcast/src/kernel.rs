@@ -30,48 +30,58 @@ pub(crate) struct Pass<'a, T, const N: usize> {
 pub(crate) type Sums<T, const N: usize> = (T, [T; N]);
 
 impl<T: Real, const N: usize> Pass<'_, T, N> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run<P: Plan<N>, F: Formula<N>>(mut self, formula: F) -> Sums<T, N> {
-        if self.len == 0 {
-            return (T::zero(), [T::zero(); N]);
-        }
-        if const { T::DEPTH == 0 } {
-            let pass = Pass::<T::Base, N> {
-                len: self.len,
-                arguments: self.arguments.map(retype_slice),
-                wanted: self.wanted,
-                values: retype_slice_mut(self.values),
-                partials: self
-                    .partials
-                    .each_mut()
-                    .map(|partial| retype_slice_mut(partial)),
-            };
-            if let Some((value, partials)) = dispatch(Vectorised {
-                pass,
+        if const { T::DEPTH == 0 } && self.len > 0 {
+            let kernel = Vectorised {
+                pass: self.of_floats(),
                 formula,
                 plan: PhantomData::<P>,
-            }) {
-                return (T::from_constant(value), partials.map(T::from_constant));
+            };
+            if let Some(sums) = dispatch(kernel) {
+                return lifted(sums);
             }
         }
-        self.one_by_one::<P, F>(formula)
+        self.one_by_one::<P, F>(formula, |_, first| first, |_, _| ())
     }
 
-    /// Serves higher orders, and applies the rule that zero wins where the lanes gave NaN.
-    #[inline(never)]
-    fn one_by_one<P: Plan<N>, F: Formula<N>>(self, formula: F) -> Sums<T, N> {
-        let element = |index: usize| {
-            std::array::from_fn(|i| {
-                Single(self.arguments[i][if P::SCALARS[i] { 0 } else { index }])
-            })
+    /// The same pass, where `T` is known to be a plain float.
+    #[inline(always)]
+    pub(crate) fn of_floats(&mut self) -> Pass<'_, T::Base, N> {
+        let mut pass = Pass {
+            len: self.len,
+            arguments: [&[]; N],
+            wanted: self.wanted,
+            values: retype_slice_mut(self.values),
+            partials: std::array::from_fn(|_| Default::default()),
         };
+        for (i, partial) in self.partials.iter_mut().enumerate() {
+            (pass.arguments[i], pass.partials[i]) =
+                (retype_slice(self.arguments[i]), retype_slice_mut(partial));
+        }
+        pass
+    }
+
+    /// Serves higher orders, and applies the rule that zero wins where the lanes gave NaN. Per element,
+    /// `shift` may move the first argument, and `observe` sees its partial.
+    #[inline(never)]
+    pub(crate) fn one_by_one<P: Plan<N>, F: Formula<N>>(
+        self,
+        formula: F,
+        shift: impl Fn(usize, T) -> T,
+        mut observe: impl FnMut(usize, T),
+    ) -> Sums<T, N> {
         let mut shared = None;
         let (mut total, mut totals) = (T::Wide::zero(), [T::Wide::zero(); N]);
         for index in 0..self.len {
-            let x = element(index);
+            let mut x = std::array::from_fn(|i| {
+                Single(self.arguments[i][if P::SCALARS[i] { 0 } else { index }])
+            });
+            x[0].0 = shift(index, x[0].0);
             let terms = shared.unwrap_or_else(|| formula.shared(x, self.wanted));
             shared = is_hoisted::<P, F, N>().then_some(terms);
             let (Single(y), partials) = formula.evaluate(x, terms);
+            observe(index, partials[0].0);
             if P::SUMMED {
                 total += y.widen();
             } else {
@@ -87,6 +97,13 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
         }
         (T::narrow(total), totals.map(T::narrow))
     }
+}
+
+#[inline(always)]
+pub(crate) fn lifted<T: Real, const N: usize>((value, partials): Sums<f64, N>) -> Sums<T, N> {
+    let mut sums = (T::from_constant(value), [T::zero(); N]);
+    unrolled!(i < N => { sums.1[i] = T::from_constant(partials[i]); });
+    sums
 }
 
 const fn is_hoisted<P: Plan<N>, F: Formula<N>, const N: usize>() -> bool {
@@ -111,74 +128,117 @@ impl<E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self {
-            pass:
-                Pass {
-                    len,
-                    mut arguments,
-                    wanted,
-                    values,
-                    partials,
-                },
-            formula,
-            ..
-        } = self;
+        let (len, mut start) = (self.pass.len, 0);
+        let mut stepper = Stepper::<S, E, F, P, N>::new(simd, self.pass, self.formula);
+        while start < len {
+            stepper.step(start, None);
+            start += Lanes::<S>::WIDTH;
+        }
+        stepper.finish()
+    }
+}
+
+/// A pass in SIMD lanes, one register at a time.
+pub(crate) struct Stepper<'a, S: Simd, E, F: Formula<N>, P, const N: usize> {
+    simd: S,
+    pass: Pass<'a, E, N>,
+    formula: F,
+    plan: PhantomData<P>,
+    scalars: [Lanes<S>; N],
+    hoisted: Option<F::Shared<Lanes<S>>>,
+    total: Lanes<S>,
+    /// For a stored partial the total only serves to notice a NaN.
+    totals: [Lanes<S>; N],
+}
+
+impl<'a, S: Simd, E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize>
+    Stepper<'a, S, E, F, P, N>
+{
+    #[inline(always)]
+    pub(crate) fn new(simd: S, mut pass: Pass<'a, E, N>, formula: F) -> Self {
         let zero = Lanes::splat(simd, 0.0);
-        let mut x = [zero; N];
+        let mut scalars = [zero; N];
         unrolled!(i < N => {
             if P::SCALARS[i] {
-                x[i] = Lanes::splat(simd, arguments[i][0].into());
+                scalars[i] = Lanes::splat(simd, pass.arguments[i][0].into());
             } else {
                 // Equal lengths let the compiler merge the bounds checks.
-                arguments[i] = &arguments[i][..len];
+                pass.arguments[i] = &pass.arguments[i][..pass.len];
             }
         });
-        let values = &mut values[..if P::SUMMED { 0 } else { len }];
+        pass.values = &mut pass.values[..if P::SUMMED { 0 } else { pass.len }];
         let hoisted = if const { is_hoisted::<P, F, N>() } {
-            Some(formula.shared(x, wanted))
+            Some(formula.shared(scalars, pass.wanted))
         } else {
             None
         };
-
-        // For a stored partial the total only serves to notice a NaN.
-        let (mut total, mut totals) = (zero, [zero; N]);
-        let mut start = 0;
-        while start < len {
-            unrolled!(i < N => {
-                if !P::SCALARS[i] {
-                    x[i] = Lanes::load(simd, arguments[i], start);
-                }
-            });
-            let shared = match hoisted {
-                Some(shared) => shared,
-                None => formula.shared(x, wanted),
-            };
-            let (y, slopes) = formula.evaluate(x, shared);
-            if P::SUMMED {
-                total = total + y.first(len - start);
-            } else {
-                y.store(values, start);
-            }
-            unrolled!(i < N => {
-                if wanted[i] && (P::SUMMED || !matches!(formula.partial(i), Partial::Constant(_))) {
-                    if P::SUMMED && P::SCALARS[i] {
-                        totals[i] = totals[i] + slopes[i].first(len - start);
-                    } else {
-                        totals[i] = totals[i] + slopes[i].abs();
-                        slopes[i].store(&mut *partials[i], start);
-                    }
-                }
-            });
-            start += Lanes::<S>::WIDTH;
+        Self {
+            simd,
+            pass,
+            formula,
+            plan: PhantomData,
+            scalars,
+            hoisted,
+            total: zero,
+            totals: [zero; N],
         }
+    }
 
+    /// Evaluates the elements from `start` on, with `shift` added to the first argument, and returns
+    /// that argument's partial.
+    #[inline(always)]
+    pub(crate) fn step(&mut self, start: usize, shift: Option<Lanes<S>>) -> Lanes<S> {
+        let Self {
+            simd,
+            pass,
+            formula,
+            totals,
+            ..
+        } = self;
+        let (mut x, left) = (self.scalars, pass.len - start);
+        unrolled!(i < N => {
+            if !P::SCALARS[i] {
+                x[i] = Lanes::load(*simd, pass.arguments[i], start);
+            }
+        });
+        if let Some(shift) = shift {
+            x[0] = x[0] + shift;
+        }
+        let shared = match self.hoisted {
+            Some(shared) => shared,
+            None => formula.shared(x, pass.wanted),
+        };
+        let (y, slopes) = formula.evaluate(x, shared);
+        if P::SUMMED {
+            self.total = self.total + y.first(left);
+        } else {
+            y.store(pass.values, start);
+        }
+        unrolled!(i < N => {
+            if pass.wanted[i] && (P::SUMMED || !matches!(formula.partial(i), Partial::Constant(_))) {
+                if P::SUMMED && P::SCALARS[i] {
+                    totals[i] = totals[i] + slopes[i].first(left);
+                } else {
+                    totals[i] = totals[i] + slopes[i].abs();
+                    slopes[i].store(&mut *pass.partials[i], start);
+                }
+            }
+        });
+        slopes[0].first(left)
+    }
+
+    /// `None` if a partial is NaN.
+    #[inline(always)]
+    pub(crate) fn finish(self) -> Option<Sums<f64, N>> {
         let mut sums = [0.0; N];
         unrolled!(i < N => {
-            sums[i] = totals[i].sum();
+            if self.pass.wanted[i] {
+                sums[i] = self.totals[i].sum();
+            }
             if sums[i].is_nan() {
                 return None;
             }
         });
-        Some((total.sum(), sums))
+        Some((self.total.sum(), sums))
     }
 }

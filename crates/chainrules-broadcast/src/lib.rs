@@ -13,14 +13,17 @@
 //! ```
 
 mod arguments;
+mod design;
 mod expression;
 mod formula;
 mod kernel;
 mod linearization;
+mod regression;
 mod rules;
 mod shape;
 
 pub use arguments::{Broadcastable, broadcast, broadcast_sum};
+pub use design::DesignMatrix;
 pub use expression::{Condition, Expr, Expression};
 pub use rules::{Broadcast, BroadcastSum};
 
@@ -28,5 +31,6 @@ pub use rules::{Broadcast, BroadcastSum};
 #[doc(hidden)]
 pub mod engine {
     pub use crate::formula::{Formula, Function, Partial};
-    pub use crate::shape::broadcast_shapes;
+    pub use crate::regression::Regression;
+    pub use crate::shape::check_shapes;
 }

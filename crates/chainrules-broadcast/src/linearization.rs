@@ -1,14 +1,15 @@
 //! An evaluated broadcast's partials, and their products with tangents and cotangents.
 
-use std::array::from_fn;
+use std::ops::Range;
 
-use chainrules_core::Real;
-use chainrules_core::engine::elements::{strong_dot, strong_scale, sum};
+use chainrules_core::engine::elements::{strong_dot, strong_scale, sum, write_elements};
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::{__unrolled as unrolled, Container, Differentiable, Real, Sink};
 use chainrules_math::slices::Factor;
+use ndarray::Dimension;
 
 use crate::formula::{Formula, Partial};
-use crate::kernel::{Pass, Plan};
+use crate::kernel::{Pass, Plan, Sums};
 use crate::shape::add_unstretched;
 
 /// The partial derivative of each output element in one argument.
@@ -30,46 +31,69 @@ pub(crate) struct Flat<'a, T, const N: usize> {
 }
 
 impl<T: Real, const N: usize> Flat<'_, T, N> {
-    /// Writes the values, or returns their sum if the plan says so.
-    #[inline]
-    pub(crate) fn linearize<P: Plan<N>, F: Formula<N>>(
+    /// Writes the values, or returns their sum if the plan says so. `run` carries out the pass.
+    #[inline(always)]
+    pub(crate) fn linearize<P: Plan<N>>(
         self,
-        formula: F,
+        formula: impl Formula<N>,
         values: &mut [T],
+        run: impl FnOnce(Pass<T, N>) -> Sums<T, N>,
     ) -> (T, [Slope<T>; N]) {
-        let mut slopes: [_; N] = from_fn(|i| match formula.partial(i) {
-            _ if !self.tracked[i] => Slope::Unwanted,
-            _ if P::SUMMED && P::SCALARS[i] => Slope::Uniform(T::zero()),
-            Partial::Constant(slope) if !P::SUMMED => Slope::Uniform(T::from_constant(slope)),
-            Partial::Argument(j) if !P::SUMMED && P::SCALARS[j] => {
-                Slope::Uniform(self.arguments[j][0])
-            }
-            Partial::Argument(j) if !P::SUMMED && self.as_given[j] => Slope::Argument(j),
-            _ => Slope::Stored(Buffer::blank(self.len, T::zero())),
-        });
-        let wanted = from_fn(|i| {
-            if P::SUMMED {
-                self.tracked[i]
-            } else {
-                matches!(slopes[i], Slope::Stored(_))
+        let mut slopes = self.blank_slopes::<P>(formula);
+        let (total, totals) = run(self.pass::<P>(0..self.len, values, &mut slopes));
+        unrolled!(i < N => {
+            if let (true, Slope::Uniform(slope)) = (P::SUMMED, &mut slopes[i]) {
+                *slope = totals[i];
             }
         });
-        let partials = slopes.each_mut().map(|slope| match slope {
-            Slope::Stored(buffer) => &mut **buffer,
-            _ => &mut [],
-        });
-        let (total, totals) = Pass {
-            len: self.len,
-            arguments: self.arguments,
-            wanted,
-            values,
-            partials,
-        }
-        .run::<P, F>(formula);
-        for i in (0..N).filter(|&i| P::SUMMED && P::SCALARS[i] && self.tracked[i]) {
-            slopes[i] = Slope::Uniform(totals[i]);
-        }
         (total, slopes)
+    }
+
+    /// The slopes that are known beforehand, and room for the others.
+    #[inline(always)]
+    pub(crate) fn blank_slopes<P: Plan<N>>(&self, formula: impl Formula<N>) -> [Slope<T>; N] {
+        let mut slopes = [const { Slope::Unwanted }; N];
+        unrolled!(i < N => {
+            if self.tracked[i] {
+                slopes[i] = match formula.partial(i) {
+                    _ if P::SUMMED && P::SCALARS[i] => Slope::Uniform(T::zero()),
+                    Partial::Constant(slope) if !P::SUMMED => Slope::Uniform(T::from_constant(slope)),
+                    Partial::Argument(j) if !P::SUMMED && P::SCALARS[j] => Slope::Uniform(self.arguments[j][0]),
+                    Partial::Argument(j) if !P::SUMMED && self.as_given[j] => Slope::Argument(j),
+                    _ => Slope::Stored(Buffer::blank(self.len, T::zero())),
+                };
+            }
+        });
+        slopes
+    }
+
+    /// The pass over the elements in `range`, whose results go to `values`.
+    #[inline(always)]
+    pub(crate) fn pass<'a, P: Plan<N>>(
+        &'a self,
+        range: Range<usize>,
+        values: &'a mut [T],
+        slopes: &'a mut [Slope<T>; N],
+    ) -> Pass<'a, T, N> {
+        let mut pass = Pass {
+            len: range.len(),
+            arguments: self.arguments,
+            wanted: [false; N],
+            values,
+            partials: std::array::from_fn(|_| Default::default()),
+        };
+        for (i, slope) in slopes.iter_mut().enumerate() {
+            if !P::SCALARS[i] {
+                pass.arguments[i] = &self.arguments[i][range.clone()];
+            }
+            match slope {
+                Slope::Stored(buffer) => {
+                    (pass.wanted[i], pass.partials[i]) = (true, &mut buffer[range.clone()])
+                }
+                _ => pass.wanted[i] = P::SUMMED && self.tracked[i],
+            }
+        }
+        pass
     }
 }
 
@@ -88,10 +112,30 @@ impl<T: Real> Slope<T> {
             Self::Stored(slopes) => Factor::Each(slopes),
         }
     }
+
+    /// Passes the cotangent `dy` of a sum over the shape `from` to an argument of shape `dim`.
+    #[inline(always)]
+    pub(crate) fn pull_sum<V: Differentiable<Scalar = T, Form: Container>>(
+        &self,
+        dy: T,
+        from: &[usize],
+        dim: &<V::Form as Container>::Dim,
+        dx: Sink<V>,
+    ) {
+        write_elements(dx, dim.clone(), |out, add| match self.factor(&[]) {
+            Factor::Each(slopes) => {
+                unbroadcast_product(out, add, dim.slice(), slopes, Factor::Uniform(dy), from)
+            }
+            Factor::Uniform(total) => {
+                out[0] = dy.strong_mul(total) + if add { out[0] } else { T::zero() }
+            }
+        });
+    }
 }
 
 /// Sums x · factor, of shape `from`, back to `shape`. Adds that to `out` if `add`, and otherwise
 /// overwrites `out`.
+#[inline(always)]
 pub(crate) fn unbroadcast_product<T: Real>(
     out: &mut [T],
     add: bool,
@@ -101,8 +145,20 @@ pub(crate) fn unbroadcast_product<T: Real>(
     from: &[usize],
 ) {
     if out.len() == x.len() {
-        return strong_scale(out, add, x, factor);
+        strong_scale(out, add, x, factor);
+    } else {
+        sum_product(out, add, shape, x, factor, from);
     }
+}
+
+fn sum_product<T: Real>(
+    out: &mut [T],
+    add: bool,
+    shape: &[usize],
+    x: &[T],
+    factor: Factor<T>,
+    from: &[usize],
+) {
     if let [out] = out {
         let total = match factor {
             Factor::Uniform(factor) => sum(x).strong_mul(factor),

@@ -5,13 +5,12 @@ use std::marker::PhantomData;
 use chainrules_core::engine::borrow;
 use chainrules_core::engine::elements::{Elements, strong_scale, write_elements};
 use chainrules_core::*;
-use chainrules_math::slices::Factor;
 use ndarray::Dimension;
 
 use crate::formula::Formula;
 use crate::kernel::Plan;
 use crate::linearization::{Flat, Slope, unbroadcast_product};
-use crate::shape::{broadcast_shapes, stretch};
+use crate::shape::{joined_shape, stretch};
 
 /// The rule of [`broadcast`](crate::broadcast).
 #[derive(Clone, Copy, Debug)]
@@ -50,24 +49,14 @@ forms!(A B C D E + F);
 pub(crate) type Joined<K> = <K as Forms>::Joined;
 type DimOf<K> = <Joined<K> as Container>::Dim;
 
-struct Planned<K, const SUMMED: bool>(PhantomData<K>);
-
-#[inline]
-#[track_caller]
-fn joined_shape<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D {
-    match broadcast_shapes::<D>(function, shapes) {
-        Ok(dim) if dim.size_checked().is_some() => dim,
-        Ok(dim) => panic!(
-            "{function}: an array of shape {:?} has too many elements",
-            dim.slice()
-        ),
-        Err(error) => panic!("{error}"),
-    }
-}
+pub(crate) struct Planned<K, const SUMMED: bool>(PhantomData<K>);
 
 /// An argument's scalars: one if it is a scalar, and otherwise one per element of the result.
-#[inline]
-fn flatten<'a, K: Container, T: Real>(x: &'a K::Ref<T>, dim: &impl Dimension) -> Elements<'a, T> {
+#[inline(always)]
+pub(crate) fn flatten<'a, K: Container, T: Real>(
+    x: &'a K::Ref<T>,
+    dim: &impl Dimension,
+) -> Elements<'a, T> {
     if const { K::IS_SCALAR } {
         Elements::of::<K>(x)
     } else {
@@ -87,7 +76,7 @@ macro_rules! rules {
             }
 
             /// Writes the values, or returns their sum, and gives the slopes.
-            #[inline]
+            #[inline(always)]
             fn linearize<const SUMMED: bool, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
                 formula: impl Formula<$N>,
                 dim: &impl Dimension,
@@ -98,7 +87,7 @@ macro_rules! rules {
                 $(let $a = flatten::<$A::Form, T>($a, dim);)*
                 let as_given = [$(matches!($a, Elements::Borrowed(_))),*];
                 Flat { len: dim.size(), arguments: [$(&*$a),*], tracked, as_given }
-                    .linearize::<Planned<$Forms, SUMMED>, _>(formula, values)
+                    .linearize::<Planned<$Forms, SUMMED>>(formula, values, |pass| pass.run::<Planned<$Forms, SUMMED>, _>(formula))
             }
 
             impl<F: Formula<$N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Broadcast<F>
@@ -108,7 +97,7 @@ macro_rules! rules {
                 type Output = Of<Joined<$Forms>, T>;
                 type Error = Infallible;
 
-                #[inline]
+                #[inline(always)]
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
                     let dims = ($($A::Form::array::<T>(&$a).raw_dim(),)*);
                     let dim: DimOf<$Forms> = joined_shape(F::NAME, &[$(dims.$i.slice()),*]);
@@ -152,17 +141,14 @@ macro_rules! rules {
                 type Output = T;
                 type Error = Infallible;
 
-                #[inline]
+                #[inline(always)]
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, $($A),*>), Infallible> {
                     let dims = ($($A::Form::array::<T>(&$a).raw_dim(),)*);
                     let dim: DimOf<$Forms> = joined_shape(F::NAME, &[$(dims.$i.slice()),*]);
                     let (y, slopes) = linearize::<true, T, $($A),*>(self.0, &dim, &mut [], ($(&$a,)*));
 
                     Ok((y, move |&dy: &T, $($da: Sink<$A>),*| {
-                        $(write_elements($da, dims.$i.clone(), |out, add| match slopes[$i].factor(&[]) {
-                            Factor::Each(slopes) => unbroadcast_product(out, add, dims.$i.slice(), slopes, Factor::Uniform(dy), dim.slice()),
-                            Factor::Uniform(total) => out[0] = dy.strong_mul(total) + if add { out[0] } else { T::zero() },
-                        });)*
+                        $(slopes[$i].pull_sum(dy, dim.slice(), &dims.$i, $da);)*
                     }))
                 }
             }

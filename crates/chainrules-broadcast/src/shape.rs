@@ -6,46 +6,55 @@ use ndarray::{ArrayView, Dimension};
 
 /// The shape that `shapes` broadcast to. `D` is large enough for all of them.
 ///
-/// # Errors
+/// # Panics
 /// If two of them conflict; `function` is named as the cause.
-#[inline]
-pub fn broadcast_shapes<D: Dimension>(
-    function: &'static str,
-    shapes: &[&[usize]],
-) -> Result<D, Error> {
-    let rank = shapes.iter().map(|shape| shape.len()).max().unwrap_or(0);
-    let mut joined = D::zeros(rank);
+#[inline(always)]
+#[track_caller]
+pub(crate) fn joined_shape<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D {
+    if let Err(error) = check_shapes(function, shapes) {
+        panic!("{error}");
+    }
+    let mut joined = D::zeros(shapes.iter().map(|shape| shape.len()).max().unwrap_or(0));
     joined.slice_mut().fill(1);
     for shape in shapes {
         for (joined, &len) in joined.slice_mut().iter_mut().rev().zip(shape.iter().rev()) {
             if *joined == 1 {
                 *joined = len;
-            } else if len != 1 && len != *joined {
-                return Err(conflict(function, shapes, shape));
             }
         }
     }
-    Ok(joined)
+    assert!(
+        joined.size_checked().is_some(),
+        "{function}: an array of shape {:?} has too many elements",
+        joined.slice()
+    );
+    joined
 }
 
-#[cold]
-fn conflict(function: &'static str, shapes: &[&[usize]], culprit: &[usize]) -> Error {
-    let conflicts = |shape: &&&[usize]| {
-        let mut aligned = shape.iter().rev().zip(culprit.iter().rev());
-        aligned.any(|(&a, &b)| a != b && a != 1 && b != 1)
-    };
-    Error::shape_mismatch(
-        function,
-        *shapes
-            .iter()
-            .find(conflicts)
-            .expect("a shape set this length"),
-        culprit,
-    )
+/// Checks that `shapes` broadcast together.
+///
+/// # Errors
+/// If two of them conflict; `function` is named as the cause.
+#[inline(always)]
+pub fn check_shapes(function: &'static str, shapes: &[&[usize]]) -> Result<(), Error> {
+    for (i, shape) in shapes.iter().enumerate() {
+        if let Some(earlier) = shapes[..i].iter().find(|earlier| conflict(earlier, shape)) {
+            return Err(Error::shape_mismatch(function, *earlier, *shape));
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn conflict(a: &[usize], b: &[usize]) -> bool {
+    a.iter()
+        .rev()
+        .zip(b.iter().rev())
+        .any(|(&a, &b)| a != b && a != 1 && b != 1)
 }
 
 /// The scalars of `x` when it is stretched to the shape `to`.
-#[inline]
+#[inline(always)]
 pub(crate) fn stretch<'a, T: Real, D: Dimension, E: Dimension>(
     x: ArrayView<'a, T, D>,
     to: &E,

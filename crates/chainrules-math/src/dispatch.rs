@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use pulp::Arch;
 
-use crate::Kernel;
+use crate::{Kernel, Simd};
 
 thread_local! {
     static SELECTED: Cell<Option<Arch>> = const { Cell::new(None) };
@@ -12,10 +12,26 @@ thread_local! {
 
 /// Runs `kernel` on this thread's instruction set: the best one available, unless the call is
 /// inside [`InstructionSet::run`].
-// Not inlined, so that the portable copy of the kernel does not bloat every caller.
-#[inline(never)]
+#[inline(always)]
 pub fn dispatch<K: Kernel>(kernel: K) -> K::Output {
-    selected().dispatch(kernel)
+    // Not inlined, so that the portable copy of the kernel does not bloat every caller.
+    #[inline(never)]
+    fn run<K: Kernel>(kernel: InPlace<K>) -> K::Output {
+        selected().dispatch(kernel)
+    }
+    run(InPlace(&mut Some(kernel)))
+}
+
+/// Spares a kernel's fields from being copied at each call on the way to its body.
+struct InPlace<'a, K>(&'a mut Option<K>);
+
+impl<K: Kernel> Kernel for InPlace<'_, K> {
+    type Output = K::Output;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> K::Output {
+        self.0.take().expect("a kernel runs once").with_simd(simd)
+    }
 }
 
 #[inline]

@@ -1,7 +1,7 @@
 //! Elementary functions of [`Lanes`], each within 4 ulp over the whole of `f64`, with or without
 //! fused multiply-add.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, SQRT_2};
 
 use pulp::Simd;
 
@@ -47,7 +47,19 @@ impl<S: Simd> Lanes<S> {
     /// eˣ.
     #[inline(always)]
     pub fn exp(self) -> Self {
-        let (k, e) = self.clamp(-746.0, 710.0).reduce_exp();
+        self.clamp(-746.0, 710.0).exp_inside()
+    }
+
+    /// e^−|x|.
+    #[inline(always)]
+    fn decay(self) -> Self {
+        let x = -self.abs();
+        x.less(-746.0).select(-746.0, x).exp_inside()
+    }
+
+    #[inline(always)]
+    fn exp_inside(self) -> Self {
+        let (k, e) = self.reduce_exp();
         // 2ᵏ is applied in two halves, since it need not be representable when the result is.
         let biased = k + (INTEGER_SHIFT + 2.0 * EXPONENT_BIAS as f64);
         let half = biased.map_bits(|n| (n >> 1) << MANTISSA_BITS);
@@ -89,15 +101,21 @@ impl<S: Simd> Lanes<S> {
     /// 1/(1 + e⁻ˣ).
     #[inline(always)]
     pub fn logistic(self) -> Self {
-        let e = (-self.abs()).exp();
+        let e = self.decay();
         self.less(0.0).select(e, 1.0) / (e + 1.0)
     }
 
     /// ln(1 + eˣ).
     #[inline(always)]
     pub fn softplus(self) -> Self {
-        let e = (-self.abs()).exp();
-        self.less(0.0).select(0.0, self) + e.ln_1p_inside()
+        let e = self.decay();
+        // 1 + e is at most 2, so one comparison finds its exponent.
+        let halved = e.greater(SQRT_2 - 1.0);
+        let ln = Self::ln_of_parts(
+            halved.select(1.0, 0.0),
+            halved.select(e.mul_add(0.5, -0.5), e),
+        );
+        self.less(0.0).select(0.0, self) + ln
     }
 
     /// Written with comparisons, since the instruction sets disagree on the minimum of a NaN.

@@ -121,7 +121,9 @@ impl<S: Simd> Lanes<S> {
             return self;
         }
         let index = Self::load(self.simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0], 0);
-        index.less(count as f64).select(self, self.constant(0.0))
+        index
+            .less(f64::from(count as i32))
+            .select(self, self.constant(0.0))
     }
 
     /// The lanes, one by one.

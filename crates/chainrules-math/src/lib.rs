@@ -27,6 +27,7 @@
 mod dispatch;
 mod elementary;
 mod lanes;
+pub mod runs;
 pub mod slices;
 pub mod special;
 

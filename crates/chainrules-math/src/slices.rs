@@ -73,12 +73,25 @@ impl<P: Element> Kernel for StrongScale<'_, P> {
     fn with_simd<S: Simd>(self, _: S) {
         #[inline(always)]
         fn write<P: Element>(out: &mut [P], add: bool, term: impl Fn(usize) -> f64) {
+            // A store that straddles two cache lines costs double.
+            let head = if out.len() < 256 {
+                0
+            } else {
+                out.as_ptr().align_offset(64) % 16
+            };
+            for i in 0..head {
+                out[i] = P::nearest(if add {
+                    out[i].into() + term(i)
+                } else {
+                    term(i)
+                });
+            }
             if add {
-                for i in 0..out.len() {
+                for i in head..out.len() {
                     out[i] = P::nearest(out[i].into() + term(i));
                 }
             } else {
-                for i in 0..out.len() {
+                for i in head..out.len() {
                     out[i] = P::nearest(term(i));
                 }
             }

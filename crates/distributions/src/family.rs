@@ -31,7 +31,7 @@ pub(crate) const POSITIVE: Requirement = Requirement {
 
 impl Requirement {
     /// The parameter's shape, if all its elements meet the requirement.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn check<A: Argument<Form: Container>>(
         self,
@@ -96,13 +96,15 @@ macro_rules! family {
             $($parameter: $P,)+
         }
 
+        /// The family's formula.
         #[derive(Clone, Copy)]
-        struct $Density;
+        #[allow(unreachable_pub, reason = "the bounds of a regression name it")]
+        pub struct $Density;
 
         const _: () = {
             use chainrules_broadcast::Broadcastable;
-            use chainrules_broadcast::engine::broadcast_shapes;
-            use chainrules_core::ndarray::{Dimension, IxDyn};
+            use chainrules_broadcast::engine::check_shapes;
+            use chainrules_core::ndarray::Dimension;
             use chainrules_core::{Argument, At, ByRef, Container, Error, Form, Promoted};
 
             type With<'a, $($P,)+ X> = ($(ByRef<'a, $P>,)+ X);
@@ -118,7 +120,7 @@ macro_rules! family {
                     let family = Self { $($parameter),+ };
                     $(let $parameter = $crate::family::$requirement.check(stringify!($Family), stringify!($parameter), &family.$parameter)?;)+
                     if const { 0 $(+ !$P::Form::IS_SCALAR as usize)+ > 1 } {
-                        broadcast_shapes::<IxDyn>(stringify!($Family), &[$($parameter.slice()),+])?;
+                        check_shapes(stringify!($Family), &[$($parameter.slice()),+])?;
                     }
                     Ok(family)
                 }

@@ -6,7 +6,7 @@ use crate::family::unless_outside;
 
 /// The terms that depend on the scale alone.
 #[derive(Clone, Copy)]
-pub(crate) struct Scale<T> {
+pub struct Scale<T> {
     scale: T,
     recip: T,
     ln: T,

@@ -1,7 +1,8 @@
 //! What the families share. The reference tables check their values.
 
-use autodiff_tape::{gradient, value_and_gradient};
+use autodiff_tape::{Var, gradient, try_value_and_gradient, value_and_gradient};
 use chainrules_core::Error;
+use chainrules_core::tangent::flatten;
 use distributions::*;
 use ndarray::{Array1, Array2, array};
 
@@ -100,4 +101,59 @@ fn a_nan_sample_is_not_taken_for_an_impossible_one() -> Result<(), Error> {
         .is_nan()
     );
     Ok(())
+}
+
+#[test]
+fn a_regression_equals_its_plain_spelling() {
+    for set in chainrules_math::InstructionSet::available() {
+        for (rows, columns) in (0..70).map(|rows| (rows, rows % 4)) {
+            let matrix =
+                Array2::from_shape_fn((rows, columns), |(i, j)| ((3 * i + j) as f64).sin());
+            let (x, y) = (
+                DesignMatrix::new(&matrix).unwrap(),
+                Array1::from_shape_fn(rows, |i| f64::from(i % 3 == 0)),
+            );
+            let point = (0.3, Array1::linspace(-1.0, 0.5, columns), 1.7);
+            let fused = |p: Var<(f64, Array1<f64>, f64)>| {
+                let (a, b, sigma) = p.split();
+                Ok(NormalRegression::new(&x, a, b, sigma)?.loglikelihood(&y)
+                    + BernoulliLogitRegression::new(&x, a, b)?.loglikelihood(&y))
+            };
+            let plain = |p: Var<(f64, Array1<f64>, f64)>| {
+                let (a, b, sigma) = p.split();
+                let eta = Var::from_iter(matrix.outer_iter().map(|row| a + (row * b).sum()));
+                Ok(Normal::new(eta, sigma)?.loglikelihood(&y)
+                    + BernoulliLogit::new(eta)?.loglikelihood(&y))
+            };
+            let got = flatten(&set.run(|| try_value_and_gradient(fused, &point)).unwrap());
+            let want = flatten(&try_value_and_gradient(plain, &point).unwrap());
+            assert!(
+                got.iter()
+                    .zip(&want)
+                    .all(|(got, want)| (got - want).abs() < 1e-12),
+                "{got:?} is not {want:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_regression_checks_its_matrix_and_parameters() {
+    assert_eq!(
+        message(DesignMatrix::new(&array![[f64::NAN]])),
+        "DesignMatrix: x must be finite, but is NaN"
+    );
+    let x = DesignMatrix::new(&Array2::<f64>::ones((3, 2))).unwrap();
+    assert_eq!(
+        message(NormalRegression::new(&x, 0.0, &[1.0], 1.0)),
+        "NormalRegression: the shapes [3, 2] and [1] do not match"
+    );
+    assert_eq!(
+        message(NormalRegression::new(&x, &[0.0; 2], &[1.0; 2], 1.0)),
+        "NormalRegression: the shapes [3, 2] and [2] do not match"
+    );
+    assert!(
+        message(BernoulliLogitRegression::new(&x, 0.0, &[1.0, f64::NAN]))
+            .contains("coefficients must be finite")
+    );
 }

@@ -10,7 +10,7 @@ use super::Model;
 use crate::files::check_lengths;
 
 struct Diamonds {
-    centred: ArcArray2<f64>,
+    centred: DesignMatrix,
     y: Array1<f64>,
 }
 
@@ -29,7 +29,7 @@ impl Model for Diamonds {
         Ok(Normal::new(0.0, 1.0)?.loglikelihood(b)
             + StudentT::new(3.0, 8.0, 10.0)?.logpdf(a)
             + (StudentT::new(3.0, 0.0, 10.0)?.logpdf(sigma) + LN_2)
-            + Normal::new(a + self.centred.matmul(b), sigma)?.loglikelihood(&self.y)
+            + NormalRegression::new(&self.centred, a, b, sigma)?.loglikelihood(&self.y)
             + p.log_jacobian())
     }
 }
@@ -58,7 +58,7 @@ pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
     let x = Array2::from_shape_vec((rows, columns), x.concat())?;
     let centred = &x - x.mean_axis(Axis(0)).context("`N` is 0")?;
     Ok(Box::new(Diamonds {
-        centred: centred.into_shared(),
+        centred: DesignMatrix::new(&centred)?,
         y: y.into(),
     }))
 }

@@ -30,9 +30,13 @@ impl Model for Garch {
             report(name, scalar);
         }
 
+        let shocks = broadcast((alpha0, alpha1, mu, &self.y), |(a0, a1, mu, y)| {
+            a0 + a1 * (y - mu).powi(2)
+        })
+        .to_vec();
         let mut v = vec![Var::constant(self.sigma1.powi(2)); self.y.len()];
         for t in 1..v.len() {
-            v[t] = alpha0 + alpha1 * (self.y[t - 1] - mu).powi(2) + beta1 * v[t - 1];
+            v[t] = shocks[t - 1] + beta1 * v[t - 1];
         }
         let sigma = broadcast((&v,), |(v,)| v.sqrt());
         Ok(Normal::new(mu, sigma)?.loglikelihood(&self.y) + p.log_jacobian())

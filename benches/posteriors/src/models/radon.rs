@@ -40,7 +40,11 @@ impl Model for Radon {
         report("b", b);
 
         let standard = Normal::new(0.0, 1.0)?;
-        let mean = a.select(Axis(0), &self.county) + b.select(Axis(0), &self.county) * &self.x;
+        let (a, b) = (
+            a.select(Axis(0), &self.county),
+            b.select(Axis(0), &self.county),
+        );
+        let mean = broadcast((a, b, &self.x), |(a, b, x)| a + b * x);
         Ok(
             (standard.loglikelihood(&[sigma_y, sigma_a, sigma_b]) + 3.0 * LN_2)
                 + standard.loglikelihood(za)

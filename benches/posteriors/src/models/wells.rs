@@ -9,7 +9,7 @@ use super::Model;
 use crate::files::check_lengths;
 
 struct Wells {
-    x: ArcArray2<f64>,
+    x: DesignMatrix,
     switched: Array1<f64>,
 }
 
@@ -25,7 +25,7 @@ impl Model for Wells {
         report("b", b);
 
         Ok(
-            BernoulliLogit::new(a + self.x.matmul(b))?.loglikelihood(&self.switched)
+            BernoulliLogitRegression::new(&self.x, a, b)?.loglikelihood(&self.switched)
                 + p.log_jacobian(),
         )
     }
@@ -72,7 +72,7 @@ pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
     let (d, r) = (centred(&dist)? / 100.0, centred(&arsenic)?);
     let x = stack![Axis(1), d, r, &d * &r, assoc, educ / 4.0];
     Ok(Box::new(Wells {
-        x: x.into_shared(),
+        x: DesignMatrix::new(&x)?,
         switched: switched.into(),
     }))
 }

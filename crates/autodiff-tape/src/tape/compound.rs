@@ -38,17 +38,15 @@ impl<K: Form, T: Real> Share<K, T> for Compound<K, T> {
 
 impl<K: Form, T: Real> Compound<K, T> {
     /// Puts an input or a constant on the tape.
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn leaf(tape: &Tape<T::Wide>, value: K::Of<T>, tracked: bool) -> (Slot, Rc<Self>) {
         let compound = Self::new(value, tracked);
-        (
-            tape.push_block(1, Slot::MAX, Some(compound.clone()), None),
-            compound,
-        )
+        (tape.push_leaf(Some(compound.clone())), compound)
     }
 
     /// Puts a result on the tape. `pullback` runs only if the result gets a cotangent.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn record(
         tape: &Tape<T::Wide>,
@@ -65,17 +63,12 @@ impl<K: Form, T: Real> Compound<K, T> {
             }
         };
         (
-            tape.push_block(
-                1,
-                first_input,
-                Some(compound.clone()),
-                Some(Box::new(pullback)),
-            ),
+            tape.push_block(1, first_input, Some(compound.clone()), pullback),
             compound,
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn new(value: K::Of<T>, tracked: bool) -> Rc<Self> {
         Rc::new(Self {
             value: Pooled::new(value),
@@ -85,13 +78,10 @@ impl<K: Form, T: Real> Compound<K, T> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn at(tape: &Tape<T::Wide>, slot: Slot) -> Rc<Self> {
-        tape.with_value(slot, |value| {
-            (value.clone() as Rc<dyn Any>)
-                .downcast()
-                .expect("the handle has the value's type")
-        })
+        let value: Rc<dyn Any> = tape.with_value(slot, Rc::clone);
+        value.downcast().expect("the handle has the value's type")
     }
 
     #[inline]
@@ -99,13 +89,20 @@ impl<K: Form, T: Real> Compound<K, T> {
         self.cotangent.take()
     }
 
-    #[inline]
-    pub(crate) fn add_cotangent(&self, mut cotangent: K::Of<T>) {
-        if let Some(earlier) = self.cotangent.take() {
-            cotangent.add_tangent(&earlier);
-            K::recycle::<T>(earlier);
+    #[inline(always)]
+    pub(crate) fn add_cotangent(&self, cotangent: K::Of<T>) {
+        if let Some(earlier) = self.cotangent.replace(Some(cotangent)) {
+            self.merge_cotangent(earlier);
         }
-        self.cotangent.set(Some(cotangent));
+    }
+
+    #[inline(never)]
+    fn merge_cotangent(&self, mut total: K::Of<T>) {
+        if let Some(other) = self.cotangent.take() {
+            total.add_tangent(&other);
+            K::recycle::<T>(other);
+        }
+        self.cotangent.set(Some(total));
     }
 
     /// The first of the slots of this value's scalars, in logical order. After the first call, reading
@@ -142,7 +139,7 @@ impl<K: Form, T: Real> Compound<K, T> {
                 whole.add_cotangent(cotangent);
             });
         };
-        tape.push_block(len, slot, None, Some(Box::new(pullback)))
+        tape.push_block(len, slot, None, pullback)
     }
 
     /// Puts on the tape a value whose scalars are `factor` times the scalar at `slot`, per source.

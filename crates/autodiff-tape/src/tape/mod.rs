@@ -4,6 +4,7 @@
 //! which are rules with their pullbacks.
 
 pub(crate) mod active;
+mod arena;
 pub(crate) mod compound;
 pub(crate) mod segment;
 
@@ -15,6 +16,7 @@ use chainrules_core::engine::Failure;
 use chainrules_core::{NotImplemented, Real};
 
 use active::Id;
+use arena::Arena;
 use compound::AnyCompound;
 
 /// A position on one tape.
@@ -23,7 +25,7 @@ pub(crate) type Slot = u32;
 /// Stands for the constants among a block's inputs. What is added to it is never read.
 pub(crate) const NOWHERE: Slot = 0;
 
-/// A scalar that depends on two others.
+/// A scalar that depends on two others, of which the later comes second.
 #[derive(Clone, Copy)]
 pub(crate) struct Node<W> {
     pub(crate) inputs: [Slot; 2],
@@ -31,13 +33,13 @@ pub(crate) struct Node<W> {
 }
 
 /// A run of slots whose cotangents one pullback passes on.
-pub(crate) struct Block<W: Real> {
+struct Block {
     slots: Range<Slot>,
     /// The earliest slot that the pullback adds to.
     first_input: Slot,
     value: Option<Rc<dyn AnyCompound>>,
-    /// `None` for an input or a constant.
-    pullback: Option<Box<dyn Fn(&Tape<W>)>>,
+    /// Its position in the arena, or `None` for an input or a constant.
+    pullback: Option<usize>,
 }
 
 /// The tape for scalars that widen to `W`, so `f32` and `f64` share one.
@@ -45,7 +47,8 @@ pub struct Tape<W: Real> {
     /// The id of slot 0.
     origin: Cell<Id>,
     nodes: RefCell<Vec<Node<W>>>,
-    blocks: RefCell<Vec<Block<W>>>,
+    blocks: RefCell<Vec<Block>>,
+    pullbacks: Arena<Self>,
     /// The cotangent of each scalar slot. A sweep zeroes those that it has passed on.
     adjoints: RefCell<Vec<W>>,
     /// Set during a sweep, and still set after one that panicked.
@@ -66,6 +69,7 @@ impl<W: Real> Tape<W> {
             origin: Cell::new(Id::CONSTANT),
             nodes: RefCell::default(),
             blocks: RefCell::default(),
+            pullbacks: Arena::new(),
             adjoints: RefCell::default(),
             sweeping: Cell::new(false),
             failure: Failure::default(),
@@ -111,14 +115,34 @@ impl<W: Real> Tape<W> {
         self.nodes.borrow().len() as Slot
     }
 
+    /// Adds a slot for an input or a constant.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn push_leaf(&self, value: Option<Rc<dyn AnyCompound>>) -> Slot {
+        self.push_slots(1, Slot::MAX, value, None)
+    }
+
     /// Adds a block of `len` slots, and returns the first.
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn push_block(
         &self,
         len: usize,
         first_input: Slot,
         value: Option<Rc<dyn AnyCompound>>,
-        pullback: Option<Box<dyn Fn(&Self)>>,
+        pullback: impl Fn(&Self) + 'static,
+    ) -> Slot {
+        self.push_slots(len, first_input, value, Some(self.pullbacks.push(pullback)))
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn push_slots(
+        &self,
+        len: usize,
+        first_input: Slot,
+        value: Option<Rc<dyn AnyCompound>>,
+        pullback: Option<usize>,
     ) -> Slot {
         let (mut nodes, mut blocks) = (self.nodes.borrow_mut(), self.blocks.borrow_mut());
         let start = nodes.len();
@@ -126,13 +150,11 @@ impl<W: Real> Tape<W> {
             grow(&mut nodes, len);
         }
         // The sweep skips these nodes, so they are free to say where their block is.
-        nodes.resize(
-            start + len,
-            Node {
-                inputs: [blocks.len() as Slot, NOWHERE],
-                partials: [W::zero(); 2],
-            },
-        );
+        let filler = Node {
+            inputs: [blocks.len() as Slot, NOWHERE],
+            partials: [W::zero(); 2],
+        };
+        nodes.extend((0..len).map(|_| filler));
         blocks.push(Block {
             slots: start as Slot..nodes.len() as Slot,
             first_input,
@@ -143,7 +165,7 @@ impl<W: Real> Tape<W> {
     }
 
     /// The value of the block at `slot`.
-    #[inline]
+    #[inline(always)]
     fn with_value<R>(&self, slot: Slot, f: impl FnOnce(&Rc<dyn AnyCompound>) -> R) -> R {
         let block = self.nodes.borrow()[slot as usize].inputs[0];
         f(self.blocks.borrow()[block as usize]
@@ -210,27 +232,37 @@ impl<W: Real> Tape<W> {
         for block in self.blocks.borrow()[start.block..end.block].iter().rev() {
             self.sweep_nodes(block.slots.end..unswept);
             unswept = block.slots.start;
-            if let Some(pullback) = &block.pullback {
-                pullback(self);
+            if let Some(pullback) = block.pullback {
+                self.pullbacks.call(pullback, self);
             }
         }
         self.sweep_nodes(start.slot..unswept);
     }
 
-    #[inline]
+    #[inline(always)]
     fn sweep_nodes(&self, slots: Range<Slot>) {
-        if slots.is_empty() {
-            return;
+        if !slots.is_empty() {
+            self.sweep_some_nodes(slots);
         }
+    }
+
+    #[inline(never)]
+    fn sweep_some_nodes(&self, slots: Range<Slot>) {
         let (start, end) = (slots.start as usize, slots.end as usize);
         let (nodes, mut adjoints) = (self.nodes.borrow(), self.adjoints.borrow_mut());
         let (nodes, adjoints) = (&nodes[..end], &mut adjoints[..end]);
+        // A node's input is often the node before it, and that term need not wait for memory.
+        let mut carried = W::zero();
         for slot in (start..end).rev() {
-            let (Node { inputs, partials }, cotangent) =
-                (nodes[slot], std::mem::take(&mut adjoints[slot]));
+            let Node { inputs, partials } = nodes[slot];
+            let cotangent = std::mem::take(&mut adjoints[slot]) + carried;
             adjoints[inputs[0] as usize] += cotangent.strong_mul(partials[0]);
-            adjoints[inputs[1] as usize] += cotangent.strong_mul(partials[1]);
+            carried = cotangent.strong_mul(partials[1]);
+            if inputs[1] as usize != slot - 1 {
+                adjoints[inputs[1] as usize] += std::mem::take(&mut carried);
+            }
         }
+        adjoints[start - 1] += carried;
     }
 
     /// Empties the tape for its next use, and keeps its memory unless far less of it was used.
@@ -246,6 +278,7 @@ impl<W: Real> Tape<W> {
         self.origin.set(Id::CONSTANT);
         self.sweeping.set(false);
         self.failure.set(None);
+        self.pullbacks.clear();
         clear(&self.blocks, block);
         clear(&self.nodes, slot as usize);
         clear(&self.adjoints, slot as usize);

@@ -54,7 +54,7 @@ impl<K: Form, T: Real> Link<K, T> {
         value: K::Of<T>,
     ) -> (Var<V>, Self) {
         let (var, mut link) = if const { K::IS_SCALAR } {
-            let id = tape.id(tape.push_block(1, Slot::MAX, None, None));
+            let id = tape.id(tape.push_leaf(None));
             (
                 Var::scalar(retype(value), T::one(), id),
                 Self::scalar(id, T::one()),
@@ -74,7 +74,7 @@ impl<K: Form, T: Real> Link<K, T> {
     ///
     /// # Panics
     /// If the result is from another tape.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn output<Y: Argument<Form = K, Scalar = Var<T>>>(
         tape: &Tape<T::Wide>,
@@ -93,7 +93,7 @@ impl<K: Form, T: Real> Link<K, T> {
         self.slot = tape.slot(self.id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_cotangent(&self, tape: &Tape<T::Wide>, cotangent: K::Of<T>) {
         if const { K::IS_SCALAR } {
             tape.add_adjoint(
@@ -180,10 +180,13 @@ impl<T: Real> Level for Var<T> {
 #[track_caller]
 fn record_node<W: Real>(a: Id, da: W, b: Id, db: W) -> Id {
     let tape = active::tape_of::<W>(a);
-    tape.id(tape.push(Node {
-        inputs: [tape.slot(a), tape.slot(b)],
-        partials: [da, db],
-    }))
+    let (origin, a, b) = (tape.id(NOWHERE), tape.slot(a), tape.slot(b));
+    let (inputs, partials) = if a < b {
+        ([a, b], [da, db])
+    } else {
+        ([b, a], [db, da])
+    };
+    origin.plus(tape.push(Node { inputs, partials }))
 }
 
 impl<T: Real> Engine<Self> for Var<T> {
@@ -192,11 +195,11 @@ impl<T: Real> Engine<Self> for Var<T> {
 
     #[inline]
     fn split<K: Form>(scalars: Held<'_, K, Self>) -> Operand<'_, K, Self> {
-        let mut first = Id::CONSTANT;
-        let mut len = 0;
+        let (mut first, len) = (Id::CONSTANT, K::len::<Self>(&*scalars));
         let value = K::map(&*scalars, &mut |x: Self| {
-            first = if first == Id::CONSTANT { x.id } else { first };
-            len += 1;
+            if first == Id::CONSTANT {
+                first = x.id;
+            }
             x.value
         });
         if first == Id::CONSTANT {
@@ -245,7 +248,7 @@ impl<T: Real> Engine<Self> for Var<T> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn run<C: Call<Self>>(call: C) -> Result<At<C::Form, Self>, C::Error> {
         call.reverse()
     }
@@ -280,7 +283,7 @@ impl<T: Real> Engine<Self> for Var<T> {
         // Only the enclosing sweep reaches this block, and by then the segment's own has collected.
         let input_slots = argument..tape.mark();
         let refuse_escapes = move |tape: &Tape<T::Wide>| tape.refuse_escapes(input_slots.clone());
-        tape.push_block(0, Slot::MAX, None, Some(Box::new(refuse_escapes)));
+        tape.push_block(0, Slot::MAX, None, refuse_escapes);
 
         let start = tape.mark();
         let (y, output) = Link::output(&tape, f(retype(x)));
@@ -365,7 +368,7 @@ impl<T: Real> Reverse for Var<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take<K: Form>(link: &Link<K, T>) -> Option<K::Of<T>> {
         if const { K::IS_SCALAR } {
             None
@@ -374,7 +377,7 @@ impl<T: Real> Reverse for Var<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put<K: Form>(tape: &Self::Sweep, link: &Link<K, T>, cotangent: K::Of<T>) {
         link.add_cotangent(tape, cotangent);
     }
@@ -398,7 +401,7 @@ impl<T: Real> Recorder<Var<T>> for Pending {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn depend_on<K: Form>(&mut self, link: &mut Link<K, T>) {
         if self.argument == Id::CONSTANT {
             self.argument = link.id;
@@ -407,7 +410,7 @@ impl<T: Real> Recorder<Var<T>> for Pending {
         self.first_input = self.first_input.min(link.slot);
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish<K: Form>(
         self,
         value: K::Of<T>,

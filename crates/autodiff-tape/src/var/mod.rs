@@ -85,7 +85,7 @@ impl<V: Differentiable> Var<V> {
     }
 
     /// Puts a result on the tape. `pullback` runs only if the result gets a cotangent.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn record(
         tape: &TapeOf<V>,
@@ -101,7 +101,7 @@ impl<V: Differentiable> Var<V> {
                     pullback(&retype(V::Scalar::narrow(cotangent)), tape);
                 }
             };
-            tape.push_block(1, first_input, None, Some(Box::new(pullback)));
+            tape.push_block(1, first_input, None, pullback);
             Self::scalar(retype(value), V::Scalar::one(), tape.id(slot))
         } else {
             Self::handle(
@@ -140,7 +140,7 @@ impl<V: Differentiable> Var<V> {
         Compound::at(&tape, tape.slot(self.id))
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn split_operand<'a>(self) -> Operand<'a, V::Form, Var<V::Scalar>> {
         if const { V::Form::IS_SCALAR } {

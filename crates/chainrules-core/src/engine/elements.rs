@@ -20,13 +20,13 @@ pub enum Elements<'a, T: Real> {
 
 impl<'a, T: Real> Elements<'a, T> {
     /// The scalars of a container.
-    #[inline]
+    #[inline(always)]
     pub fn of<K: Container>(x: &'a K::Ref<T>) -> Self {
         Self::of_view(K::array(x))
     }
 
     /// The scalars of a view.
-    #[inline]
+    #[inline(always)]
     pub fn of_view<D: Dimension>(x: ArrayView<'a, T, D>) -> Self {
         x.to_slice().map_or_else(|| Self::copy(x), Self::Borrowed)
     }
@@ -96,7 +96,7 @@ pub fn strong_scale<T: Real>(out: &mut [T], add: bool, x: &[T], factor: Factor<T
 
 /// Lets `write(elements, add)` contribute to a container's cotangent: it must add to `elements` if
 /// `add`, and overwrite them all if not.
-#[inline]
+#[inline(always)]
 pub fn write_elements<V: Differentiable<Form: Container>>(
     sink: Sink<V>,
     dim: <V::Form as Container>::Dim,

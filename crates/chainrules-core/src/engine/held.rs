@@ -44,7 +44,7 @@ impl<'a, K: Form, T: Real> Held<'a, K, T> {
     }
 
     /// The value as a rule sees it.
-    #[inline]
+    #[inline(always)]
     pub fn input(&self, tracked: bool) -> Input<'_, K::Of<T>> {
         let shared = if let Self::Shared(kept) = self {
             Some(kept)
@@ -94,7 +94,7 @@ pub struct Operand<'a, K: Form, S: Real> {
 
 impl<'a, K: Form, S: Real> Operand<'a, K, S> {
     /// The value as a rule sees it.
-    #[inline]
+    #[inline(always)]
     pub fn input(&self) -> Input<'_, K::Of<S::Inner>> {
         self.value.input(self.link.is_some())
     }

@@ -4,9 +4,9 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
-use ndarray::{Array, Dimension};
+use ndarray::{Array, Array1, Dimension, Ix1};
 
-use super::is;
+use super::{is, retype};
 use crate::{Form, Real};
 
 thread_local! {
@@ -31,6 +31,7 @@ trait AnyStore: Any {
 }
 
 impl<T: 'static> AnyStore for Store<T> {
+    #[inline]
     fn trim(&mut self) {
         for shelf in &mut self.0 {
             shelf
@@ -40,19 +41,18 @@ impl<T: 'static> AnyStore for Store<T> {
     }
 }
 
-/// `None` while the thread is ending.
+/// Does nothing while the thread is ending.
 #[inline(always)]
-fn with_store<T: 'static, R>(f: impl FnOnce(&mut Store<T>) -> R) -> Option<R> {
+fn with_store<T: 'static>(f: impl FnOnce(&mut Store<T>)) {
     #[inline(always)]
     fn typed<T: 'static>(store: &mut dyn Any) -> &mut Store<T> {
         store.downcast_mut().expect("the store is of this type")
     }
     if is::<T, f64>() {
-        return DOUBLES
-            .try_with(|store| f(typed(&mut *store.borrow_mut())))
-            .ok();
+        _ = DOUBLES.try_with(|store| f(typed(&mut *store.borrow_mut())));
+        return;
     }
-    let find = |stores: &RefCell<Vec<Box<dyn AnyStore>>>| {
+    _ = OTHERS.try_with(|stores| {
         let mut stores = stores.borrow_mut();
         let position = stores
             .iter()
@@ -61,46 +61,44 @@ fn with_store<T: 'static, R>(f: impl FnOnce(&mut Store<T>) -> R) -> Option<R> {
             stores.push(Box::new(Store::<T>(Vec::new())));
             stores.len() - 1
         });
-        f(typed(&mut *stores[position]))
-    };
-    OTHERS.try_with(find).ok()
+        f(typed(&mut *stores[position]));
+    });
 }
 
 /// A buffer of `len` elements. Each is `filler` or left over from an earlier use.
 #[inline(always)]
 pub fn take<T: Copy + 'static>(len: usize, filler: T) -> Vec<T> {
-    let index = (usize::BITS - (len.saturating_sub(1) / SMALLEST).leading_zeros()) as usize;
-    let spare = with_store(|store| {
-        let shelf = store.0.get_mut(index)?;
-        let spare = shelf.spare.pop_if(|spare| spare.len() >= len)?;
-        shelf.taken_since_trim += 1;
-        Some(spare)
-    });
-    let mut buffer = spare
-        .flatten()
-        .unwrap_or_else(|| take_and_fill(index, len, filler));
-    buffer.truncate(len);
+    let mut buffer = take_room(len);
+    buffer.resize(len, filler);
     buffer
 }
 
+/// A buffer with room for `len` elements, which holds any number of leftovers.
+#[inline(always)]
+pub fn take_room<T: Copy + 'static>(len: usize) -> Vec<T> {
+    let index = (usize::BITS - (len.saturating_sub(1) / SMALLEST).leading_zeros()) as usize;
+    let mut spare = None;
+    with_store(|Store(shelves)| {
+        if let Some(shelf) = shelves.get_mut(index) {
+            shelf.taken_since_trim += 1;
+            spare = shelf.spare.pop();
+        }
+    });
+    spare.unwrap_or_else(|| allocate(index, len))
+}
+
 #[cold]
-fn take_and_fill<T: Copy + 'static>(index: usize, len: usize, filler: T) -> Vec<T> {
-    let spare = with_store(|Store(shelves)| {
-        if shelves.len() <= index {
-            shelves.resize_with(index + 1, || Shelf {
+fn allocate<T: 'static>(index: usize, len: usize) -> Vec<T> {
+    with_store::<T>(|Store(shelves)| {
+        while shelves.len() <= index {
+            let taken_since_trim = usize::from(shelves.len() == index);
+            shelves.push(Shelf {
                 spare: Vec::new(),
-                taken_since_trim: 0,
+                taken_since_trim,
             });
         }
-        shelves[index].taken_since_trim += 1;
-        shelves[index].spare.pop()
     });
-    let capacity = len.max(SMALLEST).checked_next_power_of_two().unwrap_or(len);
-    let mut buffer = spare
-        .flatten()
-        .unwrap_or_else(|| Vec::with_capacity(capacity));
-    buffer.resize(len, filler);
-    buffer
+    Vec::with_capacity(len.max(SMALLEST).checked_next_power_of_two().unwrap_or(len))
 }
 
 /// Keeps `buffer` for a later [`take`], if buffers of its size are in demand.
@@ -116,9 +114,10 @@ pub fn give<T: Copy + 'static>(buffer: Vec<T>) {
 }
 
 /// Frees the buffers that the work since the last call had no use for.
+#[inline]
 pub fn trim() {
     with_store(Store::<f64>::trim);
-    let _ = OTHERS.try_with(|stores| {
+    _ = OTHERS.try_with(|stores| {
         stores
             .borrow_mut()
             .iter_mut()
@@ -127,8 +126,11 @@ pub fn trim() {
 }
 
 /// The array of shape `dim` that has `elements` in logical order.
-#[inline]
-pub fn into_array<T, D: Dimension>(dim: D, elements: Vec<T>) -> Array<T, D> {
+#[inline(always)]
+pub fn into_array<T: 'static, D: Dimension + 'static>(dim: D, elements: Vec<T>) -> Array<T, D> {
+    if is::<D, Ix1>() {
+        return retype(Array1::from(elements));
+    }
     Array::from_shape_vec(dim, elements).expect("the buffer was taken for this shape")
 }
 

@@ -50,7 +50,8 @@ macro_rules! engine_calls {
             type Output = At<FormOf<R::Output>, Promoted<Self>>;
             type Error = R::Error;
 
-            #[inline]
+            // One frame for the whole call, so that the pullback is built where it will stay.
+            #[inline(never)]
             fn apply(self, rule: R) -> Result<Self::Output, R::Error> {
                 Promoted::<Self>::run((rule, $($A::operand::<Promoted<Self>>(&self.$i)),*))
             }
@@ -86,7 +87,7 @@ macro_rules! engine_calls {
                 Ok(S::join::<Self::Form>(&y.into_tangent(), tangent))
             }
 
-            #[inline]
+            #[inline(always)]
             fn reverse(self) -> Result<At<Self::Form, S>, R::Error>
             where
                 S: Reverse,

@@ -117,7 +117,7 @@ impl<'a, V: Differentiable> Sink<'a, V> {
     }
 
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn add_value(self, cotangent: Tangent<V>) {
         let Some(Target { total, like, .. }) = self.0 else {
@@ -134,10 +134,10 @@ impl<'a, V: Differentiable> Sink<'a, V> {
     }
 }
 
-#[inline]
+#[inline(always)]
 #[track_caller]
 fn check_shape<V: Differentiable>(like: &Tangent<V>, cotangent: &Tangent<V>) {
-    let [like, cotangent] = [like, cotangent].map(borrow::<V::Form, V::Scalar>);
+    let (like, cotangent) = (borrow::<V::Form, _>(like), borrow::<V::Form, _>(cotangent));
     assert_same_shape::<V::Form, V::Scalar, V::Scalar>(
         "an argument and its cotangent",
         like,

@@ -18,18 +18,19 @@ pub fn shape<V: Differentiable>(x: &V) -> Shape {
 }
 
 /// The number of scalars in `x`.
+#[inline]
 pub fn len<V: Differentiable>(x: &V) -> usize {
-    let mut len = 0;
-    V::Form::for_each(&*x.hold(), &mut |_: V::Scalar| len += 1);
-    len
+    V::Form::len::<V::Scalar>(&*x.hold())
 }
 
 /// `f` of each scalar of `x`, in the shape of `x`.
+#[inline]
 pub fn map<V: Differentiable, U: Real>(x: &V, mut f: impl FnMut(V::Scalar) -> U) -> Of<V::Form, U> {
     V::Form::map(&*x.hold(), &mut f)
 }
 
 /// Zeros in the shape of `x`.
+#[inline]
 pub fn zero<V: Differentiable>(x: &V) -> Tangent<V> {
     map(x, |_| V::Scalar::zero())
 }

@@ -64,15 +64,19 @@ impl<D: Dimension + 'static> Container for Dense<D> {
         x.view()
     }
 
-    #[inline]
+    #[inline(always)]
     fn elements_mut<T: Real>(x: &mut Array<T, D>) -> &mut [T] {
+        #[cold]
+        fn standardise<T: Real, D: Dimension + 'static>(x: &mut Array<T, D>) {
+            *x = Dense::map(x, &mut |x: T| x);
+        }
         if !x.is_standard_layout() {
-            *x = Self::map(x, &mut |x: T| x);
+            standardise(x);
         }
         x.as_slice_mut().expect("the layout is standard")
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn blank<T: Real>(dim: D) -> Array<T, D> {
         let Some(len) = dim.size_checked() else {

@@ -45,6 +45,14 @@ pub trait Form: Sized + 'static {
     #[doc(hidden)]
     fn shape<T: Real>(x: &Self::Ref<T>) -> Shape;
 
+    #[doc(hidden)]
+    #[inline]
+    fn len<T: Real>(x: &Self::Ref<T>) -> usize {
+        let mut len = 0;
+        Self::for_each(x, &mut |_: T| len += 1);
+        len
+    }
+
     /// This and the next two visit the scalars in logical order.
     #[doc(hidden)]
     fn for_each<T: Real>(x: &Self::Ref<T>, f: &mut impl FnMut(T));
@@ -160,8 +168,17 @@ impl<D: Dimension + 'static> Form for Dense<D> {
         x.shape().into()
     }
 
+    #[inline]
+    fn len<T: Real>(x: &ArrayRef<T, D>) -> usize {
+        x.len()
+    }
+
+    #[inline]
     fn for_each<T: Real>(x: &ArrayRef<T, D>, f: &mut impl FnMut(T)) {
-        x.iter().for_each(|&x| f(x));
+        match x.as_slice() {
+            Some(x) => x.iter().for_each(|&x| f(x)),
+            None => x.iter().for_each(|&x| f(x)),
+        }
     }
 
     #[inline]

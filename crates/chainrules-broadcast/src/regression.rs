@@ -1,0 +1,165 @@
+//! The sum of a formula whose first argument is a linear predictor, in one pass over the matrix.
+
+use std::marker::PhantomData;
+
+use chainrules_core::engine::elements::{Elements, strong_scale, write_elements};
+use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::{retype_slice, retype_slice_mut};
+use chainrules_core::*;
+use chainrules_math::slices::Factor;
+use chainrules_math::{Kernel, Lanes, Simd, dispatch};
+use ndarray::{Array1, Dimension, Ix1};
+
+use crate::design::{DesignMatrix, PANEL};
+use crate::formula::Formula;
+use crate::kernel::{Pass, Plan, Stepper, Sums, lifted};
+use crate::linearization::Flat;
+use crate::rules::{Planned, flatten};
+
+/// The rule for Σᵢ f(a + xᵢ · b, …), whose arguments are b, a and the others of f. All but b are
+/// scalars, or have an element per row of x.
+#[derive(Clone, Copy, Debug)]
+pub struct Regression<'a, F, P>(pub F, pub &'a DesignMatrix<P>);
+
+impl<F, E: Primitive> Regression<'_, F, E> {
+    /// Also writes the partials in `b` to `db`.
+    #[inline(always)]
+    fn run<P: Plan<N>, T: Real<Base = E>, const N: usize>(
+        self,
+        mut pass: Pass<T, N>,
+        b: &[T],
+        db: &mut [T],
+    ) -> Sums<T, N>
+    where
+        F: Formula<N>,
+    {
+        const { assert!(!F::SHARED_READS[0], "the predictor differs per row") };
+        let Self(formula, x) = self;
+        if const { T::DEPTH == 0 } && pass.len > 0 {
+            let kernel = Panels {
+                pass: pass.of_floats(),
+                formula,
+                plan: PhantomData::<P>,
+                x,
+                b: retype_slice(b),
+                db: retype_slice_mut(db),
+            };
+            if let Some(sums) = dispatch(kernel) {
+                return lifted(sums);
+            }
+        }
+        let mut sums = Buffer::filled(b.len(), T::zero().widen());
+        let predict =
+            |row, a: T| a + T::narrow(x.row(row).zip(b).map(|(x, b)| b.widen() * x).sum());
+        let totals = pass.one_by_one::<P, F>(formula, predict, |row, slope| {
+            x.row(row)
+                .zip(sums.iter_mut())
+                .for_each(|(x, sum)| *sum += slope.widen().strong_mul(Real::from_constant(x)));
+        });
+        db.iter_mut()
+            .zip(sums.iter())
+            .for_each(|(db, &sum)| *db = T::narrow(sum));
+        totals
+    }
+}
+
+struct Panels<'a, E, F, P, const N: usize> {
+    pass: Pass<'a, E, N>,
+    formula: F,
+    plan: PhantomData<P>,
+    x: &'a DesignMatrix<E>,
+    b: &'a [E],
+    db: &'a mut [E],
+}
+
+impl<E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Panels<'_, E, F, P, N> {
+    /// `None` if a partial is NaN.
+    type Output = Option<Sums<f64, N>>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        const REGISTERS: usize = 4;
+        let Self {
+            pass,
+            formula,
+            x,
+            b,
+            db,
+            ..
+        } = self;
+        let (rows, width, zero) = (pass.len, Lanes::<S>::WIDTH, Lanes::splat(simd, 0.0));
+        let mut stepper = Stepper::<S, E, F, P, N>::new(simd, pass, formula);
+        let mut sums = Buffer::filled(b.len(), zero);
+        let sums = &mut sums[..b.len()];
+        let group = REGISTERS * width;
+        // The slopes of one group of rows are gathered while the next group streams in from memory.
+        let (mut slopes, mut previous) = ([zero; REGISTERS], 0);
+        for start in (0..rows + group).step_by(group) {
+            let current = if start < rows { start } else { previous };
+            let mut predictors = [zero; REGISTERS];
+            let (ahead, behind) = (&x.panel(current)[..b.len()], &x.panel(previous)[..b.len()]);
+            let (offset, earlier) = (
+                current % PANEL / group * group,
+                previous % PANEL / group * group,
+            );
+            for j in 0..b.len() {
+                let (weight, mut sum): (f64, _) = (b[j].into(), sums[j]);
+                for k in 0..REGISTERS {
+                    predictors[k] = Lanes::load_whole(simd, &ahead[j].0[offset + k * width..])
+                        .mul_add(weight, predictors[k]);
+                    sum = Lanes::load_whole(simd, &behind[j].0[earlier + k * width..])
+                        .mul_add(slopes[k], sum);
+                }
+                sums[j] = sum;
+            }
+            for k in 0..REGISTERS {
+                let row = start + k * width;
+                slopes[k] = if row < rows {
+                    stepper.step(row, Some(predictors[k]))
+                } else {
+                    zero
+                };
+            }
+            previous = current;
+        }
+        for (db, sum) in db.iter_mut().zip(sums.iter()) {
+            *db = E::nearest(sum.sum());
+            if db.is_nan() {
+                return None;
+            }
+        }
+        stepper.finish()
+    }
+}
+
+macro_rules! rule {
+    ($Rule:ident $Pullback:ident $N:literal: $($A:ident $a:ident $da:ident $i:tt),*) => {
+        impl<F: Formula<$N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<Array1<T>, $($A),*> for Regression<'_, F, T::Base> {
+            type Output = T;
+            type Error = Infallible;
+
+            #[inline]
+            fn rrule(self, b: Input<Array1<T>>, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, Array1<T>, $($A),*>), Infallible> {
+                let (rows, columns) = (Ix1(self.1.nrows()), self.1.ncols());
+                let dims = ($($A::Form::array::<T>(&$a).raw_dim(),)*);
+                if let Err(error) = self.1.check(F::NAME, b.len(), &[$(dims.$i.slice()),*]) {
+                    panic!("{error}");
+                }
+                let tracked = [$($a.is_tracked()),*];
+                $(let $a = flatten::<$A::Form, T>(&$a, &rows);)*
+                let (b, mut slopes_b) = (Elements::of_view(b.view()), Buffer::blank(columns, T::zero()));
+                let flat = Flat { len: rows[0], arguments: [$(&*$a),*], tracked, as_given: [false; $N] };
+                let (y, slopes) = flat.linearize::<Planned<($($A::Form,)*), true>>(self.0, &mut [], |pass| {
+                    self.run::<Planned<($($A::Form,)*), true>, T, $N>(pass, &b, &mut slopes_b)
+                });
+
+                Ok((y, move |&dy: &T, db: Sink<Array1<T>>, $($da: Sink<$A>),*| {
+                    write_elements(db, Ix1(columns), |db, add| strong_scale(db, add, &slopes_b, Factor::Uniform(dy)));
+                    $(slopes[$i].pull_sum(dy, rows.slice(), &dims.$i, $da);)*
+                }))
+            }
+        }
+    };
+}
+rule!(Rule3 Pullback3 2: A a da 0, K k dk 1);
+rule!(Rule4 Pullback4 3: A a da 0, C c dc 1, K k dk 2);
