@@ -13,7 +13,7 @@ const USAGE: &str = "\
 usage: cargo xtask <command>
 
   test-all                                  layers, format, lints, tests, doc tests and docs
-    conformance [DIR]                         check values and derivatives against the reference tables
+  conformance [DIR]                         check values and derivatives against the reference tables
   posteriors eval|bench|sample DIR [model…] check, time or sample the models in DIR";
 
 fn main() -> Result<ExitCode> {

@@ -20,7 +20,7 @@ use models::MODELS;
 #[command(name = "cargo xtask posteriors", bin_name = "cargo xtask posteriors")]
 struct Arguments {
     command: Command,
-    /// A folder with <model>/data.json and <model>/reference.json
+    /// A folder with data.json and reference.json in a subfolder per model
     dir: PathBuf,
     /// By default, each known model that the folder has
     #[arg(value_parser = PossibleValuesParser::new(MODELS.map(|model| model.name)))]

@@ -38,7 +38,7 @@ pub use {
 /// What a model needs, with the array types of ndarray.
 pub mod prelude {
     pub use autodiff_tape::*;
-    pub use chainrules_broadcast::{broadcast, broadcast_sum};
+    pub use chainrules_broadcast::{broadcast, broadcast_scan, broadcast_sum};
     pub use chainrules_core::{
         Differentiable, Dual, Error, Real, Tangent, frule, ignore_derivatives, rrule,
     };

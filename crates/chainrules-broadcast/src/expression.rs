@@ -128,6 +128,9 @@ pub struct Unary<R, A>(R, A);
 pub struct Binary<R, A, B>(R, A, B);
 
 #[derive(Clone, Copy, Debug)]
+pub struct Ternary<R, A, B, C>(R, A, B, C);
+
+#[derive(Clone, Copy, Debug)]
 pub struct Selection<C, A, B>(C, A, B);
 
 node!([] f64: (), |self, x| (x[0].constant(self), ()), |(), _, _| (), |_| (Partial::Constant(self), Partial::Constant(0.0)));
@@ -164,6 +167,23 @@ node!(
 );
 
 node!(
+    [R: ScalarRule<3>, A: Expression, B: Expression, C: Expression] Ternary<R, A, B, C>:
+        ([T; 3], T, A::Trace<T>, B::Trace<T>, C::Trace<T>),
+    |self, x| {
+        let (a, b, c) = (self.1.forward(x), self.2.forward(x), self.3.forward(x));
+        let y = T::apply(self.0, [a.0, b.0, c.0]);
+        (y, ([a.0, b.0, c.0], y, a.1, b.1, c.1))
+    },
+    |(inputs, y, trace_a, trace_b, trace_c), seed, partials| {
+        let [da, db, dc] = self.0.partials(inputs, y);
+        self.1.backward(trace_a, seed.chain(da), partials);
+        self.2.backward(trace_b, seed.chain(db), partials);
+        self.3.backward(trace_c, seed.chain(dc), partials);
+    },
+    |i| known_of(self.0, [self.1.known(i), self.2.known(i), self.3.known(i)])
+);
+
+node!(
     [C: Test, A: Expression, B: Expression] Selection<C, A, B>: (T::Mask, A::Trace<T>, B::Trace<T>),
     |self, x| {
         let (mask, (a, trace_a), (b, trace_b)) = (self.0.test(x), self.1.forward(x), self.2.forward(x));
@@ -197,6 +217,13 @@ macro_rules! methods {
         #[inline]
         pub fn $name<B: Expression>(self, $other: B) -> Expr<Binary<functions::$Rule, E, B>> {
             self.apply_with(functions::$Rule, $other)
+        }
+    };
+    (@ $doc:literal $name:ident $Rule:ident ($b:ident, $c:ident)) => {
+        #[doc = $doc]
+        #[inline]
+        pub fn $name<B: Expression, C: Expression>(self, $b: B, $c: C) -> Expr<Ternary<functions::$Rule, E, B, C>> {
+            Expr(Ternary(functions::$Rule, self.0, $b, $c))
         }
     };
 }

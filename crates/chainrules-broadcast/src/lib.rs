@@ -20,12 +20,14 @@ mod kernel;
 mod linearization;
 mod regression;
 mod rules;
+mod scan;
 mod shape;
 
 pub use arguments::{Broadcastable, broadcast, broadcast_sum};
 pub use design::DesignMatrix;
 pub use expression::{Condition, Expr, Expression};
 pub use rules::{Broadcast, BroadcastSum};
+pub use scan::{BroadcastScan, broadcast_scan};
 
 /// What the workspace's own crates build on. None of it is a stable interface.
 #[doc(hidden)]

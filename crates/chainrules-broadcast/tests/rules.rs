@@ -1,7 +1,7 @@
 //! Fused broadcast, on every instruction set.
 
 use chainrules_broadcast::engine::Function;
-use chainrules_broadcast::{Broadcast, BroadcastSum, broadcast, broadcast_sum};
+use chainrules_broadcast::{Broadcast, BroadcastSum, broadcast, broadcast_scan, broadcast_sum};
 use chainrules_core::{ScalarRule, functions::*, rrule};
 use chainrules_math::InstructionSet;
 use chainrules_test::test_rule;
@@ -166,4 +166,34 @@ fn single_precision_is_rounded_once() {
             16_777_218.0
         );
     });
+}
+
+#[test]
+fn a_recurrence_is_its_loop() {
+    for len in [0, 1, 11] {
+        let x = Array1::from_shape_fn(len, |i| (i as f64).cos());
+        let arguments = (&0.3, &0.8, &x, &array![0.5]);
+        let mut want = vec![0.3];
+        for x in &x {
+            let state: f64 = want[want.len() - 1];
+            want.push((0.8 * state + x).sin() * 0.5);
+        }
+        let got = broadcast_scan((0.3, 0.8, &x, &[0.5]), |(state, a, x, b)| {
+            (a * state + x).sin() * b
+        });
+        assert_eq!(got, Array1::from(want));
+        for set in InstructionSet::available() {
+            set.run(|| {
+                test_rule(
+                    Broadcast::new(arguments, |(state, a, x, b)| (a * state + x).sin() * b)
+                        .scanned(),
+                    arguments,
+                );
+                test_rule(
+                    Broadcast::new(arguments, |(state, a, x, _)| a * state + x).scanned(),
+                    arguments,
+                );
+            });
+        }
+    }
 }

@@ -120,9 +120,15 @@ impl<S: Simd> Lanes<S> {
 
     /// Written with comparisons, since the instruction sets disagree on the minimum of a NaN.
     #[inline(always)]
-    fn clamp(self, low: f64, high: f64) -> Self {
+    pub(crate) fn clamp(self, low: f64, high: f64) -> Self {
         let x = self.less(low).select(low, self);
         x.greater(high).select(high, x)
+    }
+
+    /// The nearest whole number, for |x| < 2⁵¹.
+    #[inline(always)]
+    pub(crate) fn round_small(self) -> Self {
+        (self + INTEGER_SHIFT) - INTEGER_SHIFT
     }
 
     /// 2ᵏ for a whole k in the range of normal exponents.
@@ -181,7 +187,7 @@ impl<S: Simd> Lanes<S> {
     /// Σ cᵢ xⁱ for an odd number of terms. Horner's rule runs in x², to halve the chain of
     /// dependent operations.
     #[inline(always)]
-    fn polynomial<const N: usize>(self, c: &[f64; N]) -> Self {
+    pub(crate) fn polynomial<const N: usize>(self, c: &[f64; N]) -> Self {
         let x2 = self * self;
         let mut sum = self.constant(c[N - 1]);
         for pair in 1..N / 2 + 1 {

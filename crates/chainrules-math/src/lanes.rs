@@ -200,6 +200,18 @@ impl<S: Simd> Lanes<S> {
         self.mask(self.simd.equal_f64s(self.values, other.raw(self.simd)))
     }
 
+    /// `y`, but `f` of `self` in the lanes that are `rare`.
+    #[inline(always)]
+    pub(crate) fn patched(mut self, y: Self, rare: Mask<S>, f: fn(f64) -> f64) -> Self {
+        if !rare.any() {
+            return y;
+        }
+        for x in self.as_mut_slice() {
+            *x = f(*x);
+        }
+        rare.select(self, y)
+    }
+
     /// Applies `f` to each lane's bit pattern. The compiler turns the loop into integer SIMD.
     #[inline(always)]
     pub(crate) fn map_bits(mut self, f: impl Fn(u64) -> u64) -> Self {

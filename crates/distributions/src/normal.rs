@@ -2,12 +2,10 @@
 
 use chainrules_broadcast::engine::Formula;
 use chainrules_core::Number;
+use chainrules_math::special::LN_SQRT_2PI;
 
 use crate::family::family;
 use crate::location_scale::Scale;
-
-/// ½ ln 2π.
-pub(crate) const LN_SQRT_2PI: f64 = 0.9189385332046728;
 
 family! {
     /// The normal distribution with mean `mu` and standard deviation `sigma`, on ℝ.

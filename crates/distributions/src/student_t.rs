@@ -2,10 +2,10 @@
 
 use chainrules_broadcast::engine::Formula;
 use chainrules_core::Number;
+use chainrules_math::special::LN_SQRT_2PI;
 
 use crate::family::family;
 use crate::location_scale::{Scale, is_infinite};
-use crate::normal::LN_SQRT_2PI;
 
 const LN_PI: f64 = 1.1447298858494002;
 

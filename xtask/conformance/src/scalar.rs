@@ -69,7 +69,12 @@ fn function(name: &str) -> Option<Routes> {
         "powf" x.powf(y), "hypot" x.hypot(y), "atan2" y.atan2(x),
         "sin" x.sin(), "cos" x.cos(), "tan" x.tan(), "asin" x.asin(), "acos" x.acos(), "atan" x.atan(),
         "sinh" x.sinh(), "cosh" x.cosh(), "tanh" x.tanh(), "asinh" x.asinh(), "acosh" x.acosh(), "atanh" x.atanh(),
-        "logistic" x.logistic(), "softplus" x.softplus(), "ln_gamma" x.ln_gamma(), "digamma" x.digamma()
+        "logistic" x.logistic(), "logit" p.logit(), "softplus" x.softplus(), "log1mexp" x.log1mexp(),
+        "logaddexp" x.logaddexp(y), "xlogy" x.xlogy(y),
+        "erf" x.erf(), "erfc" x.erfc(), "erfcx" x.erfcx(), "erf_inv" y.erf_inv(),
+        "normal_cdf" x.normal_cdf(), "normal_logcdf" x.normal_logcdf(), "normal_quantile" p.normal_quantile(),
+        "ln_gamma" x.ln_gamma(), "digamma" x.digamma(), "trigamma" x.trigamma(), "ln_beta" a.ln_beta(b),
+        "gamma_p" a.gamma_p(x), "gamma_q" a.gamma_q(x), "beta_inc" a.beta_inc(b, x), "ln_bessel_i0" x.ln_bessel_i0()
     )
 }
 

@@ -30,16 +30,12 @@ impl Model for Garch {
             report(name, scalar);
         }
 
-        let shocks = broadcast((alpha0, alpha1, mu, &self.y), |(a0, a1, mu, y)| {
-            a0 + a1 * (y - mu).powi(2)
-        })
-        .to_vec();
-        let mut v = vec![Var::constant(self.sigma1.powi(2)); self.y.len()];
-        for t in 1..v.len() {
-            v[t] = shocks[t - 1] + beta1 * v[t - 1];
-        }
-        let sigma = broadcast((&v,), |(v,)| v.sqrt());
-        Ok(Normal::new(mu, sigma)?.loglikelihood(&self.y) + p.log_jacobian())
+        let (v1, earlier) = (self.sigma1.powi(2), &self.y[..self.y.len() - 1]);
+        let v = broadcast_scan(
+            (v1, alpha0, alpha1, beta1, mu, earlier),
+            |(v, a0, a1, b1, mu, y)| a0 + a1 * (y - mu).powi(2) + b1 * v,
+        );
+        Ok(Normal::new(mu, v.sqrt())?.loglikelihood(&self.y) + p.log_jacobian())
     }
 }
 
@@ -53,6 +49,7 @@ pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
     }
     let Data { steps, sigma1, y } = serde_json::from_str(json)?;
     check_lengths("T", steps, &[("y", y.len())])?;
+    ensure!(steps > 0, "`T` is 0");
     ensure!(sigma1 > 0.0, "`sigma1` is {sigma1}, but must be positive");
     Ok(Box::new(Garch { sigma1, y }))
 }

@@ -4,7 +4,7 @@ use chainrules_broadcast::Broadcastable;
 use chainrules_core::engine::{Engine, pool};
 use chainrules_core::num_traits::Zero;
 use chainrules_core::{
-    Argument, Container, Dense, Differentiable, Real, ScalarRule, Tangent, functions,
+    Argument, Container, Dense, Differentiable, Of, Real, ScalarRule, Tangent, functions,
 };
 use ndarray::{Array, Array1, Axis, Dimension, IntoDimension, SliceArg};
 
@@ -32,6 +32,16 @@ macro_rules! methods {
             (Self, B): Broadcastable<2>,
         {
             elementwise(functions::$Rule, (self, $other))
+        }
+    };
+    (@ $doc:literal $name:ident $Rule:ident ($b:ident, $c:ident)) => {
+        #[doc = $doc]
+        #[track_caller]
+        pub fn $name<B, C>(self, $b: B, $c: C) -> Var<Of<<(Self, B, C) as Broadcastable<3>>::Form, V::Scalar>>
+        where
+            (Self, B, C): Broadcastable<3>,
+        {
+            elementwise(functions::$Rule, (self, $b, $c))
         }
     };
 }

@@ -54,9 +54,26 @@ macro_rules! __special_functions {
     ($($callback:tt)*) => {
         $($callback)*! {
             "1/(1 + e⁻ˣ)." logistic Logistic ();
+            "ln(p/(1 − p)), the inverse of `logistic`." logit Logit ();
             "ln(1 + eˣ)." softplus Softplus ();
+            "ln(1 − eˣ), for x ≤ 0." log1mexp Log1mexp ();
+            "ln(eˣ + eʸ). If both are −∞ the slopes are 0." logaddexp Logaddexp (y);
+            "x ln y, and 0 if x is 0." xlogy Xlogy (y);
+            "The error function." erf Erf ();
+            "1 − erf x, accurate for large x." erfc Erfc ();
+            "exp(x²) erfc x." erfcx Erfcx ();
+            "The inverse of the error function." erf_inv ErfInv ();
+            "Φ(x), the standard normal distribution function." normal_cdf NormalCdf ();
+            "ln Φ(x), accurate in both tails." normal_logcdf NormalLogcdf ();
+            "Φ⁻¹(p)." normal_quantile NormalQuantile ();
             "ln |Γ(x)|." ln_gamma LnGamma ();
             "ψ(x), the derivative of ln Γ." digamma Digamma ();
+            "ψ′(x)." trigamma Trigamma ();
+            "ln B(`self`, b)." ln_beta LnBeta (b);
+            "P(`self`, x), the regularised lower incomplete gamma function." gamma_p GammaP (x);
+            "Q(`self`, x), which is 1 − P." gamma_q GammaQ (x);
+            "Iₓ(`self`, b), the regularised incomplete beta function." beta_inc BetaInc (b, x);
+            "ln I₀(x), where I₀ is the modified Bessel function." ln_bessel_i0 LnBesselI0 ();
             "The product, in which an exact zero wins over infinity and NaN." strong_mul StrongMul (other);
         }
     };

@@ -8,17 +8,23 @@ use crate::engine::apply_scalar_rule;
 use crate::{Real, ScalarRule, functions};
 
 macro_rules! methods {
-    ($($doc:literal $name:ident $Rule:ident ($($other:ident)?);)*) => {$(
+    ($($doc:literal $name:ident $Rule:ident ($($other:ident),*);)*) => {$(
         #[doc = $doc]
         #[inline(always)]
-        fn $name(self $(, $other: Self)?) -> Self {
-            Self::apply(functions::$Rule, [self $(, $other)?])
+        fn $name(self $(, $other: Self)*) -> Self {
+            Self::apply(functions::$Rule, [self $(, $other)*])
         }
     )*};
 }
 
 mod sealed {
     pub trait Sealed {}
+}
+
+/// A rule whose partials need loops and branches, which lanes cannot have.
+pub trait PerScalar<const N: usize> {
+    /// The partials at `x`.
+    fn partials_at<T: Real<Base = f64>>(x: [T; N]) -> [T; N];
 }
 
 /// The numbers in which partial derivatives are written: a scalar of any level, or a SIMD register.
@@ -66,6 +72,9 @@ pub trait Number:
     /// A chain-rule product. In SIMD lanes 0 · ∞ is NaN, and the caller then starts over on scalars.
     #[doc(hidden)]
     fn chain(self, other: Self) -> Self;
+
+    #[doc(hidden)]
+    fn per_scalar<R: PerScalar<N>, const N: usize>(x: [Self; N]) -> [Self; N];
 
     /// x to a whole power.
     #[inline(always)]
@@ -133,6 +142,10 @@ impl<T: Real> Number for Single<T> {
     #[inline(always)]
     fn chain(self, other: Self) -> Self {
         self.strong_mul(other)
+    }
+
+    fn per_scalar<R: PerScalar<N>, const N: usize>(x: [Self; N]) -> [Self; N] {
+        R::partials_at(x.map(|x| x.0.widen())).map(|partial| Self(T::narrow(partial)))
     }
 }
 
@@ -206,5 +219,15 @@ impl<S: Simd> Number for Lanes<S> {
     #[inline(always)]
     fn chain(self, other: Self) -> Self {
         self * other
+    }
+
+    fn per_scalar<R: PerScalar<N>, const N: usize>(mut x: [Self; N]) -> [Self; N] {
+        for lane in 0..Self::WIDTH {
+            let partials = R::partials_at(x.map(|x| x.as_slice()[lane]));
+            for i in 0..N {
+                x[i].as_mut_slice()[lane] = partials[i];
+            }
+        }
+        x
     }
 }

@@ -10,12 +10,12 @@ use crate::engine::{Call, Engine, Held, Level, Operand, apply_scalar_rule, retyp
 use crate::{Argument, At, Differentiable, Error, Form, Of, Point, Pullback, functions};
 
 macro_rules! methods {
-    ($($doc:literal $name:ident $Rule:ident ($($other:ident)?);)*) => {$(
+    ($($doc:literal $name:ident $Rule:ident ($($other:ident),*);)*) => {$(
         #[doc = $doc]
         #[inline]
         #[track_caller]
-        fn $name(self $(, $other: Self)?) -> Self {
-            apply_scalar_rule(functions::$Rule, [self $(, $other)?])
+        fn $name(self $(, $other: Self)*) -> Self {
+            apply_scalar_rule(functions::$Rule, [self $(, $other)*])
         }
     )*};
 }

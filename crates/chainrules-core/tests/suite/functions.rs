@@ -40,6 +40,55 @@ fn functions_of_several_numbers() {
 }
 
 #[test]
+fn special_functions() {
+    test_at!([-7.0, -2.3, 0.0, 0.4, 2.5] => Erf, Erfc, NormalCdf, NormalLogcdf, LnBesselI0);
+    test_at!([-1.2, 0.0, 2.0, 31.0] => Erfcx, LnBesselI0);
+    test_at!([0.1, 0.25, 0.5, 0.8] => Logit, ErfInv, NormalQuantile, Trigamma);
+    test_at!([-0.3, -4.0] => Log1mexp);
+    test_at_pairs!([(2.3, 0.7), (0.0, 1.9), (-1.2, 0.6), (0.6, 0.6)] => Logaddexp, Xlogy);
+    test_at_pairs!([(2.3, 0.7), (0.6, 90.0), (40.0, 12.0), (1.0, 1.0)] => LnBeta);
+    // Whole shapes end an expansion early, and the branches meet at a = 1, x = 2 and x = a.
+    test_at_pairs!([(0.4, 0.7), (0.5, 2.0), (1.0, 3.0), (2.0, 5.0), (3.0, 3.0), (4.0, 1.0), (30.0, 26.0)] => GammaP, GammaQ);
+    for (a, b, x) in [
+        (0.4, 2.0, 0.2),
+        (0.6, 0.7, 0.8),
+        (1.0, 1.0, 0.5),
+        (2.0, 3.0, 0.3),
+        (3.0, 2.0, 0.8),
+        (20.0, 30.0, 0.45),
+    ] {
+        test_rule(BetaInc, (&a, &b, &x));
+    }
+}
+
+#[test]
+fn incomplete_functions_at_the_edges_of_their_domains() {
+    let at = |a: f64, x: f64| {
+        let (y, pullback) = chainrules_core::rrule(GammaP, (&a, &x)).unwrap();
+        (y, pullback.call(&1.0))
+    };
+    assert_eq!(at(0.5, 0.0), (0.0, (0.0, f64::INFINITY)));
+    assert_eq!(at(3.0, 0.0), (0.0, (0.0, 0.0)));
+    assert_eq!(at(3.0, f64::INFINITY), (1.0, (0.0, 0.0)));
+    assert!((at(1.0, 0.0).1.1 - 1.0).abs() < 1e-14);
+    for (a, x) in [
+        (0.0, 1.0),
+        (-1.0, 1.0),
+        (1.0, -1.0),
+        (f64::NAN, 1.0),
+        (1.0, f64::NAN),
+        (1e30, 1e30),
+    ] {
+        let (y, (da, _)) = at(a, x);
+        assert!(y.is_nan() && da.is_nan(), "P({a}, {x})");
+    }
+    // P(a, a) = ½ + 1/(3√(2πa)) + O(1/a^1.5).
+    assert!((GammaP.value([1e14, 1e14]) - (0.5 + 1.329807601338e-8)).abs() < 1e-11);
+    assert_eq!([0.0, 1.0].map(|x| BetaInc.value([2.0, 3.0, x])), [0.0, 1.0]);
+    assert!(BetaInc.value([2.0, 3.0, 1.5]).is_nan() && LnBeta.value([-1.0, 2.0]).is_nan());
+}
+
+#[test]
 fn values_are_those_of_the_standard_library() {
     macro_rules! same {
         ($($method:ident($($other:expr)?)),*) => {

@@ -1,5 +1,10 @@
 //! What users write, in a crate that depends on the facade alone.
-#![cfg(test)]
 
+#[cfg(test)]
 mod derive;
+#[cfg(test)]
+mod diagnostics;
+#[cfg(mistakes)]
+mod mistakes;
+#[cfg(test)]
 mod tour;

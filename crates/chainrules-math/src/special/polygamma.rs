@@ -1,24 +1,10 @@
-//! Special functions of one `f64`.
+//! The derivatives of ln Γ.
 
 use std::f64::consts::PI;
 
-/// 1/(1 + e⁻ˣ).
-#[inline]
-pub fn logistic(x: f64) -> f64 {
-    let e = (-x.abs()).exp();
-    (if x < 0.0 { e } else { 1.0 }) / (1.0 + e)
-}
+use pulp::Simd;
 
-/// ln(1 + eˣ).
-#[inline]
-pub fn softplus(x: f64) -> f64 {
-    x.max(0.0) + (-x.abs()).exp().ln_1p()
-}
-
-/// ln |Γ(x)|.
-pub fn ln_gamma(x: f64) -> f64 {
-    libm::lgamma(x)
-}
+use crate::Lanes;
 
 /// The Bernoulli numbers B₂, B₄, …, B₂₀.
 const BERNOULLI: [f64; 10] = [
@@ -105,4 +91,34 @@ fn polygamma_by_reflection(order: u32, x: f64) -> f64 {
 /// (−1)ⁿ.
 fn alternating(n: u32) -> f64 {
     if n.is_multiple_of(2) { 1.0 } else { -1.0 }
+}
+
+impl<S: Simd> Lanes<S> {
+    /// ψ(x), the derivative of ln Γ.
+    #[inline(always)]
+    pub fn digamma(self) -> Self {
+        // Σ 1/(x + k) as one fraction, for the steps up to the asymptotic series.
+        let (mut steps, mut denominator) = (self.constant(1.0), self);
+        for k in 1..10 {
+            let next = self + f64::from(k);
+            (steps, denominator) = (steps.mul_add(next, denominator), denominator * next);
+        }
+        let small = self.less(10.0);
+        let x = small.select(self + 10.0, self);
+        let r = self.constant(1.0) / x;
+        let series = (r * r).polynomial(&const { bernoulli_weights::<7>(false) });
+        let y = x.ln() - r * r.mul_add(series, 0.5) - small.select(steps / denominator, 0.0);
+        self.patched(y, !self.greater(0.0), |x| polygamma(0, x))
+    }
+}
+
+/// B₂ₖ/(2k), and for ln Γ that over 2k − 1.
+pub(super) const fn bernoulli_weights<const N: usize>(for_ln_gamma: bool) -> [f64; N] {
+    let (mut weights, mut i) = ([0.0; N], 0);
+    while i < N {
+        let m = 2.0 * (i + 1) as f64;
+        weights[i] = BERNOULLI[i] / if for_ln_gamma { m * (m - 1.0) } else { m };
+        i += 1;
+    }
+    weights
 }

@@ -1,12 +1,16 @@
 //! The rules of the built-in scalar functions, for use with [`rrule`](crate::rrule) and
 //! [`frule`](crate::frule). Each derivative is stated here and nowhere else.
 
+mod special;
+
 use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
 
-use chainrules_math::{Lanes, Simd, special};
+use chainrules_math::{Lanes, Simd};
 
 use crate::engine::Single;
 use crate::{__scalar_rules, Number, ScalarRule};
+use special::LogisticSlope;
+pub use special::*;
 
 __scalar_rules! {
     /// a + b.
@@ -110,21 +114,7 @@ __scalar_rules! {
     /// artanh x.
     pub Atanh atanh(x) -> _ { libm::atanh(x), [one_minus_square(x).recip()] }
 
-    /// 1/(1 + e⁻ˣ).
-    pub Logistic logistic(x) -> _ { special::logistic(x), [T::apply(LogisticSlope, [x])], lanes: x.logistic() }
-    /// ln(1 + eˣ).
-    pub Softplus softplus(x) -> _ { special::softplus(x), [x.logistic()], lanes: x.softplus() }
-    /// ln |Γ(x)|.
-    pub LnGamma ln_gamma(x) -> _ { special::ln_gamma(x), [x.digamma()] }
-    /// ψ(x).
-    pub Digamma digamma(x) -> _ { special::polygamma(0, x), [T::apply(Polygamma(1), [x])] }
-
     // These are rules of their own so that higher derivatives see no kink, cancellation or underflow.
-    LogisticSlope logistic_slope(x) -> y {
-        { let e = (-x.abs()).exp(); e / ((e + 1.0) * (e + 1.0)) },
-        [-y * (x * 0.5).tanh()],
-        lanes: { let e = (-x.abs()).exp(); e / ((e + 1.0) * (e + 1.0)) }
-    }
     PowerLn power_ln(x, p) -> y {
         strong_mul(x.powf(p), x.ln()),
         [x.powf(p - 1.0).strong_mul(p.strong_mul(x.ln()) + 1.0), y.strong_mul(x.ln())]
@@ -136,7 +126,7 @@ __scalar_rules! {
     } }
     Inversion inversion(a, b) -> _ { over_or_zero(Single(Cosine.value([a, b])), Single(a.hypot(b))).0, {
         let (r, cos, sin) = (a.hypot(b), T::apply(Cosine, [a, b]), T::apply(Cosine, [b, a]));
-        [over_or_zero(over_or_zero((sin - cos) * (sin + cos), r), r), over_or_zero(over_or_zero(cos * sin * -2.0, r), r)]
+        [over_or_zero(over_or_zero(over_or_zero(b - a, r) * (sin + cos), r), r), over_or_zero(over_or_zero(cos * sin * -2.0, r), r)]
     } }
     OneMinusSquare one_minus_square(x) -> _ { (1.0 - x) * (1.0 + x), [x * -2.0], lanes: (-x + 1.0) * (x + 1.0) }
 }
@@ -211,22 +201,5 @@ impl ScalarRule<1> for Powi {
         } else {
             power
         }
-    }
-}
-
-/// The derivative of the given order of the digamma function.
-#[derive(Clone, Copy, Debug)]
-pub struct Polygamma(pub u32);
-
-impl ScalarRule<1> for Polygamma {
-    const NAME: &'static str = "polygamma";
-
-    fn value(self, [x]: [f64; 1]) -> f64 {
-        special::polygamma(self.0, x)
-    }
-
-    #[inline(always)]
-    fn partials<T: Number>(self, x: [T; 1], _: T) -> [T; 1] {
-        [T::apply(Self(self.0.saturating_add(1)), x)]
     }
 }

@@ -1,0 +1,43 @@
+//! Code that must not compile. Each comment has words of the error on the line below it.
+
+use autodiff::prelude::*;
+
+fn mixed_precision(x: Var<Array1<f64>>, data: &Array1<f32>) {
+    // error: and `f32` cannot be used together
+    broadcast_sum((x, data), |(x, y)| x * y);
+}
+
+fn mixed_levels(outer: Var<f64>, inner: Var<Var<f64>>) {
+    // error: Var<f64>` cannot be used together
+    let _ = inner * outer;
+}
+
+fn missing_rule() {
+    struct NoRule;
+    // error: `NoRule` has no rule for the arguments
+    let _ = rrule(NoRule, (&1.0_f64,));
+}
+
+fn captured_by_a_formula(a: Var<f64>, x: Var<Array1<f64>>) {
+    // error: cannot be part of a fused expression
+    broadcast((x,), |(x,)| x.max(a));
+}
+
+fn sent_to_a_thread(x: Var<f64>) {
+    // error: cannot be sent between threads safely
+    std::thread::spawn(move || drop(x));
+}
+
+#[derive(Differentiable)]
+// error: only a struct can derive
+enum Either {
+    Left(f64),
+}
+
+#[derive(Differentiable)]
+// error: own the data
+struct Borrows<'a>(&'a f64);
+
+#[derive(Differentiable)]
+// error: needs at least one field
+struct Nothing(#[no_tangent] f64);

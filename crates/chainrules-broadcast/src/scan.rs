@@ -1,0 +1,162 @@
+//! A recurrence with a scalar state, as one node.
+//!
+//! The plain loop runs first. The steps are then independent, so their partials come from one SIMD pass.
+
+use chainrules_core::engine::elements::{Elements, strong_scale, write_elements};
+use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::{Single, borrow};
+use chainrules_core::{__unrolled as unrolled, *};
+use ndarray::{Array1, Dimension, Ix1};
+
+use crate::expression::{Expr, Expression};
+use crate::formula::Formula;
+use crate::kernel::Plan;
+use crate::linearization::{Flat, Slope, unbroadcast_product};
+use crate::rules::{Forms, Planned, flatten};
+use crate::shape::joined_shape;
+use crate::{Broadcast, Broadcastable};
+
+/// The states of a recurrence, from the first on, so one more than there are steps.
+///
+/// The first argument is the first state, a scalar. The others are scalars and vectors with an element
+/// per step. `step` builds the next state as the closure of [`broadcast`](crate::broadcast) does.
+///
+/// ```
+/// use chainrules_broadcast::broadcast_scan;
+/// use ndarray::array;
+///
+/// let deposits = array![10.0, 0.0, 5.0];
+/// let balance = broadcast_scan((0.0, 2.0, &deposits), |(balance, growth, deposit)| growth * balance + deposit);
+/// assert_eq!(balance, array![0.0, 10.0, 20.0, 45.0]);
+/// ```
+///
+/// # Panics
+/// If the lengths do not broadcast together.
+#[inline]
+#[track_caller]
+pub fn broadcast_scan<Args, E: Expression, const N: usize>(
+    arguments: Args,
+    step: impl FnOnce(Args::Placeholders) -> Expr<E>,
+) -> Args::Output
+where
+    Args: Broadcastable<N> + Apply<BroadcastScan<Expr<E>>, Error = Infallible>,
+{
+    apply(BroadcastScan(step(Args::PLACEHOLDERS)), arguments)
+}
+
+/// The rule of [`broadcast_scan`], from [`Broadcast::scanned`].
+#[derive(Clone, Copy, Debug)]
+pub struct BroadcastScan<F>(F);
+
+impl<E: Expression> Broadcast<Expr<E>> {
+    /// The rule for the recurrence that has this step.
+    pub fn scanned(self) -> BroadcastScan<Expr<E>> {
+        BroadcastScan(self.0)
+    }
+}
+
+/// The states, and the slopes of each step. The first of `inputs.arguments` holds the first state.
+#[inline(always)]
+fn run<P: Plan<N>, T: Real, const N: usize>(
+    formula: impl Formula<N>,
+    inputs: Flat<T, N>,
+) -> (Array1<T>, [Slope<T>; N]) {
+    let mut y = Vector::blank::<T>(Ix1(inputs.len + 1));
+    let states = Vector::elements_mut(&mut y);
+    let mut x = [Single(inputs.arguments[0][0]); N];
+    states[0] = x[0].0;
+    for (step, state) in states[1..].iter_mut().enumerate() {
+        unrolled!(i < N => {
+            if i > 0 {
+                x[i] = Single(inputs.arguments[i][if P::SCALARS[i] { 0 } else { step }]);
+            }
+        });
+        x[0] = formula.evaluate(x, formula.shared(x, [false; N])).0;
+        *state = x[0].0;
+    }
+    if !inputs.tracked.contains(&true) {
+        return (y, [const { Slope::Unwanted }; N]);
+    }
+    let mut steps = Flat { ..inputs };
+    (steps.arguments[0], steps.tracked[0]) = (&states[..steps.len], true);
+    let mut recomputed = Buffer::blank(steps.len, T::zero());
+    let (_, slopes) =
+        steps.linearize::<P>(formula, &mut recomputed, |pass| pass.run::<P, _>(formula));
+    (y, slopes)
+}
+
+/// The whole cotangent of each state: its own, and what the later states pass back.
+fn carry_back<T: Real>(dy: &[T], slope: &Slope<T>) -> Buffer<T> {
+    let (slope, last) = (slope.factor(&[]), dy.len() - 1);
+    let (mut totals, mut carried) = (Buffer::blank(dy.len(), T::zero()), dy[last]);
+    totals[last] = carried;
+    for step in (0..last).rev() {
+        carried = dy[step] + carried.strong_mul(slope.get(step));
+        totals[step] = carried;
+    }
+    totals
+}
+
+macro_rules! rule {
+    (Rule1 $($rest:tt)*) => {};
+    ($Rule:ident $Pullback:ident $Pushforward:ident: A A2 a da 0, $($A:ident $_A2:ident $a:ident $da:ident $i:tt),*) => {
+        rule!(@ $Rule $Pullback $Pushforward { [0, $($i),*].len() } Planned<(Vector, $($A::Form),*), false>: $($A $a $da $i),*);
+    };
+    (@ $Rule:ident $Pullback:ident $Pushforward:ident $N:tt $Plan:ty: $($A:ident $a:ident $da:ident $i:tt),*) => {
+        const _: () = {
+            #[inline(always)]
+            #[track_caller]
+            fn linearize<T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                formula: impl Formula<$N>,
+                first: Input<T>,
+                $($a: &Input<$A>),*
+            ) -> (Array1<T>, [Slope<T>; $N]) {
+                let steps: Ix1 = joined_shape("broadcast_scan", &[$($A::Form::array::<T>($a).shape()),*]);
+                let tracked = [first.is_tracked(), $($a.is_tracked()),*];
+                $(let $a = flatten::<$A::Form, T>($a, &steps);)*
+                let arguments = [std::slice::from_ref(&*first), $(&*$a),*];
+                run::<$Plan, T, $N>(formula, Flat { len: steps[0], arguments, tracked, as_given: [false; $N] })
+            }
+
+            impl<F: Formula<$N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<T, $($A),*> for BroadcastScan<F>
+            where
+                ($($A::Form,)*): Forms<Joined: Container<Dim = Ix1>>,
+            {
+                type Output = Array1<T>;
+                type Error = Infallible;
+
+                #[inline]
+                fn rrule(self, first: Input<T>, $($a: Input<$A>),*) -> Result<(Array1<T>, impl $Pullback<Array1<T>, T, $($A),*>), Infallible> {
+                    let (y, slopes) = linearize(self.0, first, $(&$a),*);
+                    $(let $a = $A::Form::array::<T>(&$a).raw_dim();)*
+                    Ok((y, move |dy: &Array1<T>, dfirst: Sink<T>, $($da: Sink<$A>),*| {
+                        let totals = carry_back(&Elements::of_view(dy.view()), &slopes[0]);
+                        dfirst.add(totals[0]);
+                        $(write_elements($da, $a.clone(), |out, add| {
+                            unbroadcast_product(out, add, $a.slice(), &totals[1..], slopes[$i].factor(&[]), &[dy.len() - 1]);
+                        });)*
+                    }))
+                }
+
+                fn frule(self, first: Input<T>, $($a: Input<$A>),*) -> Result<(Array1<T>, impl $Pushforward<Array1<T>, T, $($A),*>), Infallible> {
+                    let (y, slopes) = linearize(self.0, first, $(&$a),*);
+                    let steps = y.len() - 1;
+                    Ok((y, move |dfirst: Option<&T>, $($da: Option<&Tangent<$A>>),*| {
+                        let mut dy = vec![T::zero(); steps + 1];
+                        dy[0] = dfirst.copied().unwrap_or_default();
+                        $(if let Some(dx) = $da {
+                            let dx = crate::shape::stretch($A::Form::array::<T>(borrow::<$A::Form, T>(dx)), &Ix1(steps));
+                            strong_scale(&mut dy[1..], true, &dx, slopes[$i].factor(&[]));
+                        })*
+                        for step in 0..steps {
+                            let carried = dy[step].strong_mul(slopes[0].factor(&[]).get(step));
+                            dy[step + 1] += carried;
+                        }
+                        dy.into()
+                    }))
+                }
+            }
+        };
+    };
+}
+chainrules_core::__for_each_arity!(rule);
