@@ -14,7 +14,7 @@
 //!
 //! | Feature | Default | Adds |
 //! | --- | --- | --- |
-//! | `linalg` | yes | the module `linalg`: matrix products |
+//! | `linalg` | yes | the module `linalg`: matrix products, solves and factorisations |
 //! | `measures` | yes | the module `measures`: constrained parameters |
 //! | `distributions` | yes | the module `distributions`: log densities |
 //! | `nuts` | no | the module `nuts`: the No-U-Turn sampler |
@@ -23,6 +23,7 @@
 pub mod nuts;
 
 pub use autodiff_tape::*;
+pub use chainrules_core::num_complex;
 pub use chainrules_core::{Differentiable, Dual, Error, Real, Tangent};
 #[cfg(feature = "linalg")]
 pub use chainrules_linalg as linalg;
@@ -38,12 +39,21 @@ pub use {
 /// What a model needs, with the array types of ndarray.
 pub mod prelude {
     pub use autodiff_tape::*;
-    pub use chainrules_broadcast::{broadcast, broadcast_scan, broadcast_sum};
+    pub use chainrules_arrays::{cat, dropout, fill, from_diag, hcat, stack, vcat};
+    pub use chainrules_broadcast::complex::complex;
+    pub use chainrules_broadcast::{
+        broadcast, broadcast_dual, broadcast_scan, broadcast_sum, broadcast_tracked, if_else,
+        unzip, unzip_broadcast, unzip_map,
+    };
+    pub use chainrules_core::num_complex::Complex;
     pub use chainrules_core::{
-        Differentiable, Dual, Error, Real, Tangent, frule, ignore_derivatives, rrule,
+        Differentiable, Dual, Error, Real, Tangent, bundle, frule, ignore_derivatives, rrule,
     };
     #[cfg(feature = "linalg")]
-    pub use chainrules_linalg::Matmul;
+    pub use chainrules_linalg::{
+        Diagonal, LowerTriangular, Matmul, Symmetric, UpperTriangular, cholesky, cholesky_solve,
+        det, dot, inv, logabsdet, outer, solve, trace,
+    };
     #[cfg(feature = "distributions")]
     pub use distributions::*;
     #[cfg(feature = "measures")]

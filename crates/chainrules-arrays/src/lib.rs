@@ -1,6 +1,7 @@
-//! Rules for indexing and reducing arrays.
+//! Rules for indexing, rearranging, joining and reducing arrays.
 //!
 //! Each function takes plain and tracked arrays alike, and a tracked array also has them as methods.
+//! Each result is a copy. The types are the rules themselves, which need no engine.
 //!
 //! ```
 //! use chainrules_arrays::Select;
@@ -14,10 +15,38 @@
 //! # Ok::<(), chainrules_core::Error>(())
 //! ```
 
+mod along;
+mod band;
+mod cat;
+mod dropout;
+mod fill;
+mod iterate;
+mod lanes;
+mod linear;
+mod parts;
+mod rank;
+mod rearrange;
 mod reduce;
 mod select;
 mod slice;
+mod softmax;
+mod sum;
+mod take;
+mod update;
 
-pub use reduce::{Sum, sum};
-pub use select::{Select, select};
-pub use slice::{Slice, slice};
+pub use along::*;
+pub use band::*;
+pub use cat::{Blocks, Cat, cat, hcat, stack, vcat};
+pub use dropout::*;
+pub use fill::*;
+pub use iterate::*;
+pub use lanes::{Direction, Whole};
+pub use parts::Like;
+pub use rank::*;
+pub use rearrange::*;
+pub use reduce::*;
+pub use select::*;
+pub use slice::*;
+pub use sum::*;
+pub use take::*;
+pub use update::*;

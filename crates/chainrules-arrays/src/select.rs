@@ -1,11 +1,13 @@
-//! Gathering by a list of indices, and its adjoint, the scatter-add.
+//! Subviews chosen by a list of indices.
 
 use chainrules_core::engine::elements::{Elements, add_in_double_precision};
-use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::pool::{self, Buffer};
 use chainrules_core::engine::{Level, retype_slice, retype_slice_mut};
 use chainrules_core::*;
 use chainrules_math::runs::{self, Run};
 use ndarray::{Array, ArrayRef, Axis, Dimension};
+
+use crate::linear::{axis_len, check_indices};
 
 /// The subviews of `x` at `indices` along `axis`, in that order. Indices may repeat.
 ///
@@ -20,6 +22,63 @@ pub fn select<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
     apply(Select(axis, indices), (x,))
 }
 
+/// The subviews of `x` along `axis` at which `mask` holds.
+///
+/// # Panics
+/// If there is no such axis, or the mask has another length.
+#[track_caller]
+pub fn masked_axis<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
+    x: A,
+    axis: Axis,
+    mask: &[bool],
+) -> At<Dense<D>, A::Scalar> {
+    let dim = engine::dim_of(&x);
+    if axis_len("masked_axis", dim.slice(), axis) != mask.len() {
+        crate::linear::shapes_differ("masked_axis", dim.slice(), &[mask.len()]);
+    }
+    select(
+        x,
+        axis,
+        &Vec::from_iter((0..mask.len()).filter(|&i| mask[i])),
+    )
+}
+
+/// Each subview of `x` along `axis`, `count` times in a row.
+///
+/// # Panics
+/// If there is no such axis.
+#[track_caller]
+pub fn repeat<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
+    x: A,
+    axis: Axis,
+    count: usize,
+) -> At<Dense<D>, A::Scalar> {
+    let len = axis_len("repeat", engine::dim_of(&x).slice(), axis);
+    select(
+        x,
+        axis,
+        &Vec::from_iter((0..pool::checked_size(&[len, count])).map(|i| i / count)),
+    )
+}
+
+/// `count` copies of `x`, one after the other along `axis`.
+///
+/// # Panics
+/// If there is no such axis.
+#[track_caller]
+pub fn tile<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
+    x: A,
+    axis: Axis,
+    count: usize,
+) -> At<Dense<D>, A::Scalar> {
+    let len = axis_len("tile", engine::dim_of(&x).slice(), axis);
+    select(
+        x,
+        axis,
+        &Vec::from_iter((0..pool::checked_size(&[count, len])).map(|i| i % len)),
+    )
+}
+
 /// The rule of [`select`].
 #[derive(Clone, Copy, Debug)]
 pub struct Select<'a>(pub Axis, pub &'a [usize]);
@@ -32,7 +91,7 @@ impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Select<'_> {
         self,
         x: Input<Array<T, D>>,
     ) -> Result<(Array<T, D>, impl Pullback1<Array<T, D>, Array<T, D>>), Infallible> {
-        let gather = Gather::new::<T>(self, x.shape());
+        let gather = Gather::new::<T>("select", self, x.shape());
         Ok((
             gather.apply(&x),
             move |dy: &Array<T, D>, dx: Sink<Array<T, D>>| {
@@ -47,7 +106,7 @@ impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Select<'_> {
         self,
         x: Input<Array<T, D>>,
     ) -> Result<(Array<T, D>, impl Pushforward1<Array<T, D>, Array<T, D>>), Infallible> {
-        let gather = Gather::new::<T>(self, x.shape());
+        let gather = Gather::new::<T>("select", self, x.shape());
         linear(x, move |x| gather.apply(x))
     }
 }
@@ -57,7 +116,7 @@ impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Select<'_> {
 const LONG_RUN: usize = 8;
 
 /// A checked selection from an array seen as `[outer, axis_len, inner]`.
-struct Gather {
+pub(crate) struct Gather {
     axis: usize,
     axis_len: usize,
     inner: usize,
@@ -73,26 +132,22 @@ enum Indices {
 
 impl Gather {
     #[track_caller]
-    fn new<T: Real>(Select(Axis(axis), indices): Select, shape: &[usize]) -> Self {
-        let Some(&axis_len) = shape.get(axis) else {
-            panic!("select: there is no axis {axis} in the shape {shape:?}");
-        };
-        let inner = shape[axis + 1..].iter().product();
+    pub(crate) fn new<T: Real>(
+        function: &str,
+        Select(axis, indices): Select,
+        shape: &[usize],
+    ) -> Self {
+        let axis_len = axis_len(function, shape, axis);
+        let inner = shape[axis.0 + 1..].iter().product();
         let encoded = Indices::new(indices, inner == 1 && T::DEPTH == 0);
-        let outside = match &encoded {
-            Indices::Each(indices) => indices.iter().copied().find(|&index| index >= axis_len),
-            Indices::Runs(runs) => runs
-                .iter()
-                .map(|run| run.0)
-                .find(|&index| index >= axis_len),
-        };
-        if let Some(index) = outside {
-            panic!(
-                "select: the index {index} is out of bounds for axis {axis} of the shape {shape:?}"
-            );
+        match &encoded {
+            Indices::Each(indices) => check_indices(function, shape, axis, indices.iter().copied()),
+            Indices::Runs(runs) => {
+                check_indices(function, shape, axis, runs.iter().map(|run| run.0))
+            }
         }
         Self {
-            axis,
+            axis: axis.0,
             axis_len,
             inner,
             count: indices.len(),
@@ -101,10 +156,10 @@ impl Gather {
     }
 
     #[track_caller]
-    fn apply<T: Real, D: Dimension + 'static>(&self, x: &ArrayRef<T, D>) -> Array<T, D> {
+    pub(crate) fn apply<T: Real, D: Dimension + 'static>(&self, x: &ArrayRef<T, D>) -> Array<T, D> {
         let mut dim = x.raw_dim();
         dim[self.axis] = self.count;
-        let mut y = Dense::blank(dim);
+        let mut y = pool::blank(dim);
         if !y.is_empty() {
             self.gather(Dense::elements_mut(&mut y), &Elements::of_view(x.view()));
         }
@@ -134,7 +189,7 @@ impl Gather {
         }
     }
 
-    fn scatter_add<T: Real>(&self, dx: &mut [T], dy: &[T]) {
+    pub(crate) fn scatter_add<T: Real>(&self, dx: &mut [T], dy: &[T]) {
         if dy.is_empty() {
             return;
         }

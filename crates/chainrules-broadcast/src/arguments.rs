@@ -1,11 +1,14 @@
 //! The functions that users call.
 
-use chainrules_core::engine::{Level, Single, retype};
-use chainrules_core::{Argument, Arguments, At, Container, Form, Primals, Promoted, Real, apply};
+use chainrules_core::engine::{Extent, Level, Single, retype, scalars_of};
+use chainrules_core::*;
 
 use crate::expression::{Expr, Expression, Placeholder};
 use crate::formula::Formula;
+use crate::linearization::Linearize;
 use crate::rules::{Broadcast, BroadcastSum, Forms, Joined};
+use crate::shape::{joined, stretch};
+use crate::unzip_broadcast::{Formulas, UnzipBroadcast};
 
 /// Applies `f` to each element of one to six scalars and arrays, broadcast together.
 ///
@@ -51,6 +54,32 @@ pub fn broadcast_sum<Args: Broadcastable<N>, E: Expression, const N: usize>(
     arguments.sum_formula(f(Args::PLACEHOLDERS))
 }
 
+/// `if_true` where `mask` holds, and `if_false` elsewhere, all three broadcast together. The other one
+/// has no effect on the value or the gradient, even where it is NaN.
+///
+/// ```
+/// use ndarray::array;
+///
+/// let y = chainrules_broadcast::if_else(array![true, false], array![1.0, f64::NAN], 0.0);
+/// assert_eq!(y, array![1.0, 0.0]);
+/// ```
+///
+/// # Panics
+/// If the shapes do not broadcast together.
+#[track_caller]
+pub fn if_else<M, A: Argument, B, K: Form, S: Real>(mask: M, if_true: A, if_false: B) -> At<K, S>
+where
+    M: Term<<A::Scalar as Level>::Base>,
+    (A, B, M::Numbers): Broadcastable<3, Form = K, Scalar = S>,
+{
+    let (a, b, flag) = (
+        Expr(Placeholder::<0>),
+        Expr(Placeholder::<1>),
+        Expr(Placeholder::<2>),
+    );
+    (if_true, if_false, M::numbers(mask)).map_formula(flag.ne(0.0).select(a, b))
+}
+
 impl<E: Expression> Broadcast<Expr<E>> {
     /// The rule for `f`, to pass to `rrule` or `frule` with arguments such as `_like`.
     pub fn new<'a, P: Primals<'a, Values: Broadcastable<N>>, const N: usize>(
@@ -88,6 +117,29 @@ pub trait Broadcastable<const N: usize>: Arguments {
     #[doc(hidden)]
     #[track_caller]
     fn sum_formula(self, formula: impl Formula<N>) -> Self::Scalar;
+
+    #[doc(hidden)]
+    #[track_caller]
+    fn unzip_formulas<F: Formulas<N, M>, const M: usize>(
+        self,
+        formulas: F,
+    ) -> At<F::Form<Self::Form>, Self::Scalar>;
+
+    #[doc(hidden)]
+    #[track_caller]
+    fn map_elements(
+        self,
+        f: impl Linearize<<Self::Scalar as Level>::Inner, N>,
+    ) -> At<Self::Form, Self::Scalar>;
+
+    /// Gives `f` the joined shape, and each argument's scalars stretched to it.
+    #[doc(hidden)]
+    #[track_caller]
+    fn with_scalars<R>(
+        self,
+        function: &'static str,
+        f: impl FnOnce(&Extent<<Self::Form as Numeric>::Dim>, [&[Self::Scalar]; N]) -> R,
+    ) -> R;
 }
 
 /// With scalars alone, a formula is an ordinary scalar operation.
@@ -107,10 +159,10 @@ fn on_scalars<S: Real, const N: usize>(formula: impl Formula<N>, arguments: [S; 
 }
 
 macro_rules! broadcastable {
-    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $_a:ident $_da:ident $i:tt),*) => {
-        broadcastable!(@ { [$($i),*].len() } ($($A::Form,)*): $($A $i),*);
+    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $a:ident $_da:ident $i:tt),*) => {
+        broadcastable!(@ { [$($i),*].len() } ($($A::Form,)*): $($A $a $i),*);
     };
-    (@ $N:tt $Forms:ty: $($A:ident $i:tt),*) => {
+    (@ $N:tt $Forms:ty: $($A:ident $a:ident $i:tt),*) => {
         impl<$($A: Argument<Form: Container>),*> Broadcastable<$N> for ($($A,)*)
         where
             Self: Arguments,
@@ -132,6 +184,24 @@ macro_rules! broadcastable {
                 } else {
                     apply(BroadcastSum(formula), self)
                 }
+            }
+
+            fn unzip_formulas<F: Formulas<$N, M>, const M: usize>(self, formulas: F) -> At<F::Form<Self::Form>, Self::Scalar> {
+                apply(UnzipBroadcast(formulas), self)
+            }
+
+            fn map_elements(self, f: impl Linearize<<Self::Scalar as Level>::Inner, $N>) -> At<Self::Form, Self::Scalar> {
+                apply(Broadcast(f), self)
+            }
+
+            fn with_scalars<R>(
+                self,
+                function: &'static str,
+                f: impl FnOnce(&Extent<<Self::Form as Numeric>::Dim>, [&[Self::Scalar]; $N]) -> R,
+            ) -> R {
+                $(let $a = scalars_of::<$A, Self::Scalar>(&self.$i);)*
+                let extent = joined!(Self::Form, Self::Scalar, function, $(&$a => $A::Form),*);
+                f(&extent, [$(&stretch::<$A::Form, Self::Form, Self::Scalar>(&$a, &extent)),*])
             }
         }
     };

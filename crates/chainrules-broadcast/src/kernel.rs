@@ -10,7 +10,7 @@ use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 use crate::formula::{Formula, Partial};
 
 /// What is known of a pass at compile time.
-pub(crate) trait Plan<const N: usize> {
+pub trait Plan<const N: usize> {
     /// Which arguments are scalars.
     const SCALARS: [bool; N];
     /// Whether the values are summed, and with them the partials of the scalars.

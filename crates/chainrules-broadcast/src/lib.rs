@@ -11,9 +11,18 @@
 //! let z = broadcast((&column, &row, 0.5), |(a, b, c)| a * b + c);
 //! assert_eq!(z, array![[10.5, 20.5], [20.5, 40.5]]);
 //! ```
+//!
+//! | The closure | One result | A tuple of results |
+//! | --- | --- | --- |
+//! | is a formula (fastest) | [`broadcast`], [`broadcast_sum`] | [`unzip_broadcast()`] |
+//! | branches, or calls generic code | [`broadcast_dual`] | [`unzip_map`] |
+//! | captures tracked values | [`broadcast_tracked`] | [`unzip_map`] |
 
 mod arguments;
+mod closures;
+pub mod complex;
 mod design;
+mod elementwise;
 mod expression;
 mod formula;
 mod kernel;
@@ -22,16 +31,25 @@ mod regression;
 mod rules;
 mod scan;
 mod shape;
+mod stretch;
+mod unzip;
+mod unzip_broadcast;
 
-pub use arguments::{Broadcastable, broadcast, broadcast_sum};
+pub use arguments::{Broadcastable, broadcast, broadcast_sum, if_else};
+pub use closures::{Repeated, broadcast_dual, broadcast_tracked, unzip_map};
 pub use design::DesignMatrix;
+pub use elementwise::{Elementwise, elementwise};
 pub use expression::{Condition, Expr, Expression};
 pub use rules::{Broadcast, BroadcastSum};
 pub use scan::{BroadcastScan, broadcast_scan};
+pub use stretch::{BroadcastTo, Unbroadcast, broadcast_to, unbroadcast};
+pub use unzip::{Tuples, Unzip, unzip};
+pub use unzip_broadcast::{Formulas, UnzipBroadcast, unzip_broadcast};
 
 /// What the workspace's own crates build on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
+    pub use crate::elementwise::Route;
     pub use crate::formula::{Formula, Function, Partial};
     pub use crate::regression::Regression;
     pub use crate::shape::check_shapes;

@@ -2,18 +2,39 @@
 
 use std::ops::Range;
 
+use chainrules_core::engine::Extent;
 use chainrules_core::engine::elements::{strong_dot, strong_scale, sum, write_elements};
 use chainrules_core::engine::pool::Buffer;
-use chainrules_core::{__unrolled as unrolled, Container, Differentiable, Real, Sink};
+use chainrules_core::{__unrolled as unrolled, Container, Differentiable, Numeric, Real, Sink};
 use chainrules_math::slices::Factor;
 use ndarray::Dimension;
 
 use crate::formula::{Formula, Partial};
 use crate::kernel::{Pass, Plan, Sums};
-use crate::shape::add_unstretched;
+use crate::shape::{Outline, add_shrunk, extent, fills};
+
+/// A way to evaluate a function of `N` elements with its partials.
+pub trait Linearize<T: Real, const N: usize> {
+    /// The name in error messages.
+    const FUNCTION: &'static str;
+
+    /// Writes the values, and returns the slopes.
+    #[track_caller]
+    fn linearize<P: Plan<N>>(self, flat: Flat<T, N>, values: &mut [T]) -> [Slope<T>; N];
+}
+
+impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
+    const FUNCTION: &'static str = F::NAME;
+
+    #[inline(always)]
+    fn linearize<P: Plan<N>>(self, flat: Flat<T, N>, values: &mut [T]) -> [Slope<T>; N] {
+        flat.linearize::<P>(self, values, |pass| pass.run::<P, _>(self))
+            .1
+    }
+}
 
 /// The partial derivative of each output element in one argument.
-pub(crate) enum Slope<T: Real> {
+pub enum Slope<T: Real> {
     Unwanted,
     Uniform(T),
     /// Equal to the argument at this position, which the pullback therefore keeps.
@@ -22,7 +43,7 @@ pub(crate) enum Slope<T: Real> {
 }
 
 /// The arguments of one call, each flat and stretched to `len` unless it is a scalar.
-pub(crate) struct Flat<'a, T, const N: usize> {
+pub struct Flat<'a, T, const N: usize> {
     pub(crate) len: usize,
     pub(crate) arguments: [&'a [T]; N],
     pub(crate) tracked: [bool; N],
@@ -113,51 +134,64 @@ impl<T: Real> Slope<T> {
         }
     }
 
-    /// Passes the cotangent `dy` of a sum over the shape `from` to an argument of shape `dim`.
+    /// Passes the cotangent `dy` of a sum over the shape `from` to an argument.
     #[inline(always)]
-    pub(crate) fn pull_sum<V: Differentiable<Scalar = T, Form: Container>>(
+    pub(crate) fn pull_sum<J: Numeric, V: Differentiable<Scalar = T, Form: Container>>(
         &self,
         dy: T,
-        from: &[usize],
-        dim: &<V::Form as Container>::Dim,
+        from: &Extent<J::Dim>,
         dx: Sink<V>,
     ) {
-        write_elements(dx, dim.clone(), |out, add| match self.factor(&[]) {
-            Factor::Each(slopes) => {
-                unbroadcast_product(out, add, dim.slice(), slopes, Factor::Uniform(dy), from)
-            }
-            Factor::Uniform(total) => {
+        match self.factor(&[]) {
+            Factor::Each(slopes) => pull::<J, V>(dx, slopes, Factor::Uniform(dy), from),
+            Factor::Uniform(total) => write_elements(dx, |out, add| {
                 out[0] = dy.strong_mul(total) + if add { out[0] } else { T::zero() }
-            }
+            }),
+        }
+    }
+}
+
+/// Sums dy · factor, which has the shape `from` of a result of form `J`, back into an argument's sink.
+#[inline(always)]
+pub(crate) fn pull<J: Numeric, V: Differentiable<Form: Container>>(
+    dx: Sink<V>,
+    dy: &[V::Scalar],
+    factor: Factor<V::Scalar>,
+    from: &Extent<J::Dim>,
+) {
+    if let Some(like) = dx.like() {
+        let own = extent::<V::Form, J, V::Scalar>(like);
+        write_elements(dx, |out, add| {
+            unbroadcast_product(out, add, &own, dy, factor, from)
         });
     }
 }
 
-/// Sums x · factor, of shape `from`, back to `shape`. Adds that to `out` if `add`, and otherwise
-/// overwrites `out`.
+/// Sums x · factor, of shape `from`, back to the shape `own`. Adds that to `out` if `add`, and
+/// otherwise overwrites `out`.
 #[inline(always)]
 pub(crate) fn unbroadcast_product<T: Real>(
     out: &mut [T],
     add: bool,
-    shape: &[usize],
+    own: &Extent<impl Dimension>,
     x: &[T],
     factor: Factor<T>,
-    from: &[usize],
+    from: &Extent<impl Dimension>,
 ) {
-    if out.len() == x.len() {
+    if fills(own, from) {
         strong_scale(out, add, x, factor);
     } else {
-        sum_product(out, add, shape, x, factor, from);
+        sum_product(out, add, Outline::of(own), x, factor, Outline::of(from));
     }
 }
 
 fn sum_product<T: Real>(
     out: &mut [T],
     add: bool,
-    shape: &[usize],
+    own: Outline,
     x: &[T],
     factor: Factor<T>,
-    from: &[usize],
+    from: Outline,
 ) {
     if let [out] = out {
         let total = match factor {
@@ -171,9 +205,9 @@ fn sum_product<T: Real>(
         out.fill(T::zero());
     }
     if matches!(factor, Factor::Uniform(factor) if factor.is_one() && factor.is_constant()) {
-        return add_unstretched(out, shape, x, from);
+        return add_shrunk(out, own, x, from);
     }
     let mut product = Buffer::blank(x.len(), T::zero());
     strong_scale(&mut product, false, x, factor);
-    add_unstretched(out, shape, &product, from);
+    add_shrunk(out, own, &product, from);
 }

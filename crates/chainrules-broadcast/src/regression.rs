@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use chainrules_core::engine::elements::{Elements, strong_scale, write_elements};
 use chainrules_core::engine::pool::Buffer;
-use chainrules_core::engine::{retype_slice, retype_slice_mut};
+use chainrules_core::engine::{Extent, retype_slice, retype_slice_mut};
 use chainrules_core::*;
 use chainrules_math::slices::Factor;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
@@ -14,7 +14,8 @@ use crate::design::{DesignMatrix, PANEL};
 use crate::formula::Formula;
 use crate::kernel::{Pass, Plan, Stepper, Sums, lifted};
 use crate::linearization::Flat;
-use crate::rules::{Planned, flatten};
+use crate::rules::Planned;
+use crate::shape::flatten;
 
 /// The rule for Σᵢ f(a + xᵢ · b, …), whose arguments are b, a and the others of f. All but b are
 /// scalars, or have an element per row of x.
@@ -140,22 +141,21 @@ macro_rules! rule {
 
             #[inline]
             fn rrule(self, b: Input<Array1<T>>, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, Array1<T>, $($A),*>), Infallible> {
-                let (rows, columns) = (Ix1(self.1.nrows()), self.1.ncols());
-                let dims = ($($A::Form::array::<T>(&$a).raw_dim(),)*);
-                if let Err(error) = self.1.check(F::NAME, b.len(), &[$(dims.$i.slice()),*]) {
+                let (rows, columns) = (Extent::Axes(Ix1(self.1.nrows())), self.1.ncols());
+                if let Err(error) = self.1.check(F::NAME, b.len(), &[$($A::Form::dim::<T>(&$a).slice()),*]) {
                     panic!("{error}");
                 }
                 let tracked = [$($a.is_tracked()),*];
-                $(let $a = flatten::<$A::Form, T>(&$a, &rows);)*
+                $(let $a = flatten::<$A::Form, Vector, T>(&$a, &rows);)*
                 let (b, mut slopes_b) = (Elements::of_view(b.view()), Buffer::blank(columns, T::zero()));
-                let flat = Flat { len: rows[0], arguments: [$(&*$a),*], tracked, as_given: [false; $N] };
+                let flat = Flat { len: rows.size(), arguments: [$(&*$a),*], tracked, as_given: [false; $N] };
                 let (y, slopes) = flat.linearize::<Planned<($($A::Form,)*), true>>(self.0, &mut [], |pass| {
                     self.run::<Planned<($($A::Form,)*), true>, T, $N>(pass, &b, &mut slopes_b)
                 });
 
                 Ok((y, move |&dy: &T, db: Sink<Array1<T>>, $($da: Sink<$A>),*| {
-                    write_elements(db, Ix1(columns), |db, add| strong_scale(db, add, &slopes_b, Factor::Uniform(dy)));
-                    $(slopes[$i].pull_sum(dy, rows.slice(), &dims.$i, $da);)*
+                    write_elements(db, |db, add| strong_scale(db, add, &slopes_b, Factor::Uniform(dy)));
+                    $(slopes[$i].pull_sum::<Vector, $A>(dy, &rows, $da);)*
                 }))
             }
         }

@@ -1,16 +1,17 @@
-//! The two rules, for one to six arguments.
+//! The rules of broadcasts, for one to six arguments.
 
 use std::marker::PhantomData;
 
-use chainrules_core::engine::borrow;
-use chainrules_core::engine::elements::{Elements, strong_scale, write_elements};
+use chainrules_core::engine::elements::{Elements, strong_scale};
+use chainrules_core::engine::pool::{self, Buffer};
+use chainrules_core::engine::{Extent, borrow};
 use chainrules_core::*;
-use ndarray::Dimension;
 
 use crate::formula::Formula;
 use crate::kernel::Plan;
-use crate::linearization::{Flat, Slope, unbroadcast_product};
-use crate::shape::{joined_shape, stretch};
+use crate::linearization::{Flat, Linearize, Slope, pull};
+use crate::shape::{flatten, joined, stretch};
+use crate::unzip_broadcast::{Formulas, UnzipBroadcast};
 
 /// The rule of [`broadcast`](crate::broadcast).
 #[derive(Clone, Copy, Debug)]
@@ -47,22 +48,9 @@ forms!(A B C D + E);
 forms!(A B C D E + F);
 
 pub(crate) type Joined<K> = <K as Forms>::Joined;
-type DimOf<K> = <Joined<K> as Container>::Dim;
+type ExtentOf<K> = Extent<<Joined<K> as Numeric>::Dim>;
 
 pub(crate) struct Planned<K, const SUMMED: bool>(PhantomData<K>);
-
-/// An argument's scalars: one if it is a scalar, and otherwise one per element of the result.
-#[inline(always)]
-pub(crate) fn flatten<'a, K: Container, T: Real>(
-    x: &'a K::Ref<T>,
-    dim: &impl Dimension,
-) -> Elements<'a, T> {
-    if const { K::IS_SCALAR } {
-        Elements::of::<K>(x)
-    } else {
-        stretch(K::array(x), dim)
-    }
-}
 
 macro_rules! rules {
     ($Rule:ident $Pullback:ident $Pushforward:ident: $($A:ident $_A2:ident $a:ident $da:ident $i:tt),*) => {
@@ -75,22 +63,75 @@ macro_rules! rules {
                 const SUMMED: bool = SUMMED;
             }
 
-            /// Writes the values, or returns their sum, and gives the slopes.
+            /// Gives `f` the arguments, stretched to `extent`.
             #[inline(always)]
-            fn linearize<const SUMMED: bool, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                formula: impl Formula<$N>,
-                dim: &impl Dimension,
-                values: &mut [T],
+            fn with_flat<R, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                extent: &ExtentOf<$Forms>,
                 ($($a,)*): ($(&Input<$A>,)*),
-            ) -> (T, [Slope<T>; $N]) {
+                f: impl FnOnce(Flat<T, $N>) -> R,
+            ) -> R
+            where
+                $Forms: Forms,
+            {
                 let tracked = [$($a.is_tracked()),*];
-                $(let $a = flatten::<$A::Form, T>($a, dim);)*
+                $(let $a = flatten::<$A::Form, Joined<$Forms>, T>($a, extent);)*
                 let as_given = [$(matches!($a, Elements::Borrowed(_))),*];
-                Flat { len: dim.size(), arguments: [$(&*$a),*], tracked, as_given }
-                    .linearize::<Planned<$Forms, SUMMED>>(formula, values, |pass| pass.run::<Planned<$Forms, SUMMED>, _>(formula))
+                f(Flat { len: extent.size(), arguments: [$(&*$a),*], tracked, as_given })
             }
 
-            impl<F: Formula<$N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Broadcast<F>
+            #[inline(always)]
+            #[track_caller]
+            fn evaluate<F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                function: F,
+                ($($a,)*): ($(&Input<$A>,)*),
+            ) -> (Of<Joined<$Forms>, T>, ExtentOf<$Forms>, [Slope<T>; $N])
+            where
+                $Forms: Forms,
+            {
+                let extent = joined!(Joined<$Forms>, T, F::FUNCTION, $($a => $A::Form),*);
+                let mut y = pool::take(extent.size(), T::zero());
+                let slopes = with_flat(&extent, ($($a,)*), #[inline(always)] |flat| function.linearize::<Planned<$Forms, false>>(flat, &mut y));
+                (Joined::<$Forms>::from_elements(&extent, y), extent, slopes)
+            }
+
+            /// The arguments that one of `slopes` is equal to.
+            #[inline(always)]
+            fn keep<T: Real, $($A: Differentiable<Scalar = T>),*>(slopes: &[Slope<T>], ($($a,)*): ($(&Input<$A>,)*)) -> ($(Option<Kept<$A>>,)*) {
+                ($(slopes.iter().any(|slope| slope.is_argument($i)).then(|| $a.keep()),)*)
+            }
+
+            #[inline(always)]
+            fn pull_each<T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                (extent, slopes, kept): (&ExtentOf<$Forms>, &[Slope<T>; $N], &($(Option<Kept<$A>>,)*)),
+                dy: &Of<Joined<$Forms>, T>,
+                ($($da,)*): ($(Sink<$A>,)*),
+            ) where
+                $Forms: Forms,
+            {
+                let dy = Elements::<T>::of::<Joined<$Forms>>(dy);
+                let kept = [$(kept.$i.as_ref().map_or(Elements::Borrowed(&[]), |x| $A::Form::elements::<T>(x))),*];
+                let kept = [$(&*kept[$i]),*];
+                $(pull::<Joined<$Forms>, $A>($da, &dy, slopes[$i].factor(&kept), extent);)*
+            }
+
+            fn push_each<T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                (extent, slopes): (&ExtentOf<$Forms>, &[Slope<T>; $N]),
+                ($($a,)*): ($(&Input<$A>,)*),
+                ($($da,)*): ($(Option<&Tangent<$A>>,)*),
+            ) -> Of<Joined<$Forms>, T>
+            where
+                $Forms: Forms,
+            {
+                $(let $a = $A::Form::elements::<T>($a);)*
+                let (arguments, mut dy) = ([$(&*$a),*], Buffer::filled(extent.size(), T::zero()));
+                $(if let Some(dx) = $da {
+                    let dx = stretch::<$A::Form, Joined<$Forms>, T>(borrow::<$A::Form, T>(dx), extent);
+                    strong_scale(&mut dy, true, &dx, slopes[$i].factor(&arguments));
+                })*
+                Joined::<$Forms>::from_elements(extent, dy.into_vec())
+            }
+
+            impl<F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Broadcast<F>
             where
                 $Forms: Forms,
             {
@@ -99,38 +140,14 @@ macro_rules! rules {
 
                 #[inline(always)]
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
-                    let dims = ($($A::Form::array::<T>(&$a).raw_dim(),)*);
-                    let dim: DimOf<$Forms> = joined_shape(F::NAME, &[$(dims.$i.slice()),*]);
-                    let mut y = Joined::<$Forms>::blank::<T>(dim.clone());
-                    let (_, slopes) = linearize::<false, T, $($A),*>(self.0, &dim, Joined::<$Forms>::elements_mut(&mut y), ($(&$a,)*));
-                    let kept = ($(slopes.iter().any(|slope| slope.is_argument($i)).then(|| $a.keep()),)*);
-
-                    Ok((y, move |dy: &Self::Output, $($da: Sink<$A>),*| {
-                        let dy = Elements::<T>::of::<Joined<$Forms>>(borrow::<Joined<$Forms>, T>(dy));
-                        let kept = [$(kept.$i.as_ref().map_or(Elements::Borrowed(&[]), |x| Elements::<T>::of::<$A::Form>(x))),*];
-                        let kept = [$(&*kept[$i]),*];
-                        $(write_elements($da, dims.$i.clone(), |out, add| {
-                            unbroadcast_product(out, add, dims.$i.slice(), &dy, slopes[$i].factor(&kept), dim.slice());
-                        });)*
-                    }))
+                    let (y, extent, slopes) = evaluate(self.0, ($(&$a,)*));
+                    let kept = keep(&slopes, ($(&$a,)*));
+                    Ok((y, move |dy: &Self::Output, $($da: Sink<$A>),*| pull_each((&extent, &slopes, &kept), dy, ($($da,)*))))
                 }
 
                 fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
-                    let dim: DimOf<$Forms> = joined_shape(F::NAME, &[$($A::Form::array::<T>(&$a).shape()),*]);
-                    let mut y = Joined::<$Forms>::blank::<T>(dim.clone());
-                    let (_, slopes) = linearize::<false, T, $($A),*>(self.0, &dim, Joined::<$Forms>::elements_mut(&mut y), ($(&$a,)*));
-
-                    Ok((y, move |$($da: Option<&Tangent<$A>>),*| {
-                        let arguments = [$($A::Form::array::<T>(&$a).to_slice().unwrap_or_default()),*];
-                        let mut dy = Joined::<$Forms>::blank::<T>(dim.clone());
-                        let out = Joined::<$Forms>::elements_mut::<T>(&mut dy);
-                        out.fill(T::zero());
-                        $(if let Some(dx) = $da {
-                            let dx = stretch($A::Form::array::<T>(borrow::<$A::Form, T>(dx)), &dim);
-                            strong_scale(out, true, &dx, slopes[$i].factor(&arguments));
-                        })*
-                        dy
-                    }))
+                    let (y, extent, slopes) = evaluate(self.0, ($(&$a,)*));
+                    Ok((y, move |$($da: Option<&Tangent<$A>>),*| push_each((&extent, &slopes), ($(&$a,)*), ($($da,)*))))
                 }
             }
 
@@ -143,12 +160,50 @@ macro_rules! rules {
 
                 #[inline(always)]
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, $($A),*>), Infallible> {
-                    let dims = ($($A::Form::array::<T>(&$a).raw_dim(),)*);
-                    let dim: DimOf<$Forms> = joined_shape(F::NAME, &[$(dims.$i.slice()),*]);
-                    let (y, slopes) = linearize::<true, T, $($A),*>(self.0, &dim, &mut [], ($(&$a,)*));
-
+                    let extent = joined!(Joined<$Forms>, T, F::NAME, $(&$a => $A::Form),*);
+                    let (y, slopes) = with_flat(&extent, ($(&$a,)*), #[inline(always)] |flat| {
+                        flat.linearize::<Planned<$Forms, true>>(self.0, &mut [], |pass| pass.run::<Planned<$Forms, true>, _>(self.0))
+                    });
                     Ok((y, move |&dy: &T, $($da: Sink<$A>),*| {
-                        $(slopes[$i].pull_sum(dy, dim.slice(), &dims.$i, $da);)*
+                        $(slopes[$i].pull_sum::<Joined<$Forms>, $A>(dy, &extent, $da);)*
+                    }))
+                }
+            }
+
+            #[track_caller]
+            fn evaluate_all<F: Formulas<$N, M>, const M: usize, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                formulas: F,
+                ($($a,)*): ($(&Input<$A>,)*),
+            ) -> (Of<F::Form<Joined<$Forms>>, T>, ExtentOf<$Forms>, [[Slope<T>; $N]; M])
+            where
+                $Forms: Forms,
+            {
+                let extent = joined!(Joined<$Forms>, T, "unzip_broadcast", $($a => $A::Form),*);
+                let (ys, slopes) = with_flat(&extent, ($($a,)*), |flat| formulas.evaluate::<Planned<$Forms, false>, T>(flat));
+                (F::tuple::<Joined<$Forms>, T>(ys.map(|y| Joined::<$Forms>::from_elements(&extent, y))), extent, slopes)
+            }
+
+            impl<F: Formulas<$N, M>, const M: usize, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for UnzipBroadcast<F, M>
+            where
+                $Forms: Forms,
+            {
+                type Output = Of<F::Form<Joined<$Forms>>, T>;
+                type Error = Infallible;
+
+                fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
+                    let (ys, extent, slopes) = evaluate_all(self.0, ($(&$a,)*));
+                    let kept = keep(slopes.as_flattened(), ($(&$a,)*));
+                    Ok((ys, move |dys: &Self::Output, $(mut $da: Sink<$A>),*| {
+                        for (dy, slopes) in F::members::<Joined<$Forms>, T>(dys).into_iter().zip(&slopes) {
+                            pull_each((&extent, slopes, &kept), dy, ($($da.reborrow(),)*));
+                        }
+                    }))
+                }
+
+                fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
+                    let (ys, extent, slopes) = evaluate_all(self.0, ($(&$a,)*));
+                    Ok((ys, move |$($da: Option<&Tangent<$A>>),*| {
+                        F::tuple::<Joined<$Forms>, T>(slopes.each_ref().map(|slopes| push_each((&extent, slopes), ($(&$a,)*), ($($da,)*))))
                     }))
                 }
             }

@@ -2,18 +2,18 @@
 //!
 //! The plain loop runs first. The steps are then independent, so their partials come from one SIMD pass.
 
-use chainrules_core::engine::elements::{Elements, strong_scale, write_elements};
+use chainrules_core::engine::elements::{Elements, strong_scale};
 use chainrules_core::engine::pool::Buffer;
-use chainrules_core::engine::{Single, borrow};
+use chainrules_core::engine::{Extent, Single, borrow, pool};
 use chainrules_core::{__unrolled as unrolled, *};
-use ndarray::{Array1, Dimension, Ix1};
+use ndarray::{Array1, Ix1};
 
 use crate::expression::{Expr, Expression};
 use crate::formula::Formula;
 use crate::kernel::Plan;
-use crate::linearization::{Flat, Slope, unbroadcast_product};
-use crate::rules::{Forms, Planned, flatten};
-use crate::shape::joined_shape;
+use crate::linearization::{Flat, Slope, pull};
+use crate::rules::{Forms, Planned};
+use crate::shape::{flatten, joined, stretch};
 use crate::{Broadcast, Broadcastable};
 
 /// The states of a recurrence, from the first on, so one more than there are steps.
@@ -61,7 +61,7 @@ fn run<P: Plan<N>, T: Real, const N: usize>(
     formula: impl Formula<N>,
     inputs: Flat<T, N>,
 ) -> (Array1<T>, [Slope<T>; N]) {
-    let mut y = Vector::blank::<T>(Ix1(inputs.len + 1));
+    let mut y = pool::blank::<T, _>(Ix1(inputs.len + 1));
     let states = Vector::elements_mut(&mut y);
     let mut x = [Single(inputs.arguments[0][0]); N];
     states[0] = x[0].0;
@@ -111,11 +111,11 @@ macro_rules! rule {
                 first: Input<T>,
                 $($a: &Input<$A>),*
             ) -> (Array1<T>, [Slope<T>; $N]) {
-                let steps: Ix1 = joined_shape("broadcast_scan", &[$($A::Form::array::<T>($a).shape()),*]);
+                let steps = joined!(Vector, T, "broadcast_scan", $($a => $A::Form),*);
                 let tracked = [first.is_tracked(), $($a.is_tracked()),*];
-                $(let $a = flatten::<$A::Form, T>($a, &steps);)*
+                $(let $a = flatten::<$A::Form, Vector, T>($a, &steps);)*
                 let arguments = [std::slice::from_ref(&*first), $(&*$a),*];
-                run::<$Plan, T, $N>(formula, Flat { len: steps[0], arguments, tracked, as_given: [false; $N] })
+                run::<$Plan, T, $N>(formula, Flat { len: steps.size(), arguments, tracked, as_given: [false; $N] })
             }
 
             impl<F: Formula<$N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<T, $($A),*> for BroadcastScan<F>
@@ -128,13 +128,11 @@ macro_rules! rule {
                 #[inline]
                 fn rrule(self, first: Input<T>, $($a: Input<$A>),*) -> Result<(Array1<T>, impl $Pullback<Array1<T>, T, $($A),*>), Infallible> {
                     let (y, slopes) = linearize(self.0, first, $(&$a),*);
-                    $(let $a = $A::Form::array::<T>(&$a).raw_dim();)*
                     Ok((y, move |dy: &Array1<T>, dfirst: Sink<T>, $($da: Sink<$A>),*| {
                         let totals = carry_back(&Elements::of_view(dy.view()), &slopes[0]);
                         dfirst.add(totals[0]);
-                        $(write_elements($da, $a.clone(), |out, add| {
-                            unbroadcast_product(out, add, $a.slice(), &totals[1..], slopes[$i].factor(&[]), &[dy.len() - 1]);
-                        });)*
+                        let steps = Extent::Axes(Ix1(dy.len() - 1));
+                        $(pull::<Vector, $A>($da, &totals[1..], slopes[$i].factor(&[]), &steps);)*
                     }))
                 }
 
@@ -145,7 +143,7 @@ macro_rules! rule {
                         let mut dy = vec![T::zero(); steps + 1];
                         dy[0] = dfirst.copied().unwrap_or_default();
                         $(if let Some(dx) = $da {
-                            let dx = crate::shape::stretch($A::Form::array::<T>(borrow::<$A::Form, T>(dx)), &Ix1(steps));
+                            let dx = stretch::<$A::Form, Vector, T>(borrow::<$A::Form, T>(dx), &Extent::Axes(Ix1(steps)));
                             strong_scale(&mut dy[1..], true, &dx, slopes[$i].factor(&[]));
                         })*
                         for step in 0..steps {

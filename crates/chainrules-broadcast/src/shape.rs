@@ -1,16 +1,131 @@
-//! NumPy's broadcasting of shapes, and its adjoint.
+//! NumPy's broadcasting of shapes, and its adjoint. Recursive arrays broadcast member by member.
 
+use chainrules_core::engine::Extent;
 use chainrules_core::engine::elements::{Elements, add_in_double_precision, sum};
-use chainrules_core::{Error, Real};
-use ndarray::{ArrayView, Dimension};
+use chainrules_core::engine::pool::{Buffer, checked_size};
+use chainrules_core::{Error, Numeric, Real, Shape};
+use ndarray::{ArrayView, ArrayViewMut, Dimension};
 
-/// The shape that `shapes` broadcast to. `D` is large enough for all of them.
-///
-/// # Panics
-/// If two of them conflict; `function` is named as the cause.
+/// The shape of `x` as an operand of a result of form `J`.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn joined_shape<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D {
+pub(crate) fn extent<K: Numeric, J: Numeric, T: Real>(x: &K::Ref<T>) -> Extent<K::Dim> {
+    if const { K::IS_RECURSIVE && J::IS_RECURSIVE } {
+        Extent::Nested(Box::new(K::shape::<T>(x)))
+    } else {
+        Extent::Axes(K::dim::<T>(x))
+    }
+}
+
+/// A borrowed shape of any rank or nesting.
+#[derive(Clone, Copy)]
+pub(crate) enum Outline<'a> {
+    Axes(&'a [usize]),
+    Members(&'a [Shape]),
+}
+
+impl<'a> Outline<'a> {
+    #[inline(always)]
+    pub(crate) fn of<D: Dimension>(extent: &'a Extent<D>) -> Self {
+        match extent {
+            Extent::Axes(dim) => Self::Axes(dim.slice()),
+            Extent::Nested(shape) => Self::of_shape(shape),
+        }
+    }
+
+    fn of_shape(shape: &'a Shape) -> Self {
+        match shape {
+            Shape::Axes(axes) => Self::Axes(axes.slice()),
+            Shape::Parts(members) => Self::Members(members),
+            _ => unreachable!("a container has axes or members"),
+        }
+    }
+
+    fn to_shape(self) -> Shape {
+        match self {
+            Self::Axes(axes) => axes.into(),
+            Self::Members(members) => Shape::Parts(members.to_vec()),
+        }
+    }
+
+    #[inline(always)]
+    fn axes(self) -> &'a [usize] {
+        match self {
+            Self::Axes(axes) => axes,
+            Self::Members(_) => unreachable!("the result is one array"),
+        }
+    }
+
+    fn size(self) -> usize {
+        match self {
+            Self::Axes(axes) => axes.iter().product(),
+            Self::Members(members) => members.iter().map(Shape::size).sum(),
+        }
+    }
+}
+
+/// The shape of the result of form `$J` of the operands `$x` of forms `$K`.
+macro_rules! joined {
+    ($J:ty, $T:ty, $function:expr, $($x:expr => $K:ty),*) => {
+        $crate::shape::join::<$J, _>($function, [$($crate::shape::Outline::of(&$crate::shape::extent::<$K, $J, $T>($x))),*])
+    };
+}
+pub(crate) use joined;
+
+/// # Panics
+/// If two operands conflict; `function` is named as the cause.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn join<J: Numeric, const N: usize>(
+    function: &'static str,
+    operands: [Outline; N],
+) -> Extent<J::Dim> {
+    if const { J::IS_RECURSIVE } {
+        let mut joined = operands[0].to_shape();
+        for &operand in &operands[1..] {
+            joined = join_members(function, Outline::of_shape(&joined), operand);
+        }
+        return Extent::Nested(Box::new(joined));
+    }
+    let mut shapes = [&[][..]; N];
+    for i in 0..N {
+        shapes[i] = operands[i].axes();
+    }
+    Extent::Axes(join_axes(function, &shapes))
+}
+
+#[track_caller]
+fn join_members(function: &'static str, a: Outline, b: Outline) -> Shape {
+    match (a, b) {
+        (Outline::Axes([]), only) | (only, Outline::Axes([])) => only.to_shape(),
+        (Outline::Axes(a), Outline::Axes(b)) => Shape::Axes(join_axes(function, &[a, b])),
+        (Outline::Members(a), Outline::Members(b)) => {
+            assert!(
+                a.len() == b.len(),
+                "{function}: the operands have {} and {} members",
+                a.len(),
+                b.len()
+            );
+            let mut members = Vec::with_capacity(a.len());
+            for (a, b) in a.iter().zip(b) {
+                members.push(join_members(
+                    function,
+                    Outline::of_shape(a),
+                    Outline::of_shape(b),
+                ));
+            }
+            Shape::Parts(members)
+        }
+        _ => panic!(
+            "{}",
+            Error::shape_mismatch(function, a.to_shape(), b.to_shape())
+        ),
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+fn join_axes<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D {
     if let Err(error) = check_shapes(function, shapes) {
         panic!("{error}");
     }
@@ -23,11 +138,7 @@ pub(crate) fn joined_shape<D: Dimension>(function: &'static str, shapes: &[&[usi
             }
         }
     }
-    assert!(
-        joined.size_checked().is_some(),
-        "{function}: an array of shape {:?} has too many elements",
-        joined.slice()
-    );
+    checked_size(joined.slice());
     joined
 }
 
@@ -53,29 +164,124 @@ fn conflict(a: &[usize], b: &[usize]) -> bool {
         .any(|(&a, &b)| a != b && a != 1 && b != 1)
 }
 
-/// The scalars of `x` when it is stretched to the shape `to`.
-#[inline(always)]
-pub(crate) fn stretch<'a, T: Real, D: Dimension, E: Dimension>(
-    x: ArrayView<'a, T, D>,
-    to: &E,
-) -> Elements<'a, T> {
-    #[inline(never)]
-    fn repeat<'a, T: Real, D: Dimension, E: Dimension>(
-        x: ArrayView<T, D>,
-        to: E,
-    ) -> Elements<'a, T> {
-        Elements::copy(x.broadcast(to).expect("the shapes were checked"))
+/// Whether `small` can be stretched to exactly `large`.
+pub(crate) fn stretches(small: Outline, large: Outline) -> bool {
+    match (small, large) {
+        (Outline::Axes([]), _) => true,
+        (Outline::Axes(small), Outline::Axes(large)) => {
+            let mut pairs = small.iter().rev().zip(large.iter().rev());
+            small.len() <= large.len() && pairs.all(|(small, large)| small == large || *small == 1)
+        }
+        (Outline::Members(small), Outline::Members(large)) => {
+            let mut pairs = small.iter().zip(large);
+            small.len() == large.len()
+                && pairs.all(|(small, large)| {
+                    stretches(Outline::of_shape(small), Outline::of_shape(large))
+                })
+        }
+        _ => false,
     }
-    if x.len() == to.size() {
-        Elements::of_view(x)
+}
+
+/// Whether stretching `own` to `to` leaves its elements as they are.
+#[inline(always)]
+pub(crate) fn fills<D: Dimension, E: Dimension>(own: &Extent<D>, to: &Extent<E>) -> bool {
+    match (own, to) {
+        // One member can grow by as much as another shrinks to nothing.
+        (Extent::Nested(own), Extent::Nested(to)) => own == to,
+        _ => own.size() == to.size(),
+    }
+}
+
+/// The scalars of `x` when it is stretched to the shape `to` of a result of form `J`.
+#[inline(always)]
+pub(crate) fn stretch<'a, K: Numeric, J: Numeric, T: Real>(
+    x: &'a K::Ref<T>,
+    to: &Extent<J::Dim>,
+) -> Elements<'a, T> {
+    stretch_elements(K::elements(x), &extent::<K, J, T>(x), to)
+}
+
+/// [`stretch`], except that a scalar stays one.
+#[inline(always)]
+pub(crate) fn flatten<'a, K: Numeric, J: Numeric, T: Real>(
+    x: &'a K::Ref<T>,
+    to: &Extent<J::Dim>,
+) -> Elements<'a, T> {
+    if const { K::IS_SCALAR } {
+        K::elements(x)
     } else {
-        repeat(x, to.clone())
+        stretch::<K, J, T>(x, to)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn stretch_elements<'a, T: Real, D: Dimension, E: Dimension>(
+    x: Elements<'a, T>,
+    own: &Extent<D>,
+    to: &Extent<E>,
+) -> Elements<'a, T> {
+    if fills(own, to) {
+        x
+    } else {
+        Elements::Copied(repeat(&x, Outline::of(own), Outline::of(to)))
+    }
+}
+
+#[inline(never)]
+fn repeat<T: Real>(x: &[T], own: Outline, to: Outline) -> Buffer<T> {
+    let mut wide = Buffer::blank(to.size(), T::zero());
+    let (mut x, mut rest) = (x, &mut wide[..]);
+    pair_arrays(own, to, &mut |own, to| {
+        let (x, wide) = (
+            split_front(&mut x, own),
+            rest.split_off_mut(..to.size()).expect(COUNTED),
+        );
+        match x {
+            &[x] => wide.fill(x),
+            _ => ArrayViewMut::from_shape(to.axes(), wide)
+                .expect(COUNTED)
+                .assign(&ArrayView::from_shape(own.axes(), x).expect(COUNTED)),
+        }
+    });
+    wide
+}
+
+/// The adjoint of stretching `own` to `from`, added to `out`.
+pub(crate) fn add_shrunk<T: Real>(mut out: &mut [T], own: Outline, mut wide: &[T], from: Outline) {
+    pair_arrays(own, from, &mut |own, from| {
+        let (out, wide) = (
+            out.split_off_mut(..own.size()).expect(COUNTED),
+            split_front(&mut wide, from),
+        );
+        match out {
+            [out] => *out += sum(wide),
+            _ => add_unstretched(out, own.axes(), wide, from.axes()),
+        }
+    });
+}
+
+const COUNTED: &str = "a shape counts its elements";
+
+fn split_front<'a, T>(elements: &mut &'a [T], shape: Outline) -> &'a [T] {
+    elements.split_off(..shape.size()).expect(COUNTED)
+}
+
+/// Visits each array or scalar of `small` with the part of `large` that it stretches to.
+fn pair_arrays(small: Outline, large: Outline, f: &mut impl FnMut(Outline, Outline)) {
+    match (small, large) {
+        (Outline::Members(small), Outline::Members(large)) => {
+            for (small, large) in small.iter().zip(large) {
+                pair_arrays(Outline::of_shape(small), Outline::of_shape(large), f);
+            }
+        }
+        _ => f(small, large),
     }
 }
 
 /// Sums `wide`, of shape `from`, over the axes along which `shape` was stretched, and adds the
 /// result to `out`.
-pub(crate) fn add_unstretched<T: Real>(out: &mut [T], shape: &[usize], wide: &[T], from: &[usize]) {
+fn add_unstretched<T: Real>(out: &mut [T], shape: &[usize], wide: &[T], from: &[usize]) {
     if wide.is_empty() {
         return;
     }

@@ -32,6 +32,15 @@ pub enum Error {
         right: Box<Shape>,
     },
 
+    /// A matrix cannot be factorised. A sampler treats this as a rejected point.
+    #[error("{function}: {cause}")]
+    Factorization {
+        /// The function that was called.
+        function: &'static str,
+        /// What is wrong with the matrix.
+        cause: Breakdown,
+    },
+
     /// A derivative was needed that its rule does not supply.
     #[error(transparent)]
     NotImplemented(#[from] NotImplemented),
@@ -39,6 +48,33 @@ pub enum Error {
     /// An error from the user's own code.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// Why a factorisation failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Breakdown {
+    /// An element is infinite or NaN.
+    #[error("the matrix has an element that is infinite or NaN")]
+    NotFinite,
+
+    /// Elimination met a pivot of exactly zero.
+    #[error("the matrix is singular: pivot {pivot} is zero")]
+    Singular {
+        /// Its position on the diagonal.
+        pivot: usize,
+    },
+
+    /// The Cholesky factorisation met a pivot that is not positive.
+    #[error("the matrix is not positive definite: pivot {pivot} is not positive")]
+    NotPositiveDefinite {
+        /// Its position on the diagonal.
+        pivot: usize,
+    },
+
+    /// An iteration reached its cap.
+    #[error("the iteration did not converge")]
+    NoConvergence,
 }
 
 impl Error {

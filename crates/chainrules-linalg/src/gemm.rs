@@ -37,7 +37,7 @@ pub(crate) struct Packed<'a, P> {
 }
 
 impl<'a, P> Packed<'a, P> {
-    fn transposed(self) -> Self {
+    pub(crate) fn transposed(self) -> Self {
         Self {
             rows: self.columns,
             columns: self.rows,
@@ -46,7 +46,7 @@ impl<'a, P> Packed<'a, P> {
         }
     }
 
-    fn faer(self) -> MatRef<'a, P> {
+    pub(crate) fn faer(self) -> MatRef<'a, P> {
         match self.by_rows {
             true => MatRef::from_row_major_slice(self.elements, self.rows, self.columns),
             false => MatRef::from_column_major_slice(self.elements, self.rows, self.columns),
@@ -54,15 +54,30 @@ impl<'a, P> Packed<'a, P> {
     }
 }
 
+impl<P: Element> Packed<'_, P> {
+    #[inline(always)]
+    fn at(&self, row: usize, column: usize) -> f64 {
+        self.elements[if self.by_rows {
+            row * self.columns + column
+        } else {
+            column * self.rows + row
+        }]
+        .into()
+    }
+}
+
+/// Up to this many multiplications are done before a kernel could be chosen for them.
+const DIRECT: usize = 27;
+
 /// The storage behind a [`Packed`]. Only a matrix that is contiguous in neither order is copied.
-struct Stored<'a, T: Real> {
+pub(crate) struct Stored<'a, T: Real> {
     elements: Elements<'a, T>,
     dim: (usize, usize),
     by_rows: bool,
 }
 
 impl<'a, T: Real> Stored<'a, T> {
-    fn new(matrix: ArrayView2<'a, T>) -> Self {
+    pub(crate) fn new(matrix: ArrayView2<'a, T>) -> Self {
         let by_rows = matrix.is_standard_layout() || !matrix.t().is_standard_layout();
         let elements = Elements::of_view(if by_rows {
             matrix
@@ -76,7 +91,7 @@ impl<'a, T: Real> Stored<'a, T> {
         }
     }
 
-    fn packed<P: 'static>(&self) -> Packed<'_, P> {
+    pub(crate) fn packed<P: 'static>(&self) -> Packed<'_, P> {
         Packed {
             elements: retype_slice(&self.elements),
             rows: self.dim.0,
@@ -105,6 +120,13 @@ fn multiply_floats<P: Element + ComplexField>(
     if out.is_empty() || a.columns == 0 {
         if !add {
             out.fill(P::nearest(0.0));
+        }
+    } else if out.len() * a.columns <= DIRECT {
+        for (i, row) in out.chunks_exact_mut(b.columns).enumerate() {
+            for (j, out) in row.iter_mut().enumerate() {
+                let sum: f64 = (0..a.columns).map(|k| a.at(i, k) * b.at(k, j)).sum();
+                *out = P::nearest(if add { (*out).into() + sum } else { sum });
+            }
         }
     } else if b.columns == 1 {
         gemv::multiply(out, add, a, b.elements);

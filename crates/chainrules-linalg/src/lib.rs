@@ -1,15 +1,45 @@
-//! Rules for linear algebra.
+//! Rules for linear algebra, on faer.
+//!
+//! Each function takes plain and tracked arrays alike. The types with a function's name are its rule.
 //!
 //! ```
-//! use chainrules_linalg::Matmul;
+//! use chainrules_core::rrule;
+//! use chainrules_linalg::{Det, Matmul};
 //! use ndarray::array;
 //!
-//! let a = array![[1.0, 2.0], [3.0, 4.0]];
-//! assert_eq!(a.matmul(&array![1.0, -1.0]), array![-1.0, -1.0]);
+//! let a = array![[1.0, 2.0], [3.0, 6.0]];
+//! assert_eq!(a.matmul(&array![1.0, -1.0]), array![-1.0, -3.0]);
+//!
+//! let (det, pullback) = rrule(Det, (&a,))?;
+//! assert_eq!((det, pullback.call(&1.0).0.round()), (0.0, array![[6.0, -3.0], [-2.0, 1.0]]));
+//! # Ok::<(), chainrules_core::Error>(())
 //! ```
+//!
+//! A function of a symmetric matrix acts on (A + Aᵀ)/2, so its gradient is symmetric. Matrix products,
+//! which the other rules use too, keep IEEE arithmetic: 0 · ∞ is NaN in them.
 
+mod backend;
+mod det;
+mod elimination;
+mod expm;
+mod factorization;
 mod gemm;
 mod gemv;
 mod matmul;
+mod matrices;
+mod norms;
+mod products;
+mod solve;
+mod spectral;
+mod structure;
 
-pub use matmul::{Matmul, MatrixProduct, Multiplies};
+pub use chainrules_arrays::norm;
+pub use det::*;
+pub use expm::*;
+pub use factorization::*;
+pub use matmul::*;
+pub use norms::*;
+pub use products::*;
+pub use solve::*;
+pub use spectral::*;
+pub use structure::*;

@@ -1,166 +1,277 @@
-//! Products of matrices and vectors.
+//! Products of vectors, matrices and stacks of matrices.
 
-use chainrules_core::engine::borrow;
-use chainrules_core::engine::elements::write_elements;
+use chainrules_broadcast::complex::{complex, im, re};
+use chainrules_broadcast::elementwise;
+use chainrules_core::engine::elements::{Elements, write_elements};
+use chainrules_core::engine::{Extent, KnownReal, pool, retype};
 use chainrules_core::*;
-use ndarray::{ArrayView1, ArrayView2, Axis, Dimension, Ix0, Ix1, Ix2};
+use ndarray::{Array, ArrayRef, ArrayView2, ArrayView3, Axis, Dimension, Ix0, Ix1, Ix2, Ix3};
 
 use crate::gemm::multiply;
 
-/// The matrix product, as a method of plain and tracked arrays alike.
+/// The matrix product, as a method of plain and tracked arrays alike, real or complex.
 pub trait Matmul: Argument + Sized {
-    /// The product as NumPy's `@` forms it: a vector is a row on the left and a column on the right,
-    /// and two vectors give a scalar.
+    /// The product as NumPy's `@` forms it. A vector is a row on the left and a column on the right, and
+    /// two vectors give a scalar. An array of rank 3 is a stack of matrices, and a single matrix or a stack
+    /// of one multiplies each member of the other.
     ///
     /// Products keep IEEE arithmetic in the value and the gradient, so 0 · ∞ is NaN here.
     ///
     /// # Panics
-    /// If the inner lengths differ.
+    /// If the inner lengths differ, or the stacks' heights do.
+    #[inline]
     #[track_caller]
-    fn matmul<'a, B>(&'a self, other: B) -> <(ByRef<'a, Self>, B) as Apply<MatrixProduct>>::Output
+    fn matmul<'a, B, K: Form, S: Real>(&'a self, other: B) -> At<K, S>
     where
-        (ByRef<'a, Self>, B): Apply<MatrixProduct, Error = Infallible>,
+        (ByRef<'a, Self>, B): Factors<Form = K, Scalar = S>,
     {
-        apply(MatrixProduct, (ByRef(self), other))
+        (ByRef(self), other).product()
     }
 }
 
-impl<A: Argument<Form = Dense<D>>, D> Matmul for A {}
+impl<A: Argument<Form: Numeric<Parts = Dense<D>>>, D> Matmul for A {}
 
-/// The rule of [`Matmul::matmul`].
+/// Two arrays that have a matrix product.
+#[diagnostic::on_unimplemented(
+    message = "`matmul` takes two arrays of rank 1, 2 or 3, not `{Self}`"
+)]
+pub trait Factors: Arguments {
+    /// The form of the product.
+    type Form: Form;
+
+    #[doc(hidden)]
+    #[track_caller]
+    fn product(self) -> At<Self::Form, Self::Scalar>;
+}
+
+type DomainOf<A> = <<A as Argument>::Form as Numeric>::Domain;
+
+impl<A, B, D: Multiplies<E>, E: Dimension + 'static> Factors for (A, B)
+where
+    A: Argument<Form: Numeric<Parts = Dense<D>>, Scalar: Promote<B::Scalar>>,
+    B: Argument<Form: Numeric<Parts = Dense<E>>>,
+{
+    type Form = <<DomainOf<A> as Domain>::Or<DomainOf<B>> as Domain>::Of<D::Product>;
+
+    #[inline]
+    fn product(self) -> At<Self::Form, Self::Scalar> {
+        let (a, b) = self;
+        if const { DomainOf::<A>::WIDTH * DomainOf::<B>::WIDTH == 1 } {
+            return retype(apply(MatrixProduct, (KnownReal(a), KnownReal(b))));
+        }
+        let (a, b) = ([re(ByRef(&a)), im(a)], [re(ByRef(&b)), im(b)]);
+        let term = |i: usize, j: usize| apply(MatrixProduct, (ByRef(&a[i]), ByRef(&b[j])));
+        let first = apply(MatrixProduct, (ByRef(&a[0]), ByRef(&b[0])));
+        retype(match (DomainOf::<A>::WIDTH, DomainOf::<B>::WIDTH) {
+            (1, _) => complex(first, term(0, 1)),
+            (_, 1) => complex(first, term(1, 0)),
+            _ => complex(
+                elementwise(functions::Sub, (first, term(1, 1))),
+                elementwise(functions::Add, (term(0, 1), term(1, 0))),
+            ),
+        })
+    }
+}
+
+/// The rule of [`Matmul::matmul`] for real factors.
 #[derive(Clone, Copy, Debug)]
 pub struct MatrixProduct;
 
-/// The form of a left factor that can multiply a right factor of form `Right`.
+/// The dimension of a left factor that can multiply a right factor of dimension `Right`.
 #[diagnostic::on_unimplemented(
-    message = "`matmul` takes vectors and matrices, not `{Self}` and `{Right}`"
+    message = "`matmul` takes arrays of rank 1, 2 or 3, not `{Self}` and `{Right}`"
 )]
-pub trait Multiplies<Right: Container>: Container {
+pub trait Multiplies<Right>: Dimension + 'static {
     /// The form of the product.
     type Product: Container;
 
     #[doc(hidden)]
-    fn product_dim(rows: usize, columns: usize) -> <Self::Product as Container>::Dim;
+    fn product_dim(height: usize, rows: usize, columns: usize) -> <Self::Product as Numeric>::Dim;
 }
 
 macro_rules! multiplies {
-    ($($Left:ident $Right:ident $Product:ident |$rows:pat_param, $columns:pat_param| $dim:expr;)*) => {$(
+    ($($Left:ident $Right:ident $Product:ty, |$height:pat_param, $rows:pat_param, $columns:pat_param| $dim:expr;)*) => {$(
         impl Multiplies<$Right> for $Left {
             type Product = $Product;
 
-            fn product_dim($rows: usize, $columns: usize) -> <$Product as Container>::Dim {
+            #[inline]
+            fn product_dim($height: usize, $rows: usize, $columns: usize) -> <$Product as Numeric>::Dim {
                 $dim
             }
         }
     )*};
 }
 multiplies! {
-    Matrix Matrix Matrix |rows, columns| Ix2(rows, columns);
-    Matrix Vector Vector |rows, _| Ix1(rows);
-    Vector Matrix Vector |_, columns| Ix1(columns);
-    Vector Vector Point |_, _| Ix0();
+    Ix1 Ix1 Point, |_, _, _| Ix0();
+    Ix1 Ix2 Vector, |_, _, columns| Ix1(columns);
+    Ix1 Ix3 Matrix, |height, _, columns| Ix2(height, columns);
+    Ix2 Ix1 Vector, |_, rows, _| Ix1(rows);
+    Ix2 Ix2 Matrix, |_, rows, columns| Ix2(rows, columns);
+    Ix2 Ix3 Dense<Ix3>, |height, rows, columns| Ix3(height, rows, columns);
+    Ix3 Ix1 Matrix, |height, rows, _| Ix2(height, rows);
+    Ix3 Ix2 Dense<Ix3>, |height, rows, columns| Ix3(height, rows, columns);
+    Ix3 Ix3 Dense<Ix3>, |height, rows, columns| Ix3(height, rows, columns);
 }
 
-/// `x` with the axes that it lacks: first `missing`, and then the other.
-fn as_matrix<K: Container, T: Real>(x: &K::Ref<T>, missing: Axis) -> ArrayView2<'_, T> {
-    let x = K::array(x);
+/// `x` as a stack of matrices, in which a vector lacks the axis `missing`.
+#[inline]
+fn stack<T, D: Dimension>(x: &ArrayRef<T, D>, missing: Axis) -> ArrayView3<'_, T> {
+    const RANK: &str = "the rank was just matched";
     match x.ndim() {
-        0 => ArrayView1::from(x.to_slice().expect("a scalar is contiguous")).insert_axis(missing),
         1 => x
+            .view()
             .into_dimensionality::<Ix1>()
-            .expect("the rank is 1")
-            .insert_axis(missing),
-        _ => x.into_dimensionality().expect("the rank is 2"),
+            .expect(RANK)
+            .insert_axis(missing)
+            .insert_axis(Axis(0)),
+        2 => x
+            .view()
+            .into_dimensionality::<Ix2>()
+            .expect(RANK)
+            .insert_axis(Axis(0)),
+        _ => x.view().into_dimensionality().expect(RANK),
     }
 }
 
-fn left<K: Container, T: Real>(a: &K::Ref<T>) -> ArrayView2<'_, T> {
-    as_matrix::<K, T>(a, Axis(0))
+#[inline]
+fn left<T, D: Dimension>(a: &ArrayRef<T, D>) -> ArrayView3<'_, T> {
+    stack(a, Axis(0))
 }
 
-fn right<K: Container, T: Real>(b: &K::Ref<T>) -> ArrayView2<'_, T> {
-    as_matrix::<K, T>(b, Axis(1))
+#[inline]
+fn right<T, D: Dimension>(b: &ArrayRef<T, D>) -> ArrayView3<'_, T> {
+    stack(b, Axis(1))
 }
 
-type Product<A, B> =
-    <<A as Differentiable>::Form as Multiplies<<B as Differentiable>::Form>>::Product;
+fn transposed<T>(mut stack: ArrayView3<T>) -> ArrayView3<T> {
+    stack.swap_axes(1, 2);
+    stack
+}
 
-/// The sum of the products of `factors`, of which all have the shapes of `a` and `b`.
-#[track_caller]
-fn sum_of_products<L: Multiplies<R>, R: Container, T: Real>(
-    a: &L::Ref<T>,
-    b: &R::Ref<T>,
-    factors: [Option<(&L::Ref<T>, &R::Ref<T>)>; 2],
-) -> Of<L::Product, T> {
-    let ((rows, inner), (other_inner, columns)) = (left::<L, T>(a).dim(), right::<R, T>(b).dim());
-    if inner != other_inner {
-        panic!(
-            "{}",
-            Error::shape_mismatch("matmul", L::shape(a), R::shape(b))
+/// The product of two stacks, with `height` members. If `out` is one matrix, it gets their sum.
+fn multiply_stacks<T: Real>(
+    out: &mut [T],
+    add: bool,
+    height: usize,
+    a: ArrayView3<T>,
+    b: ArrayView3<T>,
+) {
+    fn member<'a, T>(stack: &ArrayView3<'a, T>, index: usize) -> ArrayView2<'a, T> {
+        stack.index_axis_move(Axis(0), index % stack.dim().0)
+    }
+    let size = a.dim().1 * b.dim().2;
+    if height == 0 && !add {
+        out.fill(T::zero());
+    }
+    for index in 0..height {
+        let start = if out.len() == size { 0 } else { index * size };
+        multiply(
+            &mut out[start..][..size],
+            add || (start == 0 && index > 0),
+            member(&a, index),
+            member(&b, index),
         );
     }
-    let mut y = L::Product::blank::<T>(L::product_dim(rows, columns));
-    let (out, mut add) = (L::Product::elements_mut(&mut y), false);
+}
+
+/// The height, the rows and the columns of the product.
+#[inline]
+#[track_caller]
+fn product_shape<T, D: Dimension, E: Dimension>(
+    a: &ArrayRef<T, D>,
+    b: &ArrayRef<T, E>,
+) -> (usize, usize, usize) {
+    let ((height, rows, inner), (other_height, other_inner, columns)) =
+        (left(a).dim(), right(b).dim());
+    if inner != other_inner || (height != other_height && height != 1 && other_height != 1) {
+        panic!("{}", Error::shape_mismatch("matmul", a.shape(), b.shape()));
+    }
+    (
+        if height == 1 { other_height } else { height },
+        rows,
+        columns,
+    )
+}
+
+fn sum_of_products<T: Real, D: Multiplies<E>, E: Dimension>(
+    (height, rows, columns): (usize, usize, usize),
+    factors: [Option<(&ArrayRef<T, D>, &ArrayRef<T, E>)>; 2],
+) -> Of<D::Product, T> {
+    let (mut y, mut add) = (
+        pool::take(pool::checked_size(&[height, rows, columns]), T::zero()),
+        false,
+    );
     for (a, b) in factors.into_iter().flatten() {
-        multiply(out, add, left::<L, T>(a), right::<R, T>(b));
+        multiply_stacks(&mut y, add, height, left(a), right(b));
         add = true;
     }
     if !add {
-        out.fill(T::zero());
+        y.fill(T::zero());
     }
-    y
+    D::Product::from_elements(&Extent::Axes(D::product_dim(height, rows, columns)), y)
 }
 
-impl<T: Real, A, B> Rule2<A, B> for MatrixProduct
-where
-    A: Differentiable<Scalar = T, Form: Multiplies<B::Form>>,
-    B: Differentiable<Scalar = T, Form: Container>,
+impl<T: Real, D: Multiplies<E>, E: Dimension + 'static> Rule2<Array<T, D>, Array<T, E>>
+    for MatrixProduct
 {
-    type Output = Of<Product<A, B>, T>;
+    type Output = Of<D::Product, T>;
     type Error = Infallible;
 
     fn rrule(
         self,
-        a: Input<A>,
-        b: Input<B>,
-    ) -> Result<(Self::Output, impl Pullback2<Self::Output, A, B>), Infallible> {
-        let y = sum_of_products::<A::Form, B::Form, T>(&a, &b, [Some((&a, &b)), None]);
-        let (dim_a, dim_b) = (
-            A::Form::array::<T>(&a).raw_dim(),
-            B::Form::array::<T>(&b).raw_dim(),
-        );
+        a: Input<Array<T, D>>,
+        b: Input<Array<T, E>>,
+    ) -> Result<
+        (
+            Self::Output,
+            impl Pullback2<Self::Output, Array<T, D>, Array<T, E>>,
+        ),
+        Infallible,
+    > {
+        let shape = product_shape(&a, &b);
+        let y = sum_of_products(shape, [Some((&*a, &*b)), None]);
         let (a, b) = (a.keep_for(&b), b.keep_for(&a));
 
-        Ok((y, move |dy: &Self::Output, da: Sink<A>, db: Sink<B>| {
-            let missing = Axis(if dim_a.ndim() == 1 { 0 } else { 1 });
-            let dy = as_matrix::<Product<A, B>, T>(borrow::<Product<A, B>, T>(dy), missing);
-            if let Some(b) = &b {
-                write_elements(da, dim_a.clone(), |da, add| {
-                    multiply(da, add, dy, right::<B::Form, T>(b).t())
-                });
-            }
-            if let Some(a) = &a {
-                write_elements(db, dim_b.clone(), |db, add| {
-                    multiply(db, add, left::<A::Form, T>(a).t(), dy)
-                });
-            }
-        }))
+        Ok((
+            y,
+            move |dy: &Self::Output, da: Sink<Array<T, D>>, db: Sink<Array<T, E>>| {
+                let dy = Elements::<T>::of::<D::Product>(dy);
+                let dy =
+                    ArrayView3::from_shape(shape, &dy).expect("a cotangent has its value's shape");
+                if let Some(b) = &b {
+                    write_elements(da, |da, add| {
+                        multiply_stacks(da, add, shape.0, dy, transposed(right(b)))
+                    });
+                }
+                if let Some(a) = &a {
+                    write_elements(db, |db, add| {
+                        multiply_stacks(db, add, shape.0, transposed(left(a)), dy)
+                    });
+                }
+            },
+        ))
     }
 
     fn frule(
         self,
-        a: Input<A>,
-        b: Input<B>,
-    ) -> Result<(Self::Output, impl Pushforward2<Self::Output, A, B>), Infallible> {
-        let y = sum_of_products::<A::Form, B::Form, T>(&a, &b, [Some((&a, &b)), None]);
+        a: Input<Array<T, D>>,
+        b: Input<Array<T, E>>,
+    ) -> Result<
+        (
+            Self::Output,
+            impl Pushforward2<Self::Output, Array<T, D>, Array<T, E>>,
+        ),
+        Infallible,
+    > {
+        let shape = product_shape(&a, &b);
+        let y = sum_of_products(shape, [Some((&*a, &*b)), None]);
         Ok((
             y,
-            move |da: Option<&Tangent<A>>, db: Option<&Tangent<B>>| {
-                let terms = [
-                    da.map(|da| (borrow::<A::Form, T>(da), &*b)),
-                    db.map(|db| (&*a, borrow::<B::Form, T>(db))),
-                ];
-                sum_of_products::<A::Form, B::Form, T>(&a, &b, terms)
+            move |da: Option<&Array<T, D>>, db: Option<&Array<T, E>>| {
+                sum_of_products(
+                    shape,
+                    [da.map(|da| (&**da, &*b)), db.map(|db| (&*a, &**db))],
+                )
             },
         ))
     }

@@ -25,6 +25,24 @@ pub fn all_within<P: Element>(x: &[P], low: f64, high: f64) -> bool {
     dispatch(AllWithin { x, low, high })
 }
 
+/// Replaces each element by its exponential.
+pub fn exp(x: &mut [f64]) {
+    dispatch(Exp(x));
+}
+
+struct Exp<'a>(&'a mut [f64]);
+
+impl Kernel for Exp<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for start in (0..self.0.len()).step_by(Lanes::<S>::WIDTH) {
+            Lanes::load(simd, self.0, start).exp().store(self.0, start);
+        }
+    }
+}
+
 /// What each element of a slice is multiplied by.
 #[derive(Clone, Copy, Debug)]
 pub enum Factor<'a, T> {

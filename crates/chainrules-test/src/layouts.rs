@@ -1,7 +1,7 @@
 //! The same arrays, stored in other ways.
 
 use chainrules_core::engine::ArrayVisitor;
-use chainrules_core::{Differentiable, Form, Real, Tangent};
+use chainrules_core::{Differentiable, Form, Tangent};
 use ndarray::{Array, Axis, Dimension, ShapeBuilder, Slice};
 
 #[derive(Clone, Copy, Debug)]
@@ -22,13 +22,13 @@ impl Layout {
 }
 
 impl ArrayVisitor for Layout {
-    fn visit<T: Real, D: Dimension>(&mut self, array: &mut Array<T, D>) {
+    fn visit<E: Copy, D: Dimension>(&mut self, array: &mut Array<E, D>, nan: E) {
         // NaN in the gaps gives away a rule that reads them.
         let dim = array.raw_dim();
         let mut stored = match self {
-            Self::Transposed => Array::from_elem(dim.f(), T::nan()),
-            Self::Reversed => Array::from_elem(dim, T::nan()),
-            Self::Strided => Array::from_elem(dim * 2, T::nan()),
+            Self::Transposed => Array::from_elem(dim.f(), nan),
+            Self::Reversed => Array::from_elem(dim, nan),
+            Self::Strided => Array::from_elem(dim * 2, nan),
         };
         for axis in (0..stored.ndim()).map(Axis) {
             match self {

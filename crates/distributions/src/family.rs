@@ -1,8 +1,7 @@
 //! What every univariate family shares: the checks of its parameters, and its public methods.
 
-use chainrules_core::engine::elements::Elements;
 use chainrules_core::engine::{Level, retype_slice};
-use chainrules_core::{Argument, Container, Error, Form, Number, Real};
+use chainrules_core::{Argument, Container, Error, Form, Number, Numeric, Real};
 use chainrules_math::slices::all_within;
 
 /// The closed range in which a parameter must lie.
@@ -38,11 +37,10 @@ impl Requirement {
         function: &'static str,
         parameter: &'static str,
         x: &A,
-    ) -> Result<<A::Form as Container>::Dim, Error> {
+    ) -> Result<<A::Form as Numeric>::Dim, Error> {
         let operand = A::operand::<A::Scalar>(x);
-        let array = A::Form::array::<<A::Scalar as Level>::Inner>(&operand.value);
-        let dim = array.raw_dim();
-        let elements = Elements::of_view(array);
+        let dim = A::Form::dim::<<A::Scalar as Level>::Inner>(&operand.value);
+        let elements = A::Form::elements::<<A::Scalar as Level>::Inner>(&operand.value);
         if const { !A::Form::IS_SCALAR && <A::Scalar as Level>::Inner::DEPTH == 0 }
             && all_within::<<A::Scalar as Level>::Base>(
                 retype_slice(&elements),

@@ -2,9 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 
-use chainrules_core::engine::borrow;
-use chainrules_core::{Argument, Container, detach};
-use ndarray::ArrayD;
+use chainrules_core::engine::{Level, borrow, pool::into_array};
+use chainrules_core::{Argument, Container, Form, Numeric, detach};
+use ndarray::{ArrayD, Dimension};
 
 /// A named scalar or array of a model.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,11 +58,15 @@ pub(crate) fn note_parameter(value: impl Argument<Form: Container>) {
 #[track_caller]
 fn to_array<A: Argument<Form: Container>>(value: A) -> ArrayD<f64> {
     let value = detach(value);
-    let array = A::Form::array::<<A::Scalar as chainrules_core::engine::Level>::Base>(borrow::<
-        A::Form,
-        _,
-    >(&value));
-    array.mapv(Into::into).into_dyn()
+    let value = borrow::<A::Form, _>(&value);
+    let elements = A::Form::elements::<<A::Scalar as Level>::Base>(value)
+        .iter()
+        .map(|&x| x.into())
+        .collect();
+    into_array(
+        A::Form::dim::<<A::Scalar as Level>::Base>(value).into_dyn(),
+        elements,
+    )
 }
 
 /// Runs a model, and returns its result with what it passed to [`report`]. If it reported nothing,

@@ -129,6 +129,7 @@ impl<T: Real> Level for Var<T> {
     type Base = T::Base;
     type Inner = T;
     type Wide = Var<T::Wide>;
+    type Narrow = Var<T::Narrow>;
     const DEPTH: usize = T::DEPTH + 1;
 
     #[inline(always)]
@@ -324,16 +325,14 @@ impl<V: Differentiable> Var<V> {
             None
         }
     }
+}
 
-    /// An element of an array.
+impl<T: Real, D: Dimension + 'static> Var<ndarray::Array<T, D>> {
     #[inline]
     #[track_caller]
-    pub(super) fn element_at(self, index: <V::Form as Container>::Dim) -> Var<V::Scalar>
-    where
-        V::Form: Container,
-    {
+    pub(super) fn element_at(self, index: D) -> Var<T> {
         let compound = self.compound();
-        let array = V::Form::array::<V::Scalar>(engine::borrow::<V::Form, _>(&compound.value));
+        let array = &*compound.value;
         let value = (index.ndim() == array.ndim())
             .then(|| array.get(index.clone()))
             .flatten();

@@ -1,155 +1,90 @@
-//! The methods of tracked scalars and arrays.
+//! The methods that work on each element of a tracked scalar or array.
 
-use chainrules_broadcast::Broadcastable;
-use chainrules_core::engine::{Engine, pool};
-use chainrules_core::num_traits::Zero;
-use chainrules_core::{
-    Argument, Container, Dense, Differentiable, Of, Real, ScalarRule, Tangent, functions,
-};
-use ndarray::{Array, Array1, Axis, Dimension, IntoDimension, SliceArg};
+use chainrules_broadcast::{Elementwise, complex};
+use chainrules_core::engine::{Level, retype};
+use chainrules_core::{Differentiable, Numeric, Of, Tangent, functions};
 
 use super::Var;
-use super::operators::{Elementwise, elementwise};
+use super::operators::{Applied, elementwise};
 
 macro_rules! methods {
     ($($doc:literal $name:ident $Rule:ident $other:tt;)*) => {
         $(methods!(@ $doc $name $Rule $other);)*
     };
-    (@ $doc:literal $name:ident $Rule:ident ()) => {
+    (@ $doc:literal $name:ident $Rule:ident ()) => { methods!(@ $doc $name $Rule []); };
+    (@ $doc:literal $name:ident $Rule:ident ($b:ident)) => { methods!(@ $doc $name $Rule [$b B]); };
+    (@ $doc:literal $name:ident $Rule:ident ($b:ident, $c:ident)) => { methods!(@ $doc $name $Rule [$b B $c C]); };
+    (@ $doc:literal $name:ident $Rule:ident [$($other:ident $Other:ident)*]) => {
         #[doc = $doc]
         #[inline(always)]
         #[track_caller]
-        pub fn $name(self) -> Var<Tangent<V>> {
-            self.apply(functions::$Rule)
-        }
-    };
-    (@ $doc:literal $name:ident $Rule:ident ($other:ident)) => {
-        #[doc = $doc]
-        #[inline(always)]
-        #[track_caller]
-        pub fn $name<B>(self, $other: B) -> Elementwise<(Self, B), V>
+        pub fn $name<$($Other),*>(self $(, $other: $Other)*) -> Applied<functions::$Rule, (Self, $($Other),*), V>
         where
-            (Self, B): Broadcastable<2>,
+            (Self, $($Other),*): Elementwise<functions::$Rule>,
         {
-            elementwise(functions::$Rule, (self, $other))
-        }
-    };
-    (@ $doc:literal $name:ident $Rule:ident ($b:ident, $c:ident)) => {
-        #[doc = $doc]
-        #[track_caller]
-        pub fn $name<B, C>(self, $b: B, $c: C) -> Var<Of<<(Self, B, C) as Broadcastable<3>>::Form, V::Scalar>>
-        where
-            (Self, B, C): Broadcastable<3>,
-        {
-            elementwise(functions::$Rule, (self, $b, $c))
+            elementwise(functions::$Rule, (self, $($other),*))
         }
     };
 }
 
-/// Functions of each element, for scalars and arrays.
-impl<V: Differentiable<Form: Container>> Var<V> {
+macro_rules! real_valued {
+    ($($doc:literal $name:ident;)*) => {$(
+        #[doc = $doc]
+        #[track_caller]
+        pub fn $name(self) -> Var<Of<<V::Form as Numeric>::Parts, V::Scalar>> {
+            retype(complex::$name(self))
+        }
+    )*};
+}
+
+/// Functions of each element, for scalars and arrays. Complex ones have `abs` and the functions that are
+/// [`Holomorphic`](complex::Holomorphic).
+impl<V: Differentiable<Form: Numeric>> Var<V> {
     /// Any function of one scalar that has a rule, such as one from `scalar_rule!`.
     #[inline(always)]
     #[track_caller]
-    pub fn apply(self, rule: impl ScalarRule<1>) -> Var<Tangent<V>> {
+    pub fn apply<R>(self, rule: R) -> Var<Tangent<V>>
+    where
+        (Self,): Elementwise<R, Form = V::Form>,
+    {
         elementwise(rule, (self,))
     }
 
     /// x to a whole power.
     #[inline(always)]
     #[track_caller]
-    pub fn powi(self, n: i32) -> Var<Tangent<V>> {
-        self.apply(functions::Powi(n))
+    pub fn powi(self, n: i32) -> Var<Tangent<V>>
+    where
+        (Self,): Elementwise<functions::Powi>,
+    {
+        elementwise(functions::Powi(n), (self,))
     }
 
     chainrules_core::__float_functions!(methods);
     chainrules_core::__special_functions!(methods);
 
-    /// The sum of all elements.
-    #[track_caller]
-    pub fn sum(self) -> Var<V::Scalar> {
-        chainrules_arrays::sum(self)
-    }
-}
-
-/// Arrays.
-impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
-    /// The shape, in the form of ndarray's `dim`.
-    #[track_caller]
-    pub fn dim(self) -> D::Pattern {
-        self.compound().value.dim()
+    real_valued! {
+        "The real part." re;
+        "The imaginary part." im;
+        "|z|²." abs2;
+        "The angle from the positive real axis, in [−π, π]." arg;
     }
 
-    /// The number of elements.
+    /// The complex conjugate.
     #[track_caller]
-    pub fn len(self) -> usize {
-        self.compound().value.len()
+    pub fn conj(self) -> Var<Tangent<V>> {
+        retype(complex::conj(self))
     }
 
-    /// Whether there are no elements.
+    /// The same numbers in `f64`.
     #[track_caller]
-    pub fn is_empty(self) -> bool {
-        self.len() == 0
+    pub fn to_double(self) -> Var<Of<V::Form, <V::Scalar as Level>::Wide>> {
+        retype(chainrules_core::to_double(self))
     }
 
-    /// The element at `index`, such as `2` or `(0, 1)`, in constant time.
-    ///
-    /// # Panics
-    /// If the index is out of bounds.
-    #[inline]
+    /// The same numbers rounded to `f32`.
     #[track_caller]
-    pub fn at(self, index: impl IntoDimension<Dim = D>) -> Var<T> {
-        self.element_at(index.into_dimension())
-    }
-
-    /// The part that `s![..]` describes.
-    ///
-    /// # Panics
-    /// If an index is out of bounds.
-    #[track_caller]
-    pub fn slice<I: SliceArg<D> + 'static>(self, info: I) -> Var<Array<T, I::OutDim>> {
-        chainrules_arrays::slice(self, info)
-    }
-
-    /// The subviews at `indices` along `axis`. Indices may repeat.
-    ///
-    /// # Panics
-    /// If the axis or an index is out of bounds.
-    #[track_caller]
-    pub fn select(self, axis: Axis, indices: &[usize]) -> Self {
-        chainrules_arrays::select(self, axis, indices)
-    }
-
-    /// An array of tracked scalars, for code that changes elements. `Var::from` converts back.
-    #[track_caller]
-    pub fn to_array(self) -> Array<Var<T>, D> {
-        Var::<T>::unpack::<Dense<D>>(self)
-    }
-
-    /// The elements in logical order, as tracked scalars.
-    #[track_caller]
-    pub fn to_vec(self) -> Vec<Var<T>> {
-        self.to_array().into_raw_vec_and_offset().0
-    }
-}
-
-/// Joins tracked scalars into one tracked array.
-impl<T: Real, D: Dimension + 'static> From<Array<Var<T>, D>> for Var<Array<T, D>> {
-    #[track_caller]
-    fn from(scalars: Array<Var<T>, D>) -> Self {
-        Argument::promote::<Var<T>>(&scalars)
-    }
-}
-
-impl<T: Real> FromIterator<Var<T>> for Var<Array1<T>> {
-    #[track_caller]
-    fn from_iter<I: IntoIterator<Item = Var<T>>>(scalars: I) -> Self {
-        let scalars = scalars.into_iter();
-        let mut buffer = pool::take(scalars.size_hint().0, Var::zero());
-        buffer.clear();
-        buffer.extend(scalars);
-        let joined = Argument::promote::<Var<T>>(&&buffer);
-        pool::give(buffer);
-        joined
+    pub fn to_single(self) -> Var<Of<V::Form, <V::Scalar as Level>::Narrow>> {
+        retype(chainrules_core::to_single(self))
     }
 }

@@ -1,5 +1,6 @@
 //! The tracked value.
 
+mod arrays;
 mod engine;
 mod methods;
 mod operators;

@@ -1,38 +1,44 @@
 //! The members of tracked structs, tuples and lists.
 
-use chainrules_core::engine::{Field, HasField, index_out_of_bounds, retype};
-use chainrules_core::{Differentiable, Form, Real, Tangent, tangent};
+use chainrules_broadcast::{Tuples, Unzip};
+use chainrules_core::engine::{Field, HasField, index_out_of_bounds, part, retype};
+use chainrules_core::*;
 
 use super::Var;
 use super::engine::element;
-use crate::tape::active;
 
 impl<V: Differentiable> Var<V> {
     /// The member that `get` and `get_mut` lead to.
     #[track_caller]
     fn part<P: Differentiable<Scalar = V::Scalar>>(
         self,
-        get: impl Fn(&Tangent<V>) -> &Tangent<P>,
+        get: impl Fn(&<V::Form as Form>::Ref<V::Scalar>) -> &Tangent<P>,
         get_mut: impl Fn(&mut Tangent<V>) -> &mut Tangent<P> + 'static,
     ) -> Var<P> {
-        let whole = self.compound();
-        let value = get(&whole.value).to_tangent();
-        if !whole.tracked {
-            return Var::constant_of(value);
-        }
-        let tape = active::tape_of(self.id);
-        let slot = tape.slot(self.id);
-        Var::record(&tape, value, slot, move |dy, _| {
-            let mut total = whole
-                .take_cotangent()
-                .unwrap_or_else(|| tangent::zero(&*whole.value));
-            get_mut(&mut total).add_tangent(dy);
-            whole.add_cotangent(total);
-        })
+        retype::<_, Var<Tangent<P>>>(part::<P::Form, V::Form, _>(&self, get, get_mut)).retag()
     }
 }
 
-impl<V: Field<I>, const I: usize> HasField<I> for Var<V> {
+/// A tracked array, `Vec` or tuple of tuples gives a tuple of tracked ones.
+impl<V: Differentiable, K: Members> Tuples for Var<V>
+where
+    Unzip:
+        Rule1<Tangent<V>, Output: Differentiable<Scalar = V::Scalar, Form = K>, Error = Infallible>,
+{
+    type Unzipped = K::Each<Var<V::Scalar>>;
+
+    fn unzip(this: Self) -> Self::Unzipped {
+        unbundle(apply(Unzip, (this,)))
+    }
+}
+
+impl<
+    V: Field<I, Scalar = T, Form = K>,
+    T: Real,
+    K: Form<Ref<T> = <K as Form>::Of<T>>,
+    const I: usize,
+> HasField<I> for Var<V>
+{
     type Output = Var<V::Type>;
 
     fn field(self) -> Var<V::Type> {

@@ -195,7 +195,9 @@ impl CpuLogpFunc for Density<'_> {
                 Ok(logp)
             }
             Ok(_) => Err(Refusal::NotFinite),
-            Err(error @ Error::InvalidParameter { .. }) => Err(Refusal::Invalid(error)),
+            Err(error @ (Error::InvalidParameter { .. } | Error::Factorization { .. })) => {
+                Err(Refusal::Invalid(error))
+            }
             Err(error) => {
                 self.fatal.set(Some(error));
                 Err(Refusal::Fatal)

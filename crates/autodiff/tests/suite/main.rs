@@ -1,9 +1,12 @@
 //! The promises of the whole library, through the facade.
 
+mod arrays;
+mod complex;
 mod failures;
 mod higher_order_rules;
 mod inputs;
 mod layouts;
+mod matrices;
 mod nesting;
 #[cfg(feature = "nuts")]
 mod nuts;
@@ -25,6 +28,23 @@ fn assert_close<V: Differentiable<Scalar = f64>>(got: &V, want: &V) {
     let close = |(a, b): (&f64, &f64)| a == b || (a - b).abs() <= 1e-12 * b.abs();
     assert!(got.iter().zip(&want).all(close), "{got:?} is not {want:?}");
 }
+
+/// Checks the value and the gradient of `$body` in reverse and in forward mode.
+macro_rules! assert_gradient {
+    ($($x:ident = $at:expr),* => $body:expr => $value:expr, $($gradient:expr),*) => {{
+        use autodiff::chainrules::tangent;
+        let (point, want) = (($($at,)*), ($value, ($($gradient,)*)));
+        let reverse = autodiff::value_and_gradient(|x| { let ($($x,)*) = x.split(); $body }, &point);
+        $crate::assert_close(&reverse, &want);
+        for (i, slope) in tangent::flatten(&want.1).into_iter().enumerate() {
+            let duals = tangent::flatten(&point).into_iter().enumerate().map(|(j, x)| autodiff::Dual::new(x, [f64::from(i == j)]));
+            let ($($x,)*) = &tangent::unflatten(&point, &Vec::from_iter(duals));
+            let y: autodiff::Dual<f64> = $body;
+            $crate::assert_close(&(y.value(), y.tangents()[0]), &(want.0, slope));
+        }
+    }};
+}
+use assert_gradient;
 
 /// Checks that `f` panics with each of `words`, at the line of this call.
 #[track_caller]

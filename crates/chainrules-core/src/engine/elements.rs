@@ -7,8 +7,8 @@ use ndarray::{ArrayView, ArrayViewMut, Dimension};
 use num_traits::Zero;
 
 use super::pool::Buffer;
-use super::{Level, retype, retype_slice, retype_slice_mut};
-use crate::{Container, Differentiable, Real, Sink};
+use super::{Level, borrow, retype, retype_slice, retype_slice_mut};
+use crate::{Differentiable, Form, Real, Sink, Tangent};
 
 /// Scalars in logical order: borrowed if they are stored that way, and otherwise copied.
 pub enum Elements<'a, T: Real> {
@@ -19,16 +19,24 @@ pub enum Elements<'a, T: Real> {
 }
 
 impl<'a, T: Real> Elements<'a, T> {
-    /// The scalars of a container.
+    /// The scalars of a value.
     #[inline(always)]
-    pub fn of<K: Container>(x: &'a K::Ref<T>) -> Self {
-        Self::of_view(K::array(x))
+    pub fn of<K: Form>(x: &'a K::Of<T>) -> Self {
+        K::elements(borrow::<K, T>(x))
     }
 
     /// The scalars of a view.
     #[inline(always)]
     pub fn of_view<D: Dimension>(x: ArrayView<'a, T, D>) -> Self {
         x.to_slice().map_or_else(|| Self::copy(x), Self::Borrowed)
+    }
+
+    /// The scalars in storage of their own.
+    pub fn into_vec(self) -> Vec<T> {
+        match self {
+            Self::Borrowed(elements) => Buffer::mapped(elements, |x| x).into_vec(),
+            Self::Copied(elements) => elements.into_vec(),
+        }
     }
 
     /// A copy of the scalars of a view.
@@ -53,12 +61,15 @@ impl<T: Real> Deref for Elements<'_, T> {
     }
 }
 
+/// Up to this length a sum is done before a kernel could be chosen for it.
+const SHORT: usize = 8;
+
 /// Σ xᵢ, accumulated in double precision.
 pub fn sum<T: Real>(x: &[T]) -> T {
-    if const { T::DEPTH == 0 } {
+    if const { T::DEPTH == 0 } && x.len() > SHORT {
         T::from_constant(slices::sum::<T::Base>(retype_slice(x)))
     } else {
-        T::narrow(x.iter().map(|x| x.widen()).sum())
+        T::narrow(x.iter().fold(T::Wide::zero(), |sum, x| sum + x.widen()))
     }
 }
 
@@ -94,20 +105,69 @@ pub fn strong_scale<T: Real>(out: &mut [T], add: bool, x: &[T], factor: Factor<T
     }
 }
 
-/// Lets `write(elements, add)` contribute to a container's cotangent: it must add to `elements` if
+/// Lets `write(elements, add)` contribute to the scalars of a cotangent: it must add to `elements` if
 /// `add`, and overwrite them all if not.
 #[inline(always)]
-pub fn write_elements<V: Differentiable<Form: Container>>(
+pub fn write_elements<V: Differentiable>(
     sink: Sink<V>,
-    dim: <V::Form as Container>::Dim,
     write: impl FnOnce(&mut [V::Scalar], bool),
 ) {
-    if sink.is_empty() {
-        let mut cotangent = V::Form::blank::<V::Scalar>(dim);
+    let Some(like) = sink.like() else { return };
+    if const { V::Form::IS_NESTED } {
+        let mut flat = Buffer::blank(V::Form::len::<V::Scalar>(like), V::Scalar::zero());
+        write(&mut flat, false);
+        sink.add_value(in_shape_of::<V::Form, V::Scalar>(like, &flat));
+    } else if sink.is_empty() {
+        let mut cotangent = V::Form::blank_like::<V::Scalar>(like);
         write(V::Form::elements_mut(&mut cotangent), false);
         sink.add_value(cotangent);
     } else {
         sink.add_with(|total| write(V::Form::elements_mut(total), true));
+    }
+}
+
+/// [`write_elements`] in pieces, with no copy for a nested value. `write` also gets each piece's offset.
+#[inline(always)]
+pub fn write_runs<V: Differentiable>(
+    sink: Sink<V>,
+    mut write: impl FnMut(usize, &mut [V::Scalar], bool),
+) {
+    let Some(like) = sink.like() else { return };
+    let mut write_all = |cotangent: &mut Tangent<V>, add| {
+        let mut offset = 0;
+        V::Form::runs_mut(cotangent, &mut |run: &mut [V::Scalar]| {
+            write(offset, run, add);
+            offset += run.len();
+        });
+    };
+    if sink.is_empty() {
+        let mut cotangent = V::Form::blank_like::<V::Scalar>(like);
+        write_all(&mut cotangent, false);
+        sink.add_value(cotangent);
+    } else {
+        sink.add_with(|total| write_all(total, true));
+    }
+}
+
+/// `scalars`, of which there are as many, in the shape of `like`.
+pub fn in_shape_of<K: Form, T: Real>(like: &K::Ref<T>, mut scalars: &[T]) -> K::Of<T> {
+    let mut value = K::blank_like::<T>(like);
+    K::runs_mut(&mut value, &mut |run: &mut [T]| {
+        run.copy_from_slice(
+            scalars
+                .split_off(..run.len())
+                .expect("the counts are equal"),
+        );
+    });
+    value
+}
+
+/// Sets `out` to `x`, or adds that if `add`.
+#[inline]
+pub fn write_slice<T: Real>(out: &mut [T], add: bool, x: &[T]) {
+    match add {
+        true => out.iter_mut().zip(x).for_each(|(out, &x)| *out += x),
+        false => out.copy_from_slice(x),
     }
 }
 

@@ -99,6 +99,19 @@ impl<'a, K: Form, S: Real> Operand<'a, K, S> {
         self.value.input(self.link.is_some())
     }
 
+    /// The same operand, with no borrow.
+    pub fn into_owned<'b>(self) -> Operand<'b, K, S> {
+        let value = match self.value {
+            Held::Borrowed(view) => Held::owned(K::map(&*view, &mut |x: S::Inner| x)),
+            Held::Inline(value) => Held::Inline(value),
+            Held::Shared(kept) => Held::Shared(kept),
+        };
+        Operand {
+            value,
+            link: self.link,
+        }
+    }
+
     /// The same operand, where `U` is known to be `S`.
     #[inline(always)]
     pub fn retype<U: Real>(self) -> Operand<'a, K, U> {

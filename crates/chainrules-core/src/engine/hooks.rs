@@ -13,6 +13,8 @@ pub trait Level: Copy + 'static {
     type Inner: Real<Base = Self::Base>;
     /// The same nest over `f64`, in which sums are accumulated.
     type Wide: Real<Base = f64, Wide = Self::Wide>;
+    /// The same nest over `f32`.
+    type Narrow: Real<Base = f32, Wide = Self::Wide>;
     /// The number of levels above the float.
     const DEPTH: usize;
 

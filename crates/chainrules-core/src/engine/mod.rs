@@ -14,13 +14,16 @@ pub use hooks::{
 };
 pub use retype::{is, retype, retype_slice, retype_slice_mut};
 
-pub use crate::rule::argument::{operand_of, promote_scalar};
+pub use crate::rule::argument::{KnownReal, dim_of, len_of, operand_of, promote_scalar};
+pub use crate::rule::bundle::{Tupled, part};
+pub use crate::rule::convert::{assembled, scalars_of};
 pub use crate::rule::direct::Tuple;
 pub use crate::rule::input::Share;
 pub use crate::rule::sink::Failure;
 pub use crate::scalar::number::Single;
 pub use crate::scalar::rule::apply_scalar_rule;
 pub use crate::value::form::ArrayVisitor;
+pub use crate::value::shape::Extent;
 pub use chainrules_math::{Lanes, Simd};
 
 use crate::{Form, Real};
@@ -60,4 +63,11 @@ macro_rules! __unrolled {
             $body
         }
     )*};
+}
+
+/// The tokens after the first, so that they can be repeated once per member of a list.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __repeat {
+    ($_member:tt $($tokens:tt)*) => { $($tokens)* };
 }

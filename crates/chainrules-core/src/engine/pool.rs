@@ -134,6 +134,30 @@ pub fn into_array<T: 'static, D: Dimension + 'static>(dim: D, elements: Vec<T>) 
     Array::from_shape_vec(dim, elements).expect("the buffer was taken for this shape")
 }
 
+/// An array whose scalars are arbitrary, for the caller to overwrite.
+#[inline(always)]
+#[track_caller]
+pub fn blank<T: Real, D: Dimension + 'static>(dim: D) -> Array<T, D> {
+    let len = checked_size(dim.slice());
+    into_array(dim, take(len, T::zero()))
+}
+
+/// The number of elements of an array.
+///
+/// # Panics
+/// If no array could hold them.
+#[inline(always)]
+#[track_caller]
+pub fn checked_size(shape: &[usize]) -> usize {
+    match shape
+        .iter()
+        .try_fold(1, |size: usize, &len| size.checked_mul(len))
+    {
+        Some(size) if isize::try_from(size).is_ok() => size,
+        _ => panic!("an array of shape {shape:?} has too many elements"),
+    }
+}
+
 /// A scratch buffer that goes back to the pool when it is dropped.
 pub struct Buffer<T: Copy + 'static>(Vec<T>);
 
@@ -147,6 +171,21 @@ impl<T: Copy + 'static> Buffer<T> {
     /// Keeps the first `len` elements.
     pub fn truncate(&mut self, len: usize) {
         self.0.truncate(len);
+    }
+
+    /// The storage, for a value that outlives the call.
+    #[inline]
+    pub fn into_vec(mut self) -> Vec<T> {
+        std::mem::take(&mut self.0)
+    }
+
+    /// `f` of each element of `source`.
+    #[inline]
+    pub fn mapped<U: Copy>(source: &[U], f: impl FnMut(U) -> T) -> Self {
+        let mut buffer = take_room(source.len());
+        buffer.clear();
+        buffer.extend(source.iter().copied().map(f));
+        Self(buffer)
     }
 
     /// `len` copies of `value`.

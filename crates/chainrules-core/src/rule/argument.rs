@@ -5,7 +5,7 @@ use ndarray::{
 };
 
 use crate::engine::{Engine, Held, Level, Operand, retype};
-use crate::{At, Dense, Form, Of, Primitive, Promote, Real, Vector};
+use crate::{At, Dense, Dual, Form, Numeric, Of, Point, Primitive, Promote, Real, Vector};
 
 /// An argument of a differentiable function: a scalar, an array or slice, a reference to a derived
 /// struct, or a tracked value.
@@ -56,6 +56,20 @@ pub fn operand_of<K: Form, T: Real, S: Real>(value: Held<'_, K, T>) -> Operand<'
     }
 }
 
+/// The shape of an argument, seen as one array.
+#[inline]
+#[track_caller]
+pub fn dim_of<A: Argument<Form: Numeric>>(x: &A) -> <A::Form as Numeric>::Dim {
+    A::Form::dim::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).value)
+}
+
+/// The number of scalars in an argument.
+#[inline]
+#[track_caller]
+pub fn len_of<A: Argument>(x: &A) -> usize {
+    A::Form::len::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).value)
+}
+
 /// `x` as the scalar `S` that its type promotes to.
 #[inline(always)]
 pub fn promote_scalar<T: Real, S: Real>(x: T) -> S {
@@ -89,6 +103,26 @@ pub(crate) use scalar_argument;
 impl<P: Primitive> Argument for P {
     scalar_argument!();
 }
+
+macro_rules! scalar_references {
+    ($([$($generics:tt)*] $Scalar:ty),*) => {$(
+        impl<$($generics)*> Argument for &$Scalar {
+            type Scalar = $Scalar;
+            type Form = Point;
+
+            #[inline(always)]
+            fn operand<S: Real>(this: &Self) -> Operand<'_, Point, S> {
+                <$Scalar>::operand(*this)
+            }
+
+            #[inline(always)]
+            fn promote<S: Real>(this: &Self) -> S {
+                promote_scalar(**this)
+            }
+        }
+    )*};
+}
+scalar_references!([] f32, [] f64, [T: Real, const N: usize] Dual<T, N>);
 
 /// The items of `Argument` for a plain differentiable value, or a reference to one.
 #[doc(hidden)]
@@ -164,6 +198,22 @@ impl<A: Argument> Argument for ByRef<'_, A> {
     #[inline(always)]
     fn promote<S: Real>(this: &Self) -> At<A::Form, S> {
         A::promote::<S>(this.0)
+    }
+}
+
+/// An argument that is known to be real.
+pub struct KnownReal<A>(pub A);
+
+impl<A: Argument<Form: Numeric>> Argument for KnownReal<A> {
+    type Scalar = A::Scalar;
+    type Form = <A::Form as Numeric>::Parts;
+
+    #[inline(always)]
+    fn operand<S: Real>(this: &Self) -> Operand<'_, Self::Form, S> {
+        type Convert<K, L, S> = for<'a> fn(Operand<'a, K, S>) -> Operand<'a, L, S>;
+        retype::<Convert<A::Form, A::Form, S>, Convert<A::Form, Self::Form, S>>(|operand| operand)(
+            A::operand(&this.0),
+        )
     }
 }
 

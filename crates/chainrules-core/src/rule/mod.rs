@@ -2,7 +2,9 @@
 
 pub(crate) mod apply;
 pub(crate) mod argument;
+pub(crate) mod bundle;
 pub(crate) mod config;
+pub(crate) mod convert;
 pub(crate) mod direct;
 pub(crate) mod input;
 pub(crate) mod sink;

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 
 use ndarray::{Array, ArrayView, Dimension};
+use num_complex::Complex;
 
 use crate::engine::borrow;
 use crate::tangent::{self, assert_same_shape};
@@ -109,6 +110,15 @@ impl<'a, V: Differentiable> Sink<'a, V> {
         ))
     }
 
+    /// A value in the argument's shape, if it is tracked.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn like(&self) -> Option<&'a <V::Form as Form>::Ref<V::Scalar>> {
+        self.0
+            .as_ref()
+            .map(|target| borrow::<V::Form, V::Scalar>(target.like))
+    }
+
     /// Whether the argument is tracked and nothing has been added yet.
     #[doc(hidden)]
     #[inline]
@@ -180,6 +190,8 @@ macro_rules! by_value {
 }
 by_value!(
     [T: Real, D: Dimension + 'static] Array<T, D>,
+    [T: Real] Complex<T>,
+    [T: Real, D: Dimension + 'static] Array<Complex<T>, D>,
     [V: Differentiable] Vec<V>,
     [V: Differentiable] Option<V>,
     [V: Differentiable, const N: usize] [V; N]

@@ -78,6 +78,7 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
     type Base = T::Base;
     type Inner = T;
     type Wide = Dual<T::Wide, N>;
+    type Narrow = Dual<T::Narrow, N>;
     const DEPTH: usize = T::DEPTH + 1;
 
     #[inline(always)]

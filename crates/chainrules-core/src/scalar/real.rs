@@ -108,6 +108,7 @@ macro_rules! primitive {
             type Base = Self;
             type Inner = Self;
             type Wide = f64;
+            type Narrow = f32;
             const DEPTH: usize = 0;
 
             #[inline(always)]
@@ -141,38 +142,41 @@ macro_rules! primitive {
             }
         }
 
-        impl Engine<Self> for $P {
-            type Compound<K: Form> = K::Of<Self>;
-            type Link<K: Form> = std::convert::Infallible;
-
-            #[inline(always)]
-            fn split<K: Form>(value: Held<'_, K, Self>) -> Operand<'_, K, Self> {
-                Operand { value, link: None }
-            }
-
-            fn assemble<K: Form>(operand: Operand<'_, K, Self>) -> At<K, Self> {
-                retype(K::map(&*operand.value, &mut |x: Self| x))
-            }
-
-            #[inline]
-            fn run<C: Call<Self>>(call: C) -> Result<At<C::Form, Self>, C::Error> {
-                call.plain().map(retype)
-            }
-
-            fn rrule_via_ad<K: Form, Y: Argument<Scalar = Self>>(
-                f: impl Fn(At<K, Self>) -> Y,
-                x: Of<K, Self>,
-            ) -> (Of<Y::Form, Self>, Pullback<Of<Y::Form, Self>, Of<K, Self>>) {
-                let y = crate::detach(f(retype(x)));
-                let pullback = Pullback::from_fn(&y, |_| {
-                    Err(Error::other("a closure of plain floats cannot be differentiated: use the config of `Var` or `Dual`"))
-                });
-                (y, pullback)
-            }
-        }
-
         impl Real for $P {}
         impl Primitive for $P {}
     )*};
 }
 primitive!(f32, f64);
+
+// One impl for both floats lets a result have its type while that of a literal is still open.
+impl<P: Primitive> Engine<P> for P {
+    type Compound<K: Form> = K::Of<Self>;
+    type Link<K: Form> = std::convert::Infallible;
+
+    #[inline(always)]
+    fn split<K: Form>(value: Held<'_, K, Self>) -> Operand<'_, K, Self> {
+        Operand { value, link: None }
+    }
+
+    fn assemble<K: Form>(operand: Operand<'_, K, Self>) -> At<K, Self> {
+        retype(K::map(&*operand.value, &mut |x: Self| x))
+    }
+
+    #[inline]
+    fn run<C: Call<Self>>(call: C) -> Result<At<C::Form, Self>, C::Error> {
+        call.plain().map(retype)
+    }
+
+    fn rrule_via_ad<K: Form, Y: Argument<Scalar = Self>>(
+        f: impl Fn(At<K, Self>) -> Y,
+        x: Of<K, Self>,
+    ) -> (Of<Y::Form, Self>, Pullback<Of<Y::Form, Self>, Of<K, Self>>) {
+        let y = crate::detach(f(retype(x)));
+        let pullback = Pullback::from_fn(&y, |_| {
+            Err(Error::other(
+                "a closure of plain floats cannot be differentiated: use the config of `Var` or `Dual`",
+            ))
+        });
+        (y, pullback)
+    }
+}

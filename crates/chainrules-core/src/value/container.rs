@@ -1,31 +1,50 @@
 //! Forms that elementwise rules work on.
 
-use ndarray::{
-    Array, ArrayRef, ArrayView, ArrayView0, ArrayView1, DimMax, Dimension, Ix0, Ix1, aview0,
-};
+use ndarray::{Array, ArrayRef, DimMax, Dimension, Ix0, Ix1};
+use num_complex::Complex;
 
-use crate::engine::pool;
-use crate::{Dense, Form, Point, Real};
+use crate::engine::{Extent, pool};
+use crate::{Dense, Form, Grid, Point, Real};
 
-/// A form that is a regular arrangement of scalars, so that elementwise rules apply to it.
+/// The form of a real or complex number, or of an arrangement of such numbers.
 #[diagnostic::on_unimplemented(
     message = "there is no elementwise rule for a value of form `{Self}`",
     note = "elementwise operations take scalars and arrays: read a struct's fields first"
 )]
-pub trait Container: Form + Join<Point, Output = Self> + Join<Self, Output = Self> {
+pub trait Numeric: Form {
+    /// [`Reals`] or [`Complexes`].
+    type Domain: Domain;
+
     /// The ndarray dimension of the arrangement.
     type Dim: Dimension + 'static;
 
-    #[doc(hidden)]
-    fn array<T: Real>(x: &Self::Ref<T>) -> ArrayView<'_, T, Self::Dim>;
+    /// The form of the real parts.
+    type Parts: Container<Dim = Self::Dim>;
 
-    /// The scalars in logical order, after moving them into that order if need be.
+    /// Whether it has members with shapes of their own, which broadcast member by member.
     #[doc(hidden)]
-    fn elements_mut<T: Real>(x: &mut Self::Of<T>) -> &mut [T];
+    const IS_RECURSIVE: bool = false;
 
-    /// A value whose scalars are arbitrary, for the caller to overwrite.
+    /// The shape, seen as one array.
     #[doc(hidden)]
-    fn blank<T: Real>(dim: Self::Dim) -> Self::Of<T>;
+    #[track_caller]
+    fn dim<T: Real>(x: &Self::Ref<T>) -> Self::Dim;
+
+    /// The inverse of `Form::elements`, in which a complex number is two scalars.
+    #[doc(hidden)]
+    fn from_elements<T: Real>(extent: &Extent<Self::Dim>, elements: Vec<T>) -> Self::Of<T>;
+}
+
+/// The form of a real number, or of an arrangement of real numbers.
+#[diagnostic::on_unimplemented(
+    message = "there is no elementwise rule for a value of form `{Self}`",
+    note = "this operation takes real scalars and arrays: read a struct's fields first"
+)]
+pub trait Container:
+    Numeric<Domain = Reals, Parts = Self> + Join<Point, Output = Self> + Join<Self, Output = Self>
+{
+    /// The same arrangement of complex numbers.
+    type Complex: Numeric<Domain = Complexes, Dim = Self::Dim>;
 }
 
 /// The form that results from broadcasting two containers together.
@@ -37,53 +56,78 @@ pub trait Join<Other> {
     type Output: Container;
 }
 
-impl Container for Point {
+/// The kind of number in a [`Numeric`] form.
+pub trait Domain: 'static {
+    /// The smallest domain that holds both.
+    type Or<Other: Domain>: Domain;
+
+    /// The arrangement `K` of numbers of this domain.
+    type Of<K: Container>: Numeric;
+
+    /// The scalars in one number.
+    #[doc(hidden)]
+    const WIDTH: usize;
+}
+
+/// The [`Domain`] of real numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct Reals;
+
+/// The [`Domain`] of complex numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct Complexes;
+
+impl Domain for Reals {
+    type Or<Other: Domain> = Other;
+    type Of<K: Container> = K;
+    const WIDTH: usize = 1;
+}
+
+impl Domain for Complexes {
+    type Or<Other: Domain> = Self;
+    type Of<K: Container> = K::Complex;
+    const WIDTH: usize = 2;
+}
+
+impl Numeric for Point {
+    type Domain = Reals;
     type Dim = Ix0;
+    type Parts = Self;
 
-    #[inline]
-    fn array<T: Real>(x: &T) -> ArrayView0<'_, T> {
-        aview0(x)
+    #[inline(always)]
+    fn dim<T: Real>(_: &T) -> Ix0 {
+        Ix0()
     }
 
-    #[inline]
-    fn elements_mut<T: Real>(x: &mut T) -> &mut [T] {
-        std::slice::from_mut(x)
+    fn from_elements<T: Real>(_: &Extent<Ix0>, elements: Vec<T>) -> T {
+        let only = elements[0];
+        pool::give(elements);
+        only
+    }
+}
+
+impl Container for Point {
+    type Complex = Complex<Self>;
+}
+
+impl<D: Dimension + 'static> Numeric for Dense<D> {
+    type Domain = Reals;
+    type Dim = D;
+    type Parts = Self;
+
+    #[inline(always)]
+    fn dim<T: Real>(x: &ArrayRef<T, D>) -> D {
+        x.raw_dim()
     }
 
-    #[inline]
-    fn blank<T: Real>(_: Ix0) -> T {
-        T::zero()
+    #[inline(always)]
+    fn from_elements<T: Real>(extent: &Extent<D>, elements: Vec<T>) -> Array<T, D> {
+        pool::into_array(extent.dim(), elements)
     }
 }
 
 impl<D: Dimension + 'static> Container for Dense<D> {
-    type Dim = D;
-
-    #[inline]
-    fn array<T: Real>(x: &ArrayRef<T, D>) -> ArrayView<'_, T, D> {
-        x.view()
-    }
-
-    #[inline(always)]
-    fn elements_mut<T: Real>(x: &mut Array<T, D>) -> &mut [T] {
-        #[cold]
-        fn standardise<T: Real, D: Dimension + 'static>(x: &mut Array<T, D>) {
-            *x = Dense::map(x, &mut |x: T| x);
-        }
-        if !x.is_standard_layout() {
-            standardise(x);
-        }
-        x.as_slice_mut().expect("the layout is standard")
-    }
-
-    #[inline(always)]
-    #[track_caller]
-    fn blank<T: Real>(dim: D) -> Array<T, D> {
-        let Some(len) = dim.size_checked() else {
-            panic!("an array of shape {:?} has too many elements", dim.slice());
-        };
-        pool::into_array(dim, pool::take(len, T::zero()))
-    }
+    type Complex = Grid<Complex<Point>, D>;
 }
 
 impl<K: Container> Join<K> for Point {
@@ -98,25 +142,25 @@ impl<D: DimMax<E> + 'static, E: Dimension + 'static> Join<Dense<E>> for Dense<D>
     type Output = Dense<D::Output>;
 }
 
-/// A list of scalars acts as a vector.
+/// A list or tuple of scalars acts as a vector.
 macro_rules! list {
-    ([$($generics:tt)*] $List:ty, |$len:ident| $blank:expr) => {
-        impl<$($generics)*> Container for $List {
+    ([$($generics:tt)*] $List:ty, |$elements:ident| $list:expr) => {
+        impl<$($generics)*> Numeric for $List {
+            type Domain = Reals;
             type Dim = Ix1;
+            type Parts = Self;
 
-            #[inline]
-            fn array<T: Real>(x: &Self::Of<T>) -> ArrayView1<'_, T> {
-                ArrayView1::from(&x[..])
+            fn dim<T: Real>(x: &Self::Of<T>) -> Ix1 {
+                Ix1(<Self as Form>::len::<T>(x))
             }
 
-            #[inline]
-            fn elements_mut<T: Real>(x: &mut Self::Of<T>) -> &mut [T] {
-                x
+            fn from_elements<T: Real>(_: &Extent<Ix1>, $elements: Vec<T>) -> Self::Of<T> {
+                $list
             }
+        }
 
-            fn blank<T: Real>($len: Ix1) -> Self::Of<T> {
-                $blank
-            }
+        impl<$($generics)*> Container for $List {
+            type Complex = Grid<Complex<Point>, Ix1>;
         }
 
         impl<$($generics)*> Join<Point> for $List {
@@ -136,5 +180,12 @@ macro_rules! list {
         }
     };
 }
-list!([] Vec<Point>, |len| vec![T::zero(); len[0]]);
-list!([const N: usize] [Point; N], |_len| [T::zero(); N]);
+list!([] Vec<Point>, |elements| elements);
+list!([const N: usize] [Point; N], |elements| std::array::from_fn(|i| elements[i]));
+
+macro_rules! tuple {
+    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $_a:ident $_da:ident $i:tt),*) => {
+        list!([] ($(crate::__repeat!($A Point),)*), |elements| ($(elements[$i],)*));
+    };
+}
+crate::__for_each_arity!(tuple);

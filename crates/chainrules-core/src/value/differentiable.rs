@@ -5,8 +5,9 @@ use ndarray::{ArcArray, Array, ArrayRef, Dimension};
 use crate::engine::Held;
 use crate::{Dense, Form, Of, Real, tangent};
 
-/// A value that can be perturbed: a scalar, an ndarray array, or a tuple, fixed array, `Vec`,
-/// `Option`, `Box` or derived struct of such values, all with one scalar type.
+/// A value that can be perturbed: a real or complex number, an ndarray array of numbers or of tuples
+/// of scalars, or a tuple, fixed array, `Vec`, `Option`, `Box` or derived struct of such values, all
+/// with one scalar type.
 ///
 /// # Deriving
 ///

@@ -7,13 +7,14 @@ use std::ops::Deref;
 
 use ndarray::{Array, ArrayRef, ArrayView, Dimension, Ix1, Ix2};
 
-use crate::engine::pool;
+use crate::engine::elements::Elements;
+use crate::engine::pool::{self, Buffer};
 use crate::{Argument, Differentiable, Real, Shape};
 
 /// The type of a value with its scalar left open, such as "a matrix" or "a pair of vectors".
 ///
-/// The forms are [`Point`], [`Dense`], and tuples, fixed arrays, `Vec`s, `Option`s and derived
-/// structs of forms. A signature uses them to say what it takes and returns: a function of
+/// The forms are [`Point`], `Complex<Point>`, [`Dense`], [`Grid`](crate::Grid), and tuples, fixed
+/// arrays, `Vec`s, `Option`s and derived structs of forms. A signature uses them to say what it takes and returns: a function of
 /// `A: Argument<Form = Matrix>` that gives a vector returns `At<Vector, A::Scalar>`.
 pub trait Form: Sized + 'static {
     /// The plain value of this form that holds scalars `T`. See [`Of`].
@@ -36,6 +37,7 @@ pub trait Form: Sized + 'static {
     #[doc(hidden)]
     const IS_SCALAR: bool = false;
 
+    /// If not, a value's scalars can be one slice.
     #[doc(hidden)]
     const IS_NESTED: bool = true;
 
@@ -49,13 +51,51 @@ pub trait Form: Sized + 'static {
     #[inline]
     fn len<T: Real>(x: &Self::Ref<T>) -> usize {
         let mut len = 0;
-        Self::for_each(x, &mut |_: T| len += 1);
+        Self::runs(x, &mut |run: &[T]| len += run.len());
         len
     }
 
-    /// This and the next two visit the scalars in logical order.
+    /// Visits the scalars, as many at once as are stored together. Here and below the order is logical.
     #[doc(hidden)]
-    fn for_each<T: Real>(x: &Self::Ref<T>, f: &mut impl FnMut(T));
+    fn runs<'a, T: Real>(x: &'a Self::Ref<T>, f: &mut impl FnMut(&'a [T]));
+
+    /// Each array is one run, after its scalars have been moved into order if need be.
+    #[doc(hidden)]
+    fn runs_mut<'a, T: Real>(x: &'a mut Self::Of<T>, f: &mut impl FnMut(&'a mut [T]));
+
+    #[doc(hidden)]
+    #[inline]
+    fn for_each<T: Real>(x: &Self::Ref<T>, f: &mut impl FnMut(T)) {
+        Self::runs(x, &mut |run: &[T]| run.iter().for_each(|&x| f(x)));
+    }
+
+    #[doc(hidden)]
+    fn elements<T: Real>(x: &Self::Ref<T>) -> Elements<'_, T> {
+        let mut copy = Buffer::blank(Self::len::<T>(x), T::zero());
+        let mut filled = 0;
+        Self::runs(x, &mut |run: &[T]| {
+            copy[filled..][..run.len()].copy_from_slice(run);
+            filled += run.len();
+        });
+        Elements::Copied(copy)
+    }
+
+    /// For a form that is not nested.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn elements_mut<T: Real>(x: &mut Self::Of<T>) -> &mut [T] {
+        assert!(!Self::IS_NESTED, "the scalars are in several places");
+        let mut only: &mut [T] = &mut [];
+        Self::runs_mut(x, &mut |run| only = run);
+        only
+    }
+
+    /// A value in the shape of `x` whose scalars are arbitrary, for the caller to overwrite.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn blank_like<T: Real>(x: &Self::Ref<T>) -> Self::Of<T> {
+        Self::map(x, &mut |_: T| T::zero())
+    }
 
     #[doc(hidden)]
     fn map<T: Real, U: Real>(x: &Self::Ref<T>, f: &mut impl FnMut(T) -> U) -> Self::Of<U>;
@@ -101,8 +141,8 @@ pub type Matrix = Dense<Ix2>;
 
 /// A closure over arrays of any rank.
 pub trait ArrayVisitor {
-    /// Called for each array in a value.
-    fn visit<T: Real, D: Dimension>(&mut self, array: &mut Array<T, D>);
+    /// Called for each array in a value. `nan` is an element whose scalars are NaN.
+    fn visit<E: Copy, D: Dimension>(&mut self, array: &mut Array<E, D>, nan: E);
 }
 
 /// The items of a [`Form`] that is borrowed by plain reference.
@@ -131,9 +171,19 @@ impl Form for Point {
         Shape::from(&[][..])
     }
 
-    #[inline]
-    fn for_each<T: Real>(x: &T, f: &mut impl FnMut(T)) {
-        f(*x);
+    #[inline(always)]
+    fn runs<'a, T: Real>(x: &'a T, f: &mut impl FnMut(&'a [T])) {
+        f(std::slice::from_ref(x));
+    }
+
+    #[inline(always)]
+    fn runs_mut<'a, T: Real>(x: &'a mut T, f: &mut impl FnMut(&'a mut [T])) {
+        f(std::slice::from_mut(x));
+    }
+
+    #[inline(always)]
+    fn elements<T: Real>(x: &T) -> Elements<'_, T> {
+        Elements::Borrowed(std::slice::from_ref(x))
     }
 
     #[inline]
@@ -174,11 +224,33 @@ impl<D: Dimension + 'static> Form for Dense<D> {
     }
 
     #[inline]
-    fn for_each<T: Real>(x: &ArrayRef<T, D>, f: &mut impl FnMut(T)) {
+    fn runs<'a, T: Real>(x: &'a ArrayRef<T, D>, f: &mut impl FnMut(&'a [T])) {
         match x.as_slice() {
-            Some(x) => x.iter().for_each(|&x| f(x)),
-            None => x.iter().for_each(|&x| f(x)),
+            Some(x) => f(x),
+            None => x.iter().for_each(|x| f(std::slice::from_ref(x))),
         }
+    }
+
+    #[inline(always)]
+    fn runs_mut<'a, T: Real>(x: &'a mut Array<T, D>, f: &mut impl FnMut(&'a mut [T])) {
+        #[cold]
+        fn standardise<T: Real, D: Dimension + 'static>(x: &mut Array<T, D>) {
+            *x = Dense::map(x, &mut |x: T| x);
+        }
+        if !x.is_standard_layout() {
+            standardise(x);
+        }
+        f(x.as_slice_mut().expect("the layout is standard"));
+    }
+
+    #[inline(always)]
+    fn elements<T: Real>(x: &ArrayRef<T, D>) -> Elements<'_, T> {
+        Elements::of_view(x.view())
+    }
+
+    #[inline(always)]
+    fn blank_like<T: Real>(x: &ArrayRef<T, D>) -> Array<T, D> {
+        pool::blank(x.raw_dim())
     }
 
     #[inline]
@@ -209,7 +281,7 @@ impl<D: Dimension + 'static> Form for Dense<D> {
     }
 
     fn for_each_array<T: Real>(x: &mut Array<T, D>, visitor: &mut impl ArrayVisitor) {
-        visitor.visit(x);
+        visitor.visit(x, T::nan());
     }
 
     #[inline]

@@ -17,8 +17,17 @@ macro_rules! __product {
                 $crate::Shape::Parts(::std::vec![$($F::shape::<T>($crate::engine::borrow::<$F, T>(&x.$member))),*])
             }
 
-            fn for_each<T: $crate::Real>(x: &Self::Of<T>, f: &mut impl FnMut(T)) {
-                $($F::for_each($crate::engine::borrow::<$F, T>(&x.$member), f);)*
+            fn runs<'a, T: $crate::Real>(x: &'a Self::Of<T>, f: &mut impl FnMut(&'a [T])) {
+                $($F::runs($crate::engine::borrow::<$F, T>(&x.$member), f);)*
+            }
+
+            fn runs_mut<'a, T: $crate::Real>(x: &'a mut Self::Of<T>, f: &mut impl FnMut(&'a mut [T])) {
+                $($F::runs_mut(&mut x.$member, f);)*
+            }
+
+            fn blank_like<T: $crate::Real>(x: &Self::Of<T>) -> Self::Of<T> {
+                $(let $local = $F::blank_like::<T>($crate::engine::borrow::<$F, T>(&x.$member));)*
+                $build
             }
 
             fn map<T: $crate::Real, U: $crate::Real>(x: &Self::Of<T>, f: &mut impl FnMut(T) -> U) -> Self::Of<U> {

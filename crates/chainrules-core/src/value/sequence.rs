@@ -17,8 +17,17 @@ macro_rules! sequence {
                 Shape::Parts(x.iter().map(|x| K::shape::<T>(x.borrow())).collect())
             }
 
-            fn for_each<T: Real>(x: &Self::Of<T>, f: &mut impl FnMut(T)) {
-                x.iter().for_each(|x| K::for_each(x.borrow(), f));
+            fn runs<'a, T: Real>(x: &'a Self::Of<T>, f: &mut impl FnMut(&'a [T])) {
+                x.iter().for_each(|x| K::runs(x.borrow(), f));
+            }
+
+            fn runs_mut<'a, T: Real>(x: &'a mut Self::Of<T>, f: &mut impl FnMut(&'a mut [T])) {
+                x.iter_mut().for_each(|x| K::runs_mut(x, f));
+            }
+
+            fn blank_like<T: Real>($x: &Self::Of<T>) -> Self::Of<T> {
+                let $f = |x: &K::Of<T>| K::blank_like::<T>(x.borrow());
+                $map
             }
 
             fn map<T: Real, U: Real>($x: &Self::Of<T>, f: &mut impl FnMut(T) -> U) -> Self::Of<U> {

@@ -31,3 +31,51 @@ impl fmt::Display for Shape {
         }
     }
 }
+
+impl Shape {
+    /// The number of elements in all arrays.
+    #[doc(hidden)]
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Axes(axes) => axes.size(),
+            Self::Parts(parts) => parts.iter().map(Self::size).sum(),
+        }
+    }
+}
+
+/// The shape of a container. Unlike a [`Shape`], that of a plain array is cheap.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Extent<D> {
+    /// That of one array.
+    Axes(D),
+    /// That of a recursive array.
+    Nested(Box<Shape>),
+}
+
+impl<D: Dimension> Extent<D> {
+    /// The number of elements.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Axes(dim) => dim.size(),
+            Self::Nested(shape) => shape.size(),
+        }
+    }
+
+    /// The axes of what is known to be one array.
+    #[inline(always)]
+    pub fn dim(&self) -> D {
+        match self {
+            Self::Axes(dim) => dim.clone(),
+            Self::Nested(_) => unreachable!("only a recursive array has a nested extent"),
+        }
+    }
+
+    /// The same, as errors print it.
+    pub fn to_shape(&self) -> Shape {
+        match self {
+            Self::Axes(dim) => dim.slice().into(),
+            Self::Nested(shape) => Shape::clone(shape),
+        }
+    }
+}

@@ -1,9 +1,10 @@
 //! Products: values against ndarray, and derivatives against finite differences.
 
-use chainrules_linalg::{Matmul, MatrixProduct};
+use chainrules_core::num_complex::Complex;
+use chainrules_linalg::*;
 use chainrules_math::InstructionSet;
 use chainrules_test::test_rule;
-use ndarray::{Array1, Array2, ShapeBuilder};
+use ndarray::{Array1, Array2, Array3, Axis, ShapeBuilder, array};
 
 /// Small whole numbers, so that every order of summation gives the same result.
 fn matrix(rows: usize, columns: usize) -> Array2<f64> {
@@ -19,7 +20,14 @@ fn vector(len: usize) -> Array1<f64> {
 #[test]
 fn every_pair_of_ranks_has_the_right_rules() {
     for set in InstructionSet::available() {
-        for (m, k, n) in [(3, 2, 4), (1, 3, 1), (2, 1, 3), (2, 0, 3), (0, 2, 1)] {
+        for (m, k, n) in [
+            (3, 2, 4),
+            (5, 7, 3),
+            (1, 3, 1),
+            (2, 1, 3),
+            (2, 0, 3),
+            (0, 2, 1),
+        ] {
             set.run(|| {
                 test_rule(MatrixProduct, (&matrix(m, k), &matrix(k, n)));
                 test_rule(MatrixProduct, (&matrix(m, k), &vector(k)));
@@ -75,4 +83,62 @@ fn a_nan_stays_in_its_own_row_and_column() {
             );
         }
     }
+}
+
+#[test]
+fn stacks_multiply_member_by_member() {
+    let stack = |height, rows, columns| -> Array3<f64> {
+        matrix(height * rows, columns)
+            .into_shape_with_order((height, rows, columns))
+            .unwrap()
+    };
+    for (left, right) in [(3, 3), (1, 2), (2, 1), (0, 1), (0, 0)] {
+        let (a, b) = (stack(left, 2, 4), stack(right, 4, 3));
+        for (k, product) in a.matmul(&b).outer_iter().enumerate() {
+            assert_eq!(
+                product,
+                a.index_axis(Axis(0), k % left)
+                    .dot(&b.index_axis(Axis(0), k % right))
+            );
+        }
+        test_rule(MatrixProduct, (&a, &b));
+        test_rule(MatrixProduct, (&a, &matrix(4, 3)));
+        test_rule(MatrixProduct, (&matrix(2, 4), &b));
+        test_rule(MatrixProduct, (&a, &vector(4)));
+        test_rule(MatrixProduct, (&vector(4), &b));
+    }
+    let a = stack(2, 2, 4);
+    assert_eq!(a.matmul(&vector(4)).flatten(), matrix(4, 4).dot(&vector(4)));
+    assert_eq!(
+        vector(2).matmul(&a).row(1),
+        vector(2).dot(&a.index_axis(Axis(0), 1))
+    );
+}
+
+#[test]
+fn complex_factors() {
+    let (real, v) = (matrix(3, 3), vector(3).mapv(|x| Complex::new(x, 1.0)));
+    let (a, as_complex) = (
+        real.mapv(|x| Complex::new(x, x * x)),
+        real.mapv(Complex::from),
+    );
+    assert_eq!((a.matmul(&v), v.matmul(&v)), (a.dot(&v), v.dot(&v)));
+    assert_eq!(
+        (real.matmul(&a), a.matmul(&real)),
+        (as_complex.dot(&a), a.dot(&as_complex))
+    );
+}
+
+#[test]
+fn other_products() {
+    let (a, b) = (matrix(2, 3), matrix(3, 2));
+    assert_eq!(kron(&a, &b), ndarray::linalg::kron(&a, &b));
+    assert_eq!(
+        outer(&[1.0, 2.0], &[3.0, 4.0, 5.0]),
+        array![[3.0, 4.0, 5.0], [6.0, 8.0, 10.0]]
+    );
+    assert_eq!(
+        (dot(&a, b.t()), trace(a.dot(&b))),
+        (a.dot(&b).diag().sum(), (&a * &b.t()).sum())
+    );
 }

@@ -1,0 +1,32 @@
+//! Reductions of real and complex arguments alike.
+
+use chainrules_core::{Argument, At, Domain, Numeric};
+
+/// The arrangement `K` of the kind of number in an `A`, real or complex.
+pub type Like<A, K> =
+    At<<<<A as Argument>::Form as Numeric>::Domain as Domain>::Of<K>, <A as Argument>::Scalar>;
+
+/// `$real` of a real `$x`. Of a complex one, `$combine` of the `$real` of its two parts.
+macro_rules! by_parts {
+    ($A:ty, |$x:ident| $real:expr, |$re:ident, $im:ident| $combine:expr) => {
+        if const { <<$A as Argument>::Form as Numeric>::Domain::WIDTH == 1 } {
+            let $x = engine::KnownReal($x);
+            engine::retype($real)
+        } else {
+            let parts = (
+                chainrules_broadcast::complex::re(ByRef(&$x)),
+                chainrules_broadcast::complex::im($x),
+            );
+            let $re = {
+                let $x = parts.0;
+                $real
+            };
+            let $im = {
+                let $x = parts.1;
+                $real
+            };
+            engine::retype($combine)
+        }
+    };
+}
+pub(crate) use by_parts;

@@ -1,0 +1,116 @@
+//! One scalar function over real or complex arguments, which is what operators and methods call.
+
+use chainrules_core::*;
+
+use crate::Broadcastable;
+use crate::complex::rule::ComplexOf;
+use crate::complex::{self, ComplexBroadcast, Holomorphic};
+use crate::formula::Function;
+use crate::rules::Forms;
+
+/// Applies a scalar rule to each element of up to three scalars and arrays, broadcast together. Complex
+/// arguments need a [`Holomorphic`] rule, or `Abs`.
+///
+/// ```
+/// use chainrules_broadcast::elementwise;
+/// use chainrules_core::{functions::Mul, num_complex::Complex};
+/// use ndarray::array;
+///
+/// let z = elementwise(Mul, (&array![1.0, 2.0], Complex::new(0.0, 1.0)));
+/// assert_eq!(z, array![Complex::new(0.0, 1.0), Complex::new(0.0, 2.0)]);
+/// ```
+///
+/// # Panics
+/// If the shapes do not broadcast together.
+#[inline(always)]
+#[track_caller]
+pub fn elementwise<R, Args: Elementwise<R>>(
+    rule: R,
+    arguments: Args,
+) -> At<Args::Form, Args::Scalar> {
+    arguments.apply_to_elements(rule)
+}
+
+/// A tuple of scalars and arrays to whose elements the scalar rule `R` applies.
+#[diagnostic::on_unimplemented(message = "`{R}` does not apply to the elements of `{Self}`")]
+pub trait Elementwise<R>: Arguments {
+    /// The form of the result.
+    type Form: Form;
+
+    #[doc(hidden)]
+    #[track_caller]
+    fn apply_to_elements(self, rule: R) -> At<Self::Form, Self::Scalar>;
+}
+
+/// How a domain applies `R` to its `N` arguments.
+pub trait Route<R, Args: Arguments, const N: usize> {
+    /// The form of the result.
+    type Form: Form;
+
+    /// See [`elementwise`].
+    #[track_caller]
+    fn route(rule: R, arguments: Args) -> At<Self::Form, Args::Scalar>;
+}
+
+type DomainOf<A> = <<A as Argument>::Form as Numeric>::Domain;
+type Or<D, A> = <D as Domain>::Or<DomainOf<A>>;
+type Parts<A> = <<A as Argument>::Form as Numeric>::Parts;
+
+macro_rules! by_domain {
+    ($($N:literal ($($A:ident),*) $Domain:ty;)*) => {$(
+        impl<R, $($A: Argument<Form: Numeric>),*> Elementwise<R> for ($($A,)*)
+        where
+            Self: Arguments,
+            $Domain: Route<R, Self, $N>,
+        {
+            type Form = <$Domain as Route<R, Self, $N>>::Form;
+
+            #[inline(always)]
+            fn apply_to_elements(self, rule: R) -> At<Self::Form, Self::Scalar> {
+                <$Domain>::route(rule, self)
+            }
+        }
+    )*};
+}
+by_domain! {
+    1 (A) DomainOf<A>;
+    2 (A, B) Or<DomainOf<A>, B>;
+    3 (A, B, C) Or<Or<DomainOf<A>, B>, C>;
+}
+
+impl<R: ScalarRule<N>, Args: Broadcastable<N>, const N: usize> Route<R, Args, N> for Reals {
+    type Form = Args::Form;
+
+    #[inline(always)]
+    fn route(rule: R, arguments: Args) -> At<Args::Form, Args::Scalar> {
+        arguments.map_formula(Function(rule))
+    }
+}
+
+macro_rules! complexes {
+    ($($N:literal ($($A:ident),*);)*) => {$(
+        impl<R: Holomorphic<$N>, $($A: Argument<Form: Numeric>),*> Route<R, ($($A,)*), $N> for Complexes
+        where
+            ($($A,)*): Arguments,
+            ($(Parts<$A>,)*): Forms,
+        {
+            type Form = ComplexOf<($(Parts<$A>,)*)>;
+
+            fn route(rule: R, arguments: ($($A,)*)) -> At<Self::Form, Promoted<($($A,)*)>> {
+                apply(ComplexBroadcast(rule), arguments)
+            }
+        }
+    )*};
+}
+complexes! {
+    1 (A);
+    2 (A, B);
+}
+
+impl<A: Argument<Form: Numeric>> Route<functions::Abs, (A,), 1> for Complexes {
+    type Form = Parts<A>;
+
+    fn route(_: functions::Abs, (z,): (A,)) -> At<Parts<A>, A::Scalar> {
+        complex::abs(z)
+    }
+}

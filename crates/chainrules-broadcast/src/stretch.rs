@@ -1,0 +1,166 @@
+//! Broadcasting alone, and its adjoint.
+
+use chainrules_core::engine::elements::Elements;
+use chainrules_core::engine::pool::{self, Buffer};
+use chainrules_core::engine::{Extent, Level};
+use chainrules_core::*;
+use chainrules_math::slices::Factor;
+use ndarray::{Array, Dimension, IntoDimension};
+
+use crate::linearization::{pull, unbroadcast_product};
+use crate::shape::{Outline, extent, stretch, stretch_elements, stretches};
+
+/// `x` stretched to `shape`.
+///
+/// # Panics
+/// If it does not broadcast to that shape.
+#[track_caller]
+pub fn broadcast_to<A: Argument<Form: Container>, E: IntoDimension<Dim: 'static>>(
+    x: A,
+    shape: E,
+) -> At<Dense<E::Dim>, A::Scalar> {
+    apply(BroadcastTo(shape.into_dimension()), (x,))
+}
+
+/// `d` summed over each axis along which `x` would be stretched to its shape, in the shape and the
+/// container of `x`. That is the cotangent of `x` if `d` is that of a broadcast of it.
+///
+/// ```
+/// use chainrules_broadcast::unbroadcast;
+/// use ndarray::array;
+///
+/// let d = array![[1.0, 2.0], [3.0, 4.0]];
+/// assert_eq!(unbroadcast(&array![[0.0], [0.0]], &d), array![[3.0], [7.0]]);
+/// assert_eq!(unbroadcast(0.0, &d), 10.0);
+/// ```
+///
+/// # Panics
+/// If `x` does not broadcast to the shape of `d`.
+#[track_caller]
+pub fn unbroadcast<X: Argument<Form: Container>, A: Argument<Form: Container>>(
+    x: X,
+    d: A,
+) -> At<X::Form, A::Scalar> {
+    apply(Unbroadcast::like::<X, A::Form>(&x), (d,))
+}
+
+/// The rule of [`broadcast_to`].
+#[derive(Clone, Copy, Debug)]
+pub struct BroadcastTo<D>(pub D);
+
+impl<D: Dimension + 'static> BroadcastTo<D> {
+    #[track_caller]
+    fn check<K: Container, T: Real>(&self, x: &K::Ref<T>) {
+        pool::checked_size(self.0.slice());
+        check(
+            "broadcast_to",
+            &extent::<K, Dense<D>, T>(x),
+            &Extent::Axes(self.0.clone()),
+        );
+    }
+
+    fn value<K: Container, T: Real>(&self, x: &K::Ref<T>) -> Array<T, D> {
+        let to = Extent::Axes(self.0.clone());
+        Dense::from_elements(&to, stretch::<K, Dense<D>, T>(x, &to).into_vec())
+    }
+}
+
+impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, D: Dimension + 'static> Rule1<X>
+    for BroadcastTo<D>
+{
+    type Output = Array<T, D>;
+    type Error = Infallible;
+
+    fn rrule(
+        self,
+        x: Input<X>,
+    ) -> Result<(Array<T, D>, impl Pullback1<Array<T, D>, X>), Infallible> {
+        self.check::<X::Form, T>(&x);
+        Ok((
+            self.value::<X::Form, T>(&x),
+            |dy: &Array<T, D>, dx: Sink<X>| {
+                let from = Extent::Axes(dy.raw_dim());
+                pull::<Dense<D>, X>(dx, &Dense::elements(dy), Factor::Uniform(T::one()), &from);
+            },
+        ))
+    }
+
+    fn frule(
+        self,
+        x: Input<X>,
+    ) -> Result<(Array<T, D>, impl Pushforward1<Array<T, D>, X>), Infallible> {
+        self.check::<X::Form, T>(&x);
+        linear(x, move |x| self.value::<X::Form, T>(x))
+    }
+}
+
+/// The rule of [`unbroadcast`], with a result of form `K`.
+#[derive(Clone, Debug)]
+pub struct Unbroadcast<K: Container> {
+    /// The result's shape as it meets the argument's, and as it is.
+    shapes: [Extent<K::Dim>; 2],
+}
+
+impl<K: Container> Unbroadcast<K> {
+    /// The rule that sums a value of form `J` to the shape of `x`.
+    #[track_caller]
+    pub fn like<X: Argument<Form = K>, J: Container>(x: &X) -> Self {
+        type Inner<X> = <<X as Argument>::Scalar as Level>::Inner;
+        let x = X::operand::<X::Scalar>(x).value;
+        Self {
+            shapes: [extent::<K, J, Inner<X>>(&x), extent::<K, K, Inner<X>>(&x)],
+        }
+    }
+
+    fn value<J: Container, T: Real>(&self, d: &J::Ref<T>) -> Of<K, T> {
+        let ([own, result], from) = (&self.shapes, extent::<J, J, T>(d));
+        let mut sums = Buffer::blank(own.size(), T::zero());
+        unbroadcast_product(
+            &mut sums,
+            false,
+            own,
+            &J::elements(d),
+            Factor::Uniform(T::one()),
+            &from,
+        );
+        K::from_elements(result, sums.into_vec())
+    }
+}
+
+impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, K: Container> Rule1<X>
+    for Unbroadcast<K>
+{
+    type Output = Of<K, T>;
+    type Error = Infallible;
+
+    fn rrule(self, d: Input<X>) -> Result<(Of<K, T>, impl Pullback1<Of<K, T>, X>), Infallible> {
+        let to = extent::<X::Form, X::Form, T>(&d);
+        check("unbroadcast", &self.shapes[0], &to);
+        Ok((
+            self.value::<X::Form, T>(&d),
+            move |dy: &Of<K, T>, dd: Sink<X>| {
+                let wide = stretch_elements(Elements::of::<K>(dy), &self.shapes[0], &to);
+                pull::<X::Form, X>(dd, &wide, Factor::Uniform(T::one()), &to);
+            },
+        ))
+    }
+
+    fn frule(self, d: Input<X>) -> Result<(Of<K, T>, impl Pushforward1<Of<K, T>, X>), Infallible> {
+        check(
+            "unbroadcast",
+            &self.shapes[0],
+            &extent::<X::Form, X::Form, T>(&d),
+        );
+        linear(d, move |d| self.value::<X::Form, T>(d))
+    }
+}
+
+#[track_caller]
+fn check(function: &'static str, small: &Extent<impl Dimension>, large: &Extent<impl Dimension>) {
+    if !stretches(Outline::of(small), Outline::of(large)) {
+        panic!(
+            "{}",
+            Error::shape_mismatch(function, small.to_shape(), large.to_shape())
+        );
+    }
+}

@@ -1,0 +1,99 @@
+//! The same numbers in another representation, with their derivatives.
+
+use ndarray::{Array, ArrayRef, ArrayView, Dimension};
+
+use crate::engine::{Engine, Held, Level, is, retype};
+use crate::{Argument, At, Form, Of, Primitive, Real, tangent};
+
+/// A plain value that holds the scalars of `x`: for a `Var<Array1<f64>>`, an `Array1<Var<f64>>`.
+#[track_caller]
+pub fn to_scalars<A: Argument>(x: A) -> Of<A::Form, A::Scalar> {
+    A::Scalar::unpack::<A::Form>(A::promote::<A::Scalar>(&x))
+}
+
+/// The inverse of [`to_scalars`].
+#[track_caller]
+pub fn from_scalars<A: Argument>(x: A) -> At<A::Form, A::Scalar> {
+    A::promote::<A::Scalar>(&x)
+}
+
+/// [`to_scalars`] at the scalar `S`, with no copy of plain floats.
+#[track_caller]
+pub fn scalars_of<A: Argument, S: Real>(x: &A) -> Held<'_, A::Form, S> {
+    if const { S::DEPTH == 0 } {
+        A::operand::<S>(x).value.retype()
+    } else {
+        Held::owned(S::unpack::<A::Form>(A::promote::<S>(x)))
+    }
+}
+
+/// [`from_scalars`], with no copy where the engine's values are plain.
+#[track_caller]
+pub fn assembled<K: Form, S: Real>(scalars: Of<K, S>) -> At<K, S> {
+    match is::<Of<K, S>, At<K, S>>() {
+        true => retype(scalars),
+        false => from_scalars(scalars),
+    }
+}
+
+/// `x` in `f64`. An `f32` input still gets an `f32` gradient.
+#[track_caller]
+pub fn to_double<A: Argument>(x: A) -> At<A::Form, <A::Scalar as Level>::Wide> {
+    assembled::<A::Form, _>(tangent::map(&to_scalars(x), A::Scalar::widen))
+}
+
+/// `x` rounded to `f32`. An `f64` input still gets an `f64` gradient.
+#[track_caller]
+pub fn to_single<A: Argument>(x: A) -> At<A::Form, <A::Scalar as Level>::Narrow> {
+    assembled::<A::Form, _>(tangent::map(&to_scalars(x), |x| {
+        <A::Scalar as Level>::Narrow::narrow(x.widen())
+    }))
+}
+
+/// An operand of an arithmetic operator in the precision `P`: an [`Argument`], or a `bool` or an array
+/// of them. Those count as 0 and 1, and a false factor gives 0 even with infinity and NaN.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the operand of a differentiable operator",
+    note = "an operand is a number or a `bool`, an array of them, or a tracked value"
+)]
+pub trait Term<P: Primitive> {
+    /// The operand as numbers.
+    type Numbers: Argument;
+
+    #[doc(hidden)]
+    const IS_BOOL: bool = true;
+
+    #[doc(hidden)]
+    fn numbers(this: Self) -> Self::Numbers;
+}
+
+impl<P: Primitive, A: Argument> Term<P> for A {
+    type Numbers = A;
+    const IS_BOOL: bool = false;
+
+    #[inline(always)]
+    fn numbers(this: A) -> A {
+        this
+    }
+}
+
+impl<P: Primitive> Term<P> for bool {
+    type Numbers = P;
+
+    fn numbers(this: bool) -> P {
+        P::from_constant(this.into())
+    }
+}
+
+macro_rules! masks {
+    ($($Mask:ty),*) => {$(
+        impl<P: Primitive, D: Dimension + 'static> Term<P> for $Mask {
+            type Numbers = Array<P, D>;
+
+            fn numbers(this: Self) -> Array<P, D> {
+                this.mapv(|flag| P::from_constant(flag.into()))
+            }
+        }
+    )*};
+}
+masks!(Array<bool, D>, &Array<bool, D>, &ArrayRef<bool, D>, ArrayView<'_, bool, D>);

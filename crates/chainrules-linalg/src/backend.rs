@@ -1,0 +1,140 @@
+//! The calls to faer, which computes in double precision. They are not generic, so that faer is
+//! compiled here and not in each user's crate.
+
+use chainrules_core::engine::{is, retype_slice_mut};
+use chainrules_core::{Breakdown, Form, Matrix, Real};
+use faer::diag::DiagRef;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::lu::partial_pivoting::factor::{lu_in_place, lu_in_place_scratch};
+use faer::linalg::triangular_solve::*;
+use faer::{Mat, MatMut, MatRef, Par, Side};
+use ndarray::{Array1, Array2, ArrayRef2};
+
+use crate::elimination::Triangle;
+use crate::gemm::{Packed, Stored};
+use crate::matrices::build;
+
+/// Lends a matrix of plain floats, with no copy if it is a contiguous one of `f64`.
+pub(crate) fn lend<T: Real, R>(a: &ArrayRef2<T>, f: impl FnOnce(Packed<f64>) -> R) -> R {
+    match is::<T, f64>() {
+        true => f(Stored::new(a.view()).packed()),
+        false => f(Stored::new(a.mapv(|x| -> f64 { x.detach().into() }).view()).packed()),
+    }
+}
+
+/// Lends the rows of a matrix of plain floats, to be changed.
+pub(crate) fn lend_mut<T: Real, R>(a: &mut Array2<T>, f: impl FnOnce(&mut [f64]) -> R) -> R {
+    let elements = Matrix::elements_mut(a);
+    if is::<T, f64>() {
+        return f(retype_slice_mut(elements));
+    }
+    let mut doubles: Vec<f64> = elements.iter().map(|x| x.detach().into()).collect();
+    let result = f(&mut doubles);
+    elements
+        .iter_mut()
+        .zip(doubles)
+        .for_each(|(x, double)| *x = T::from_constant(double));
+    result
+}
+
+fn matrix(a: MatRef<f64>) -> Array2<f64> {
+    build(a.shape(), |i, j| a[(i, j)])
+}
+
+fn vector(d: DiagRef<f64>) -> Array1<f64> {
+    d.column_vector().iter().copied().collect()
+}
+
+/// Leaves Lᵀ in the upper triangle of the symmetric `a`.
+pub(crate) fn cholesky(a: &mut [f64], n: usize) -> Result<(), Breakdown> {
+    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(
+        n,
+        Par::Seq,
+        Default::default(),
+    ));
+    let a = MatMut::from_column_major_slice_mut(a, n, n);
+    match cholesky_in_place(
+        a,
+        Default::default(),
+        Par::Seq,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    ) {
+        Ok(_) => Ok(()),
+        Err(LltError::NonPositivePivot { index }) => {
+            Err(Breakdown::NotPositiveDefinite { pivot: index })
+        }
+    }
+}
+
+/// Leaves L below the diagonal and U above, and returns the order of the rows.
+pub(crate) fn lu(a: &mut [f64], n: usize) -> Vec<usize> {
+    let (mut rows, mut inverse) = (vec![0_usize; n], vec![0; n]);
+    let mut scratch = MemBuffer::new(lu_in_place_scratch::<usize, f64>(
+        n,
+        n,
+        Par::Seq,
+        Default::default(),
+    ));
+    let a = MatMut::from_row_major_slice_mut(a, n, n);
+    lu_in_place(
+        a,
+        &mut rows,
+        &mut inverse,
+        Par::Seq,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    );
+    rows
+}
+
+pub(crate) fn substitute(t: Packed<f64>, triangle: Triangle, b: &mut [f64]) {
+    let (columns, t) = (b.len() / t.rows, t.faer());
+    let b = MatMut::from_row_major_slice_mut(b, t.nrows(), columns);
+    match triangle {
+        Triangle::Lower => solve_lower_triangular_in_place(t, b, Par::Seq),
+        Triangle::Upper => solve_upper_triangular_in_place(t, b, Par::Seq),
+        Triangle::UnitLower => solve_unit_lower_triangular_in_place(t, b, Par::Seq),
+        Triangle::UnitUpper => solve_unit_upper_triangular_in_place(t, b, Par::Seq),
+    }
+}
+
+/// The thin Q and R.
+pub(crate) fn qr(a: Packed<f64>) -> (Array2<f64>, Array2<f64>) {
+    let qr = a.faer().qr();
+    (matrix(qr.compute_thin_Q().as_ref()), matrix(qr.thin_R()))
+}
+
+/// `a` over a power of two near its largest element, and that power. faer's iterations square what they
+/// are given.
+fn normalized(a: Packed<f64>) -> (Mat<f64>, f64) {
+    let largest = a
+        .elements
+        .iter()
+        .fold(f64::MIN_POSITIVE, |largest, x| largest.max(x.abs()));
+    let (a, unit) = (a.faer(), 2.0_f64.powi(largest.log2().min(1022.0) as i32));
+    (
+        Mat::from_fn(a.nrows(), a.ncols(), |i, j| a[(i, j)] / unit),
+        unit,
+    )
+}
+
+/// The eigenvalues in ascending order, and the eigenvectors as columns.
+pub(crate) fn eigh(a: Packed<f64>) -> Result<(Array1<f64>, Array2<f64>), Breakdown> {
+    if a.rows == 0 {
+        return Ok(Default::default());
+    }
+    let (a, unit) = normalized(a);
+    let eigen = a
+        .self_adjoint_eigen(Side::Lower)
+        .map_err(|_| Breakdown::NoConvergence)?;
+    Ok((vector(eigen.S()) * unit, matrix(eigen.U())))
+}
+
+/// The thin U, the singular values in descending order, and the thin V.
+pub(crate) fn svd(a: Packed<f64>) -> Result<(Array2<f64>, Array1<f64>, Array2<f64>), Breakdown> {
+    let (a, unit) = normalized(a);
+    let svd = a.thin_svd().map_err(|_| Breakdown::NoConvergence)?;
+    Ok((matrix(svd.U()), vector(svd.S()) * unit, matrix(svd.V())))
+}

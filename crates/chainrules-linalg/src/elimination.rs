@@ -1,0 +1,194 @@
+//! Substitution, LU and Cholesky: by faer for large matrices of floats, and otherwise by plain loops.
+//! Those take no shortcut at special values, so they serve higher orders too.
+
+use chainrules_core::{Breakdown, Form, Matrix, Real};
+use ndarray::{Array2, ArrayRef2};
+
+use crate::backend;
+use crate::matrices::{build, check_finite, copy, masked, symmetric};
+
+/// Up to this order the loops are done before faer has set itself up.
+const SMALL: usize = 12;
+
+fn is_for_faer<T: Real>(order: usize) -> bool {
+    T::DEPTH == 0 && order > SMALL
+}
+
+/// The part of a square matrix that is read. A unit triangle has ones on its diagonal.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Triangle {
+    Lower,
+    Upper,
+    UnitLower,
+    UnitUpper,
+}
+
+impl Triangle {
+    pub(crate) fn transposed(self) -> Self {
+        match self {
+            Self::Lower => Self::Upper,
+            Self::Upper => Self::Lower,
+            Self::UnitLower => Self::UnitUpper,
+            Self::UnitUpper => Self::UnitLower,
+        }
+    }
+
+    /// t⁻¹ b.
+    pub(crate) fn solve<T: Real>(self, t: &ArrayRef2<T>, mut b: Array2<T>) -> Array2<T> {
+        let (n, columns) = b.dim();
+        if is_for_faer::<T>(n) {
+            backend::lend(t, |t| {
+                backend::lend_mut(&mut b, |b| backend::substitute(t, self, b))
+            });
+            return b;
+        }
+        let (x, downwards) = (
+            Matrix::elements_mut(&mut b),
+            matches!(self, Self::Lower | Self::UnitLower),
+        );
+        for step in 0..n {
+            let (i, solved) = if downwards {
+                (step, 0..step)
+            } else {
+                (n - 1 - step, n - step..n)
+            };
+            for k in solved {
+                subtract_row(x, columns, i, t[(i, k)], k, 0);
+            }
+            if matches!(self, Self::Lower | Self::Upper) {
+                x[i * columns..][..columns]
+                    .iter_mut()
+                    .for_each(|x| *x /= t[(i, i)]);
+            }
+        }
+        b
+    }
+
+    /// b t⁻¹.
+    pub(crate) fn solve_on_the_right<T: Real>(
+        self,
+        t: &ArrayRef2<T>,
+        b: &ArrayRef2<T>,
+    ) -> Array2<T> {
+        self.transposed()
+            .solve(&t.t(), copy(&b.t()))
+            .reversed_axes()
+    }
+}
+
+/// Subtracts `factor` times row `source` from row `target`, from the column `start` on.
+#[inline(always)]
+fn subtract_row<T: Real>(
+    x: &mut [T],
+    columns: usize,
+    target: usize,
+    factor: T,
+    source: usize,
+    start: usize,
+) {
+    for j in start..columns {
+        let term = factor * x[source * columns + j];
+        x[target * columns + j] -= term;
+    }
+}
+
+pub(crate) fn check_pivots<T: Real>(t: &ArrayRef2<T>) -> Result<(), Breakdown> {
+    t.diag()
+        .iter()
+        .position(T::is_zero)
+        .map_or(Ok(()), |pivot| Err(Breakdown::Singular { pivot }))
+}
+
+/// The rows `rows` of a matrix, as the product of a unit lower and an upper triangle.
+pub(crate) struct Eliminated<T> {
+    pub(crate) triangles: Array2<T>,
+    pub(crate) rows: Vec<usize>,
+}
+
+impl<T: Real> Eliminated<T> {
+    /// Gaussian elimination of a square matrix, with partial pivoting.
+    pub(crate) fn new(mut a: Array2<T>) -> Result<Self, Breakdown> {
+        check_finite(&a)?;
+        let n = a.nrows();
+        let rows = match is_for_faer::<T>(n) {
+            true => backend::lend_mut(&mut a, |a| backend::lu(a, n)),
+            false => eliminate(Matrix::elements_mut(&mut a), n),
+        };
+        check_pivots(&a)?;
+        Ok(Self { triangles: a, rows })
+    }
+
+    /// P b.
+    pub(crate) fn permute(&self, b: &ArrayRef2<T>) -> Array2<T> {
+        build(b.dim(), |i, j| b[(self.rows[i], j)])
+    }
+
+    /// Pᵀ b.
+    pub(crate) fn unpermute(&self, b: &ArrayRef2<T>) -> Array2<T> {
+        let mut places = self.rows.clone();
+        self.rows
+            .iter()
+            .enumerate()
+            .for_each(|(place, &row)| places[row] = place);
+        build(b.dim(), |i, j| b[(places[i], j)])
+    }
+
+    /// a⁻¹ b.
+    pub(crate) fn solve(&self, b: &ArrayRef2<T>) -> Array2<T> {
+        Triangle::Upper.solve(
+            &self.triangles,
+            Triangle::UnitLower.solve(&self.triangles, self.permute(b)),
+        )
+    }
+
+    /// a⁻ᵀ b.
+    pub(crate) fn solve_transposed(&self, b: &ArrayRef2<T>) -> Array2<T> {
+        let transposed = self.triangles.t();
+        self.unpermute(
+            &Triangle::UnitUpper.solve(&transposed, Triangle::Lower.solve(&transposed, copy(b))),
+        )
+    }
+
+    pub(crate) fn inverse(&self) -> Array2<T> {
+        self.solve(&Array2::eye(self.rows.len()))
+    }
+}
+
+fn eliminate<T: Real>(a: &mut [T], n: usize) -> Vec<usize> {
+    let mut rows = Vec::from_iter(0..n);
+    for k in 0..n {
+        let size = |i: usize| -> f64 { a[i * n + k].detach().into().abs() };
+        let best = (k + 1..n).fold(k, |best, i| if size(i) > size(best) { i } else { best });
+        rows.swap(k, best);
+        (0..n).for_each(|j| a.swap(k * n + j, best * n + j));
+        for i in k + 1..n {
+            let factor = a[i * n + k] / a[k * n + k];
+            a[i * n + k] = factor;
+            subtract_row(a, n, i, factor, k, k + 1);
+        }
+    }
+    rows
+}
+
+/// The lower L with L Lᵀ = (a + aᵀ)/2.
+pub(crate) fn cholesky<T: Real>(a: &ArrayRef2<T>) -> Result<Array2<T>, Breakdown> {
+    check_finite(a)?;
+    let (n, mut factor) = (a.nrows(), symmetric(a));
+    if is_for_faer::<T>(n) {
+        backend::lend_mut(&mut factor, |a| backend::cholesky(a, n))?;
+        return Ok(masked(&factor.t(), |i, j| i >= j));
+    }
+    let l = Matrix::elements_mut(&mut factor);
+    for i in 0..n {
+        for j in 0..=i {
+            let rest = (0..j).fold(l[i * n + j], |rest, k| rest - l[i * n + k] * l[j * n + k]);
+            l[i * n + j] = match (j < i, rest > T::zero()) {
+                (true, _) => rest / l[j * n + j],
+                (false, true) => rest.sqrt(),
+                (false, false) => return Err(Breakdown::NotPositiveDefinite { pivot: i }),
+            };
+        }
+        l[i * n..][i + 1..n].fill(T::zero());
+    }
+    Ok(factor)
+}

@@ -1,0 +1,252 @@
+//! The Cholesky, LU and QR factorisations. The derivatives are those of Murray (2016), de Hoog and others
+//! (2011) and Seeger and others (2017).
+
+use chainrules_core::engine::Level;
+use chainrules_core::*;
+use ndarray::{Array1, Array2, ArrayRef2, Axis, concatenate};
+
+use crate::backend;
+use crate::elimination::{self, Eliminated, Triangle};
+use crate::matrices::*;
+
+/// The lower triangular L with L Lᵀ = (A + Aᵀ)/2, so the gradient is symmetric.
+///
+/// ```
+/// use chainrules_linalg::cholesky;
+/// use ndarray::array;
+///
+/// assert_eq!(cholesky(&array![[4.0, 2.0], [2.0, 10.0]])?, array![[2.0, 0.0], [1.0, 3.0]]);
+///
+/// let error = cholesky(&array![[1.0, 2.0], [2.0, 1.0]]).unwrap_err();
+/// assert_eq!(error.to_string(), "cholesky: the matrix is not positive definite: pivot 1 is not positive");
+/// # Ok::<(), chainrules_core::Error>(())
+/// ```
+///
+/// # Errors
+/// If `a` is not positive definite or not finite.
+///
+/// # Panics
+/// If it is not square.
+#[track_caller]
+pub fn cholesky<A: Argument<Form = Matrix>>(a: A) -> Result<At<Matrix, A::Scalar>, Error> {
+    try_apply(Cholesky, (a,))
+}
+
+/// `(rows, l, u)` from partial pivoting: the rows `rows` of A are L U, and L has ones on its diagonal.
+///
+/// # Errors
+/// If `a` is singular or not finite.
+///
+/// # Panics
+/// If it is not square.
+#[track_caller]
+pub fn lu<A: Argument<Form = Matrix>>(
+    a: A,
+) -> Result<(Vec<usize>, At<Matrix, A::Scalar>, At<Matrix, A::Scalar>), Error> {
+    let (rows, l, u) = unbundle(try_apply(Lu, (a,))?);
+    let index = |&row: &<A::Scalar as Level>::Base| row.into() as usize;
+    Ok((detach(rows).iter().map(index).collect(), l, u))
+}
+
+/// The thin `(q, r)`, where R's diagonal is not negative. The derivatives exist where that has no zero,
+/// and are infinite or NaN elsewhere.
+///
+/// # Errors
+/// If `a` is not finite.
+#[track_caller]
+pub fn qr<A: Argument<Form = Matrix>>(
+    a: A,
+) -> Result<(At<Matrix, A::Scalar>, At<Matrix, A::Scalar>), Error> {
+    Ok(unbundle(try_apply(Qr, (a,))?))
+}
+
+/// Implements `Rule1` for a function of a matrix from `$Point`, which has the methods `new(rule, a)`,
+/// `value()`, `push(da)` and `pull(dy)`.
+macro_rules! matrix_rule {
+    ([$($generics:tt)*] $Rule:ty: $Point:ident => $Y:ty) => {
+        impl<T: Real, $($generics)*> Rule1<Array2<T>> for $Rule {
+            type Output = $Y;
+            type Error = Error;
+
+            fn rrule(self, a: Input<Array2<T>>) -> Result<($Y, impl Pullback1<$Y, Array2<T>>), Error> {
+                let point = $Point::new(self, &a)?;
+                Ok((point.value(), move |dy: &$Y, da: Sink<Array2<T>>| da.add(point.pull(dy))))
+            }
+
+            fn frule(self, a: Input<Array2<T>>) -> Result<($Y, impl Pushforward1<$Y, Array2<T>>), Error> {
+                let point = $Point::new(self, &a)?;
+                Ok((point.value(), move |da: Option<&Array2<T>>| {
+                    da.map_or_else(|| tangent::zero(&point.value()), |da| point.push(da))
+                }))
+            }
+        }
+    };
+}
+pub(crate) use matrix_rule;
+
+/// The rule of [`cholesky`].
+#[derive(Clone, Copy, Debug)]
+pub struct Cholesky;
+
+struct CholeskyFactor<T>(Array2<T>);
+
+/// The lower triangle, with half the diagonal.
+fn halved<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
+    let mut lower = masked(a, |i, j| i >= j);
+    lower.diag_mut().mapv_inplace(|x| x * T::from_constant(0.5));
+    lower
+}
+
+impl<T: Real> CholeskyFactor<T> {
+    #[track_caller]
+    fn new(_: Cholesky, a: &ArrayRef2<T>) -> Result<Self, Error> {
+        order("cholesky", a.shape());
+        elimination::cholesky(a)
+            .map(Self)
+            .map_err(failed("cholesky"))
+    }
+
+    fn value(&self) -> Array2<T> {
+        copy(&self.0)
+    }
+
+    fn push(&self, da: &Array2<T>) -> Array2<T> {
+        let l = &self.0;
+        let whitened =
+            Triangle::Upper.solve_on_the_right(&l.t(), &Triangle::Lower.solve(l, symmetric(da)));
+        product(l, &halved(&whitened))
+    }
+
+    fn pull(&self, dl: &Array2<T>) -> Array2<T> {
+        let l = &self.0;
+        let inner = halved(&product(&l.t(), &masked(dl, |i, j| i >= j)));
+        symmetric(&Triangle::Lower.solve_on_the_right(l, &Triangle::Upper.solve(&l.t(), inner)))
+    }
+}
+matrix_rule!([] Cholesky: CholeskyFactor => Array2<T>);
+
+/// The rule of [`lu`], in whose result the order of the rows is an array with no derivative.
+#[derive(Clone, Copy, Debug)]
+pub struct Lu;
+
+type Factors<T> = (Array1<T>, Array2<T>, Array2<T>);
+
+struct LuFactors<T> {
+    lu: Eliminated<T>,
+    l: Array2<T>,
+    u: Array2<T>,
+}
+
+impl<T: Real> LuFactors<T> {
+    #[track_caller]
+    fn new(_: Lu, a: &ArrayRef2<T>) -> Result<Self, Error> {
+        order("lu", a.shape());
+        let lu = Eliminated::new(copy(a)).map_err(failed("lu"))?;
+        let (mut l, u) = (
+            masked(&lu.triangles, |i, j| i > j),
+            masked(&lu.triangles, |i, j| i <= j),
+        );
+        l.diag_mut().fill(T::one());
+        Ok(Self { lu, l, u })
+    }
+
+    fn value(&self) -> Factors<T> {
+        (
+            self.lu
+                .rows
+                .iter()
+                .map(|&row| T::from_constant(row as f64))
+                .collect(),
+            copy(&self.l),
+            copy(&self.u),
+        )
+    }
+
+    fn push(&self, da: &Array2<T>) -> Factors<T> {
+        let Self { lu, l, u } = self;
+        let f =
+            Triangle::Upper.solve_on_the_right(u, &Triangle::UnitLower.solve(l, lu.permute(da)));
+        (
+            Array1::zeros(l.nrows()),
+            product(l, &masked(&f, |i, j| i > j)),
+            product(&masked(&f, |i, j| i <= j), u),
+        )
+    }
+
+    fn pull(&self, (_, dl, du): &Factors<T>) -> Array2<T> {
+        let Self { lu, l, u } = self;
+        let (below, above) = (
+            product(&l.t(), &masked(dl, |i, j| i > j)),
+            product(&masked(du, |i, j| i <= j), &u.t()),
+        );
+        let df = build(
+            l.dim(),
+            |i, j| if i > j { below[(i, j)] } else { above[(i, j)] },
+        );
+        lu.unpermute(
+            &Triangle::Lower.solve_on_the_right(&u.t(), &Triangle::UnitUpper.solve(&l.t(), df)),
+        )
+    }
+}
+matrix_rule!([] Lu: LuFactors => Factors<T>);
+
+/// The rule of [`qr`].
+#[derive(Clone, Copy, Debug)]
+pub struct Qr;
+
+/// A wide matrix is [X Y] = Q [U V] with X and U square. Otherwise Y and V have no columns.
+struct QrFactors<T> {
+    q: Array2<T>,
+    r: Array2<T>,
+}
+
+impl<T: Real> QrFactors<T> {
+    fn new(_: Qr, a: &ArrayRef2<T>) -> Result<Self, Error> {
+        if const { T::DEPTH > 0 } {
+            let (q, r) = one_level_down::<_, (Matrix, Matrix), T>(Qr, a)?;
+            return Ok(Self { q, r });
+        }
+        check_finite(a).map_err(failed("qr"))?;
+        let (q, r) = backend::lend(a, backend::qr);
+        let signed = |k: usize, x: f64| T::from_constant(if r[(k, k)] < 0.0 { 0.0 - x } else { x });
+        Ok(Self {
+            q: build(q.dim(), |i, k| signed(k, q[(i, k)])),
+            r: build(r.dim(), |k, j| signed(k, r[(k, j)])),
+        })
+    }
+
+    fn value(&self) -> (Array2<T>, Array2<T>) {
+        (copy(&self.q), copy(&self.r))
+    }
+
+    fn push(&self, da: &Array2<T>) -> (Array2<T>, Array2<T>) {
+        let (q, k) = (&self.q, self.q.ncols());
+        let ((u, v), (dx, dy)) = (
+            self.r.view().split_at(Axis(1), k),
+            da.view().split_at(Axis(1), k),
+        );
+        let c = Triangle::Upper.solve_on_the_right(&u, &dx);
+        let m = product(&q.t(), &c);
+        let upper = masked(&m, |i, j| i <= j) + masked(&m.t(), |i, j| i < j);
+        let dq = c - product(q, &upper);
+        let dv = product(&dq.t(), &product(q, &v)) + product(&q.t(), &dy);
+        (dq, concatenate![Axis(1), product(&upper, &u), dv])
+    }
+
+    fn pull(&self, (dq, dr): &(Array2<T>, Array2<T>)) -> Array2<T> {
+        let (q, k, dr) = (&self.q, self.q.ncols(), masked(dr, |i, j| i <= j));
+        let ((u, v), (du, dv)) = (
+            self.r.view().split_at(Axis(1), k),
+            dr.view().split_at(Axis(1), k),
+        );
+        let dq = sandwich(q, &v, &dv) + dq;
+        let upper = product(&du, &u.t()) - product(&q.t(), &dq);
+        let dc = product(q, &build((k, k), |i, j| upper[(i.min(j), i.max(j))])) + dq;
+        concatenate![
+            Axis(1),
+            Triangle::Lower.solve_on_the_right(&u.t(), &dc),
+            product(q, &dv)
+        ]
+    }
+}
+matrix_rule!([] Qr: QrFactors => (Array2<T>, Array2<T>));

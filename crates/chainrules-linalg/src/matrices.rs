@@ -1,0 +1,100 @@
+//! Plain matrices of any scalar, in which the rules do their own arithmetic.
+
+use chainrules_core::engine::pool;
+use chainrules_core::*;
+use ndarray::{Array2, ArrayRef1, ArrayRef2, Ix2};
+
+use crate::gemm::multiply;
+
+pub(crate) fn product<T: Real>(a: &ArrayRef2<T>, b: &ArrayRef2<T>) -> Array2<T> {
+    let mut y = pool::blank(Ix2(a.nrows(), b.ncols()));
+    multiply(Matrix::elements_mut(&mut y), false, a.view(), b.view());
+    y
+}
+
+/// u m vᵀ.
+pub(crate) fn sandwich<T: Real>(u: &ArrayRef2<T>, m: &ArrayRef2<T>, v: &ArrayRef2<T>) -> Array2<T> {
+    product(&product(u, m), &v.t())
+}
+
+/// u diag(d) vᵀ.
+pub(crate) fn diagonal_sandwich<T: Real>(
+    u: &ArrayRef2<T>,
+    d: &ArrayRef1<T>,
+    v: &ArrayRef2<T>,
+) -> Array2<T> {
+    product(&build(u.dim(), |i, j| u[(i, j)] * d[j]), &v.t())
+}
+
+/// A matrix in standard layout, with storage from the pool.
+#[inline]
+pub(crate) fn build<T: Real>(
+    (rows, columns): (usize, usize),
+    mut element: impl FnMut(usize, usize) -> T,
+) -> Array2<T> {
+    let mut y = pool::blank(Ix2(rows, columns));
+    for (i, row) in Matrix::elements_mut(&mut y)
+        .chunks_exact_mut(columns.max(1))
+        .enumerate()
+    {
+        row.iter_mut()
+            .enumerate()
+            .for_each(|(j, y)| *y = element(i, j));
+    }
+    y
+}
+
+pub(crate) fn copy<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
+    Matrix::map(a, &mut |x: T| x)
+}
+
+/// `a` with zeros wherever `keep(row, column)` fails.
+pub(crate) fn masked<T: Real>(a: &ArrayRef2<T>, keep: impl Fn(usize, usize) -> bool) -> Array2<T> {
+    build(
+        a.dim(),
+        |i, j| if keep(i, j) { a[(i, j)] } else { T::zero() },
+    )
+}
+
+/// (a + aᵀ)/2, which is exact for a symmetric matrix.
+pub(crate) fn symmetric<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
+    let half = T::from_constant(0.5);
+    build(a.dim(), |i, j| match a[(i, j)] + a[(j, i)] {
+        sum if sum.is_infinite() => a[(i, j)] * half + a[(j, i)] * half,
+        sum => sum * half,
+    })
+}
+
+/// The number of rows and columns.
+///
+/// # Panics
+/// If they differ; `function` is named as the cause.
+#[track_caller]
+pub(crate) fn order(function: &str, shape: &[usize]) -> usize {
+    assert!(
+        shape[0] == shape[1],
+        "{function}: a matrix of shape {shape:?} is not square"
+    );
+    shape[0]
+}
+
+pub(crate) fn check_finite<T: Real>(a: &ArrayRef2<T>) -> Result<(), Breakdown> {
+    a.fold(true, |finite, x| finite & x.is_finite())
+        .then_some(())
+        .ok_or(Breakdown::NotFinite)
+}
+
+pub(crate) fn failed(function: &'static str) -> impl Fn(Breakdown) -> Error {
+    move |cause| Error::Factorization { function, cause }
+}
+
+/// The result of a rule at a matrix that carries derivatives of its own, by the same rule one level down.
+pub(crate) fn one_level_down<R, K: Form, T: Real>(
+    rule: R,
+    a: &ArrayRef2<T>,
+) -> Result<Of<K, T>, Error>
+where
+    for<'a> (&'a ArrayRef2<T>,): Apply<R, Output = At<K, T>, Error = Error>,
+{
+    try_apply(rule, (a,)).map(T::unpack::<K>)
+}
