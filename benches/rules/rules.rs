@@ -3,6 +3,7 @@
 use std::hint::black_box;
 use std::mem::MaybeUninit;
 
+use autodiff::broadcast::Broadcast;
 use autodiff::ndarray::Zip;
 use autodiff::prelude::*;
 use criterion::{BenchmarkId, Criterion};
@@ -38,17 +39,18 @@ fn unzipping(criterion: &mut Criterion) {
     });
 }
 
-/// The value and both partials of ln(eᵃᵇ + 1) · a.
+/// ln(eᵃᵇ + 1) · a: its values and both partials, and then the whole gradient of their sum.
 fn fusing(criterion: &mut Criterion) {
     const LEN: usize = 4096;
-    let (a, b) = (
-        matrix(64, 0.0).flatten().to_owned(),
-        matrix(64, 1.0).flatten().to_owned(),
-    );
-    let mut gradient = vec![0.0; 2 * LEN];
+    let [a, b] = [0.0, 1.0].map(|phase| matrix(64, phase).flatten().to_owned());
+    let (mut values, mut gradient) = (vec![0.0; LEN], vec![0.0; 2 * LEN]);
 
     let mut group = criterion.benchmark_group("fused");
-    group.bench_function("broadcast", |bencher| {
+    group.bench_function("values and partials", |bencher| {
+        let rule = Broadcast::new((&a, &b), |(a, b)| ((a * b).exp() + 1.0).ln() * a);
+        bencher.iter(|| rrule(rule, (black_box(&a), black_box(&b))).unwrap())
+    });
+    group.bench_function("gradient", |bencher| {
         let f = |(a, b): (Var<Array1<f64>>, Var<Array1<f64>>)| {
             broadcast((a, b), |(a, b)| ((a * b).exp() + 1.0).ln() * a).sum()
         };
@@ -56,14 +58,13 @@ fn fusing(criterion: &mut Criterion) {
     });
     group.bench_function("libm loop", |bencher| {
         bencher.iter(|| {
-            let ((da, db), mut sum) = (black_box(&mut gradient).split_at_mut(LEN), 0.0);
+            let (z, (da, db)) = black_box((&mut values, gradient.split_at_mut(LEN)));
             let (a, b) = black_box((a.as_slice().unwrap(), b.as_slice().unwrap()));
-            for (((a, b), da), db) in a.iter().zip(b).zip(da).zip(db) {
+            for ((((a, b), z), da), db) in a.iter().zip(b).zip(z).zip(da).zip(db) {
                 let e = (a * b).exp();
                 let (softplus, slope) = ((e + 1.0).ln(), a * e / (e + 1.0));
-                (sum, *da, *db) = (sum + softplus * a, softplus + slope * b, slope * a);
+                (*z, *da, *db) = (softplus * a, softplus + slope * b, slope * a);
             }
-            sum
         })
     });
 }
@@ -102,9 +103,34 @@ fn indexing(criterion: &mut Criterion) {
     }
 }
 
+fn nesting(criterion: &mut Criterion) {
+    let (dense, mut gradient) = (matrix(1000, 0.0), vec![0.0; 1_000_000]);
+    let members = autodiff::recursive_arrays::from_dense(&dense);
+    let mut group = criterion.benchmark_group("recursive");
+    macro_rules! time {
+        ($($name:literal $x:ident),*) => {$(
+            group.bench_function($name, |bencher| {
+                bencher.iter(|| gradient_into(|x| broadcast((x, 0.5), |(a, b)| ((a * b).exp() + 1.0).ln() * a).sum(), black_box(&$x), &mut gradient))
+            });
+        )*};
+    }
+    time!("members" members, "dense" dense);
+
+    for count in [10_000, 100_000] {
+        let (x, gradient) = (
+            VectorOfArray::from(vec![array![1.0, 2.0, 3.0]; count]),
+            &mut gradient[..3 * count],
+        );
+        let each = |x: Var<VectorOfArray<Array1<f64>>>| (0..count).map(|k| x.member(k).sum()).sum();
+        group.bench_function(BenchmarkId::new("member", count), |bencher| {
+            bencher.iter(|| gradient_into(each, black_box(&x), gradient))
+        });
+    }
+}
+
 fn main() {
     let mut criterion = Criterion::default().configure_from_args();
-    for group in [unzipping, fusing, multiplying, indexing] {
+    for group in [unzipping, fusing, multiplying, indexing, nesting] {
         group(&mut criterion);
     }
     criterion.final_summary();

@@ -12,7 +12,7 @@ const LAYERS: [&[&str]; 6] = [
         "chainrules-broadcast",
         "chainrules-linalg",
     ],
-    &["distributions", "measure-base"],
+    &["distributions", "measure-base", "recursive-arrays"],
     &["autodiff-tape"],
     &["autodiff"],
 ];

@@ -1,6 +1,6 @@
 //! Reverse-mode derivatives.
 
-use chainrules_core::engine::{Level, borrow};
+use chainrules_core::engine::{Level, borrow, elements::write_flat};
 use chainrules_core::num_traits::One;
 use chainrules_core::{Argument, Differentiable, Error, Form, Of, Pullback, tangent};
 
@@ -100,15 +100,7 @@ pub fn try_gradient_into<X: Inputs>(
         "gradient_into: the gradient has {len} elements, but `out` has {}",
         out.len()
     );
-    let mut out = out.iter_mut();
-    FormOf::<X>::for_each(
-        borrow::<FormOf<X>, X::Scalar>(&gradient),
-        &mut |dx: X::Scalar| {
-            if let Some(out) = out.next() {
-                *out = dx;
-            }
-        },
-    );
+    write_flat::<FormOf<X>, X::Scalar>(out, borrow::<FormOf<X>, X::Scalar>(&gradient));
     FormOf::<X>::recycle::<X::Scalar>(gradient);
     Ok(y)
 }

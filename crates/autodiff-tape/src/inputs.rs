@@ -66,8 +66,8 @@ macro_rules! single {
     };
 }
 single!([V: Differentiable] &V as V, |x| x.to_tangent());
-single!([T: Real] &[T] as Array1<T>, |x| Vector::map(&ArrayView1::from(x), &mut |x: T| x));
-single!([T: Real, D: Dimension + 'static] ArrayView<'_, T, D> as Array<T, D>, |x| Dense::map(&x, &mut |x: T| x));
+single!([T: Real] &[T] as Array1<T>, |x| Vector::copy::<T>(&ArrayView1::from(x)));
+single!([T: Real, D: Dimension + 'static] ArrayView<'_, T, D> as Array<T, D>, |x| Dense::copy::<T>(&x));
 
 macro_rules! several {
     ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $a:ident $_da:ident $i:tt),*) => {

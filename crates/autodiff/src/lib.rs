@@ -17,10 +17,15 @@
 //! | `linalg` | yes | the module `linalg`: matrix products, solves and factorisations |
 //! | `measures` | yes | the module `measures`: constrained parameters |
 //! | `distributions` | yes | the module `distributions`: log densities |
+//! | `recursive-arrays` | yes | the module `recursive_arrays`: solutions and partitioned states |
 //! | `nuts` | no | the module `nuts`: the No-U-Turn sampler |
+//! | `argmin` | no | the module `optimize`: a function as a problem for argmin's solvers |
+//! | `serde` | no | storing recursive arrays and derived tangents |
 
 #[cfg(feature = "nuts")]
 pub mod nuts;
+#[cfg(feature = "argmin")]
+pub mod optimize;
 
 pub use autodiff_tape::*;
 pub use chainrules_core::num_complex;
@@ -31,6 +36,8 @@ pub use chainrules_linalg as linalg;
 pub use distributions;
 #[cfg(feature = "measures")]
 pub use measure_base as measures;
+#[cfg(feature = "recursive-arrays")]
+pub use recursive_arrays;
 pub use {
     chainrules_arrays as arrays, chainrules_broadcast as broadcast, chainrules_core as chainrules,
     ndarray, num_traits,
@@ -60,6 +67,11 @@ pub mod prelude {
     pub use measure_base::{RevCumsum, Unconstrained, report, rev_cumsum};
     pub use ndarray::{ArcArray1, ArcArray2, prelude::*};
     pub use num_traits::{self, Float, One, Zero};
+    #[cfg(feature = "recursive-arrays")]
+    pub use recursive_arrays::{
+        ArrayPartition, DiffEqArray, Indexed, Partitioned, Timed, VectorOfArray, array_partition,
+        diff_eq_array, vector_of_array,
+    };
 
     #[cfg(feature = "nuts")]
     pub use crate::nuts::Nuts;

@@ -77,7 +77,7 @@ impl LaneMap {
 
     /// The result, and what the derivatives need: the softmax, or else the argument.
     fn evaluate<W: Real<Base = f64>>(self, lanes: Lanes, x: &[W]) -> (Buffer<W>, Buffer<W>) {
-        let (mut y, mut kept) = (Buffer::mapped(x, |x| x), Buffer::mapped(x, |x| x));
+        let (mut y, mut kept) = (Buffer::copied(x), Buffer::copied(x));
         match self {
             Self::Cumsum => lanes
                 .of_mut(&mut y)
@@ -159,7 +159,7 @@ fn each_lane<K: Form, T: Real>(
     d: &Of<K, T>,
     f: impl Fn(&[T::Wide], &mut [T::Wide]),
 ) -> Buffer<T::Wide> {
-    let mut d = Buffer::mapped(&lanes.gather(&Elements::<T>::of::<K>(d)), |d| d);
+    let mut d = Buffer::copied(&lanes.gather(&Elements::<T>::of::<K>(d)));
     lanes
         .of(kept)
         .zip(lanes.of_mut(&mut d))

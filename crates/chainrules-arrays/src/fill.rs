@@ -83,7 +83,7 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Cell>, D: Dimension + 'static>
 
 impl Replicate {
     fn value<K: Form, T: Real>(self, x: &K::Ref<T>) -> Vec<Of<K, T>> {
-        (0..self.0).map(|_| K::map(x, &mut |x: T| x)).collect()
+        (0..self.0).map(|_| K::copy::<T>(x)).collect()
     }
 }
 

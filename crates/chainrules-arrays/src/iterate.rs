@@ -90,5 +90,5 @@ where
 }
 
 fn copy<X: Differentiable>(x: &Input<X>) -> Tangent<X> {
-    X::Form::map(&**x, &mut |x: X::Scalar| x)
+    X::Form::copy::<X::Scalar>(&**x)
 }

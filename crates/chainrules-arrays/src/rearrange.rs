@@ -192,12 +192,6 @@ impl<T: Real, V: Differentiable> Rule1<Array<T, Ix1>> for Unflatten<'_, V> {
     }
 }
 
-fn copy<T: Real, D: Dimension + 'static>(x: &ArrayRef<T, D>) -> Array<T, D> {
-    let mut y = pool::blank(x.raw_dim());
-    y.assign(x);
-    y
-}
-
 fn add<T: Real, D: Dimension>(dx: &mut ArrayRef<T, D>, dy: &ArrayRef<T, D>) {
     dx.zip_mut_with(dy, |dx, &dy| *dx += dy);
 }
@@ -219,7 +213,7 @@ impl<D: Dimension + 'static> Permute<D> {
     }
 
     fn value<T: Real>(&self, x: &ArrayRef<T, D>) -> Array<T, D> {
-        copy(&x.view().permuted_axes(self.0.clone()))
+        Dense::copy(&x.view().permuted_axes(self.0.clone()))
     }
 
     fn adjoint<T: Real>(&self, dy: &Array<T, D>, dx: &mut Array<T, D>) {
@@ -245,7 +239,7 @@ impl Reverse {
     }
 
     fn value<T: Real, D: Dimension + 'static>(&self, x: &ArrayRef<T, D>) -> Array<T, D> {
-        copy(&x.slice_axis(self.0, Self::BACKWARDS))
+        Dense::copy(&x.slice_axis(self.0, Self::BACKWARDS))
     }
 
     fn adjoint<T: Real, D: Dimension>(&self, dy: &Array<T, D>, dx: &mut Array<T, D>) {
@@ -268,7 +262,7 @@ impl IndexAxis {
         &self,
         x: &ArrayRef<T, D>,
     ) -> Array<T, D::Smaller> {
-        copy(&x.index_axis(self.0, self.1))
+        Dense::copy(&x.index_axis(self.0, self.1))
     }
 
     fn adjoint<T: Real, D: RemoveAxis>(&self, dy: &Array<T, D::Smaller>, dx: &mut Array<T, D>) {

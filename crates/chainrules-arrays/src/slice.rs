@@ -36,8 +36,8 @@ impl<T: Real, D: Dimension + 'static, I: SliceArg<D> + 'static> Rule1<Array<T, D
         check_bounds(self.0.as_ref(), x.shape());
         let run = as_run(self.0.as_ref()).filter(|_| is::<I::OutDim, Ix1>());
         let y = match (run.clone(), x.as_slice()) {
-            (Some(run), Some(x)) => retype(Vector::map(&aview1(&x[run]), &mut |x: T| x)),
-            _ => Dense::map(&x.slice(&self.0), &mut |x: T| x),
+            (Some(run), Some(x)) => retype(Vector::copy::<T>(&aview1(&x[run]))),
+            _ => Dense::copy::<T>(&x.slice(&self.0)),
         };
         Ok((y, move |dy: &Self::Output, dx: Sink<Array<T, D>>| {
             dx.add_with(|dx| match (run.clone(), dx.as_slice_mut(), dy.as_slice()) {

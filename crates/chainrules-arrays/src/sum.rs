@@ -1,6 +1,6 @@
 //! Sums and means, accumulated in double precision.
 
-use chainrules_broadcast::{complex::complex, elementwise};
+use chainrules_broadcast::{broadcast_sum, complex::complex, elementwise};
 use chainrules_core::engine::elements::{
     self, Elements, add_in_double_precision, write_elements, write_slice,
 };
@@ -59,6 +59,25 @@ pub fn mean_axis<A: Argument<Form: Numeric<Dim: RemoveAxis>>>(
     )
 }
 
+/// Σ aᵢ bᵢ over all elements of two real arrays of one shape.
+///
+/// # Panics
+/// If the shapes differ.
+#[track_caller]
+pub fn dot<A, B>(a: A, b: B) -> Promoted<(A, B)>
+where
+    A: Argument<Form: Container, Scalar: Promote<B::Scalar>>,
+    B: Argument<Form = A::Form>,
+{
+    fn shape<A: Argument>(x: &A) -> Shape {
+        A::Form::shape::<<A::Scalar as engine::Level>::Inner>(&A::operand::<A::Scalar>(x).value)
+    }
+    if shape(&a) != shape(&b) {
+        panic!("{}", Error::shape_mismatch("dot", shape(&a), shape(&b)));
+    }
+    broadcast_sum((a, b), |(a, b)| a * b)
+}
+
 /// The rule of [`sum`].
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
@@ -71,7 +90,7 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule1<X> for Sum {
         let mut y = T::zero().widen();
         X::Form::runs(&x, &mut |run: &[T]| y += elements::sum(run).widen());
         Ok((T::narrow(y), |&dy: &T, dx: Sink<X>| {
-            elements::write_runs(dx, |_, dx, add| match add {
+            elements::write_runs(dx, |dx, add| match add {
                 true => dx.iter_mut().for_each(|dx| *dx += dy),
                 false => dx.fill(dy),
             });

@@ -191,7 +191,7 @@ fn updated<T: Real, D: Dimension + 'static, E: Dimension>(
     x: &ArrayRef<T, D>,
     values: &ArrayRef<T, E>,
 ) -> Array<T, D> {
-    let mut y = Dense::map(x, &mut |x: T| x);
+    let mut y = Dense::copy::<T>(x);
     update.write(&mut y, values);
     y
 }

@@ -2,12 +2,13 @@
 
 use std::array::from_fn;
 
-use chainrules_core::engine::pool::{self, Buffer};
+use chainrules_core::engine::pool;
 use chainrules_core::engine::{Level, assembled};
 use chainrules_core::*;
 
-use crate::kernel::Plan;
-use crate::linearization::{Flat, Linearize, Slope};
+use crate::formula::Partial;
+use crate::kernel::{Pass, Plan, Sums};
+use crate::linearization::Linearize;
 use crate::{Broadcast, Broadcastable};
 
 /// The tuple of `N` values of type `X`.
@@ -149,26 +150,25 @@ where
 {
     const FUNCTION: &'static str = "broadcast_dual";
 
-    fn linearize<P: Plan<N>>(self, flat: Flat<T, N>, values: &mut [T]) -> [Slope<T>; N] {
-        let mut slopes = flat
-            .tracked
-            .map(|tracked| tracked.then(|| Buffer::blank(flat.len, T::zero())));
+    fn known(&self, _: usize) -> Partial {
+        Partial::Computed
+    }
+
+    fn run<P: Plan<N>>(&self, pass: Pass<T, N>) -> Sums<T, N> {
         let units: [[T; N]; N] = from_fn(|i| from_fn(|j| T::from_constant(f64::from(i == j))));
-        for (index, value) in values.iter_mut().enumerate() {
-            let x: [T; N] = from_fn(|i| flat.arguments[i][if P::SCALARS[i] { 0 } else { index }]);
+        for index in 0..pass.len {
+            let x: [T; N] = from_fn(|i| pass.arguments[i][if P::SCALARS[i] { 0 } else { index }]);
             // Dual numbers carry no tag, so a captured derivative would pass for an argument's.
             assert!(
                 size_of::<F>() == 0 || self.0(x.map(Dual::constant).into()).is_lifted(),
                 "broadcast_dual: the closure captures a derivative: pass that value in the tuple, or use `broadcast_tracked`"
             );
             let y = self.0(from_fn(|i| Dual::new(x[i], units[i])).into());
-            *value = y.value();
-            for (slopes, slope) in slopes.iter_mut().zip(y.tangents()) {
-                if let Some(slopes) = slopes {
-                    slopes[index] = slope;
-                }
+            pass.values[index] = y.value();
+            for i in (0..N).filter(|&i| pass.wanted[i]) {
+                pass.partials[i][index] = y.tangents()[i];
             }
         }
-        slopes.map(|slopes| slopes.map_or(Slope::Unwanted, Slope::Stored))
+        (T::zero(), [T::zero(); N])
     }
 }

@@ -31,6 +31,25 @@ pub fn elementwise<R, Args: Elementwise<R>>(
     arguments.apply_to_elements(rule)
 }
 
+/// An operator in the precision `P`: the first of `rules`, or the second if an operand is a `bool`.
+#[inline(always)]
+#[track_caller]
+pub fn arithmetic<P: Primitive, A: Term<P>, B: Term<P>, R, WithBool>(
+    rules: (R, WithBool),
+    a: A,
+    b: B,
+) -> At<<(A::Numbers, B::Numbers) as Elementwise<R>>::Form, Promoted<(A::Numbers, B::Numbers)>>
+where
+    (A::Numbers, B::Numbers): Elementwise<R> + Elementwise<WithBool>,
+{
+    let numbers = (A::numbers(a), B::numbers(b));
+    if const { A::IS_BOOL || B::IS_BOOL } {
+        engine::retype(elementwise(rules.1, numbers))
+    } else {
+        elementwise(rules.0, numbers)
+    }
+}
+
 /// A tuple of scalars and arrays to whose elements the scalar rule `R` applies.
 #[diagnostic::on_unimplemented(message = "`{R}` does not apply to the elements of `{Self}`")]
 pub trait Elementwise<R>: Arguments {

@@ -18,7 +18,7 @@ pub trait Plan<const N: usize> {
 }
 
 /// One pass. A scalar argument is a slice of length 1, and an output that is not wanted is empty.
-pub(crate) struct Pass<'a, T, const N: usize> {
+pub struct Pass<'a, T, const N: usize> {
     pub(crate) len: usize,
     pub(crate) arguments: [&'a [T]; N],
     pub(crate) wanted: [bool; N],

@@ -27,6 +27,7 @@ mod expression;
 mod formula;
 mod kernel;
 mod linearization;
+mod pieces;
 mod regression;
 mod rules;
 mod scan;
@@ -49,7 +50,7 @@ pub use unzip_broadcast::{Formulas, UnzipBroadcast, unzip_broadcast};
 /// What the workspace's own crates build on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
-    pub use crate::elementwise::Route;
+    pub use crate::elementwise::{Route, arithmetic};
     pub use crate::formula::{Formula, Function, Partial};
     pub use crate::regression::Regression;
     pub use crate::shape::check_shapes;

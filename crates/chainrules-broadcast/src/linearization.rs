@@ -11,6 +11,7 @@ use ndarray::Dimension;
 
 use crate::formula::{Formula, Partial};
 use crate::kernel::{Pass, Plan, Sums};
+use crate::pieces::Pieces;
 use crate::shape::{Outline, add_shrunk, extent, fills};
 
 /// A way to evaluate a function of `N` elements with its partials.
@@ -18,18 +19,25 @@ pub trait Linearize<T: Real, const N: usize> {
     /// The name in error messages.
     const FUNCTION: &'static str;
 
-    /// Writes the values, and returns the slopes.
+    /// What is known of a partial beforehand.
+    fn known(&self, argument: usize) -> Partial;
+
+    /// Carries out a pass.
     #[track_caller]
-    fn linearize<P: Plan<N>>(self, flat: Flat<T, N>, values: &mut [T]) -> [Slope<T>; N];
+    fn run<P: Plan<N>>(&self, pass: Pass<T, N>) -> Sums<T, N>;
 }
 
 impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
     const FUNCTION: &'static str = F::NAME;
 
     #[inline(always)]
-    fn linearize<P: Plan<N>>(self, flat: Flat<T, N>, values: &mut [T]) -> [Slope<T>; N] {
-        flat.linearize::<P>(self, values, |pass| pass.run::<P, _>(self))
-            .1
+    fn known(&self, argument: usize) -> Partial {
+        self.partial(argument)
+    }
+
+    #[inline(always)]
+    fn run<P: Plan<N>>(&self, pass: Pass<T, N>) -> Sums<T, N> {
+        pass.run::<P, F>(*self)
     }
 }
 
@@ -56,27 +64,25 @@ impl<T: Real, const N: usize> Flat<'_, T, N> {
     #[inline(always)]
     pub(crate) fn linearize<P: Plan<N>>(
         self,
-        formula: impl Formula<N>,
+        function: &impl Linearize<T, N>,
         values: &mut [T],
         run: impl FnOnce(Pass<T, N>) -> Sums<T, N>,
     ) -> (T, [Slope<T>; N]) {
-        let mut slopes = self.blank_slopes::<P>(formula);
-        let (total, totals) = run(self.pass::<P>(0..self.len, values, &mut slopes));
-        unrolled!(i < N => {
-            if let (true, Slope::Uniform(slope)) = (P::SUMMED, &mut slopes[i]) {
-                *slope = totals[i];
-            }
-        });
-        (total, slopes)
+        let mut slopes = self.blank_slopes::<P>(function);
+        let sums = run(self.pass::<P>(0..self.len, values, &mut slopes, 0));
+        (settle::<P, T, N>(&mut slopes, sums), slopes)
     }
 
     /// The slopes that are known beforehand, and room for the others.
     #[inline(always)]
-    pub(crate) fn blank_slopes<P: Plan<N>>(&self, formula: impl Formula<N>) -> [Slope<T>; N] {
+    pub(crate) fn blank_slopes<P: Plan<N>>(
+        &self,
+        function: &impl Linearize<T, N>,
+    ) -> [Slope<T>; N] {
         let mut slopes = [const { Slope::Unwanted }; N];
         unrolled!(i < N => {
             if self.tracked[i] {
-                slopes[i] = match formula.partial(i) {
+                slopes[i] = match function.known(i) {
                     _ if P::SUMMED && P::SCALARS[i] => Slope::Uniform(T::zero()),
                     Partial::Constant(slope) if !P::SUMMED => Slope::Uniform(T::from_constant(slope)),
                     Partial::Argument(j) if !P::SUMMED && P::SCALARS[j] => Slope::Uniform(self.arguments[j][0]),
@@ -88,13 +94,15 @@ impl<T: Real, const N: usize> Flat<'_, T, N> {
         slopes
     }
 
-    /// The pass over the elements in `range`, whose results go to `values`.
+    /// The pass over the elements in `range`, whose results go to `values`. Element 0 has its slopes
+    /// at `offset`.
     #[inline(always)]
     pub(crate) fn pass<'a, P: Plan<N>>(
         &'a self,
         range: Range<usize>,
         values: &'a mut [T],
         slopes: &'a mut [Slope<T>; N],
+        offset: usize,
     ) -> Pass<'a, T, N> {
         let mut pass = Pass {
             len: range.len(),
@@ -109,13 +117,28 @@ impl<T: Real, const N: usize> Flat<'_, T, N> {
             }
             match slope {
                 Slope::Stored(buffer) => {
-                    (pass.wanted[i], pass.partials[i]) = (true, &mut buffer[range.clone()])
+                    (pass.wanted[i], pass.partials[i]) =
+                        (true, &mut buffer[offset..][range.clone()])
                 }
                 _ => pass.wanted[i] = P::SUMMED && self.tracked[i],
             }
         }
         pass
     }
+}
+
+/// Gives the scalars of a summed pass their slopes, and returns its value.
+#[inline(always)]
+pub(crate) fn settle<P: Plan<N>, T: Real, const N: usize>(
+    slopes: &mut [Slope<T>; N],
+    (total, totals): Sums<T, N>,
+) -> T {
+    unrolled!(i < N => {
+        if let (true, Slope::Uniform(slope)) = (P::SUMMED, &mut slopes[i]) {
+            *slope = totals[i];
+        }
+    });
+    total
 }
 
 impl<T: Real> Slope<T> {
@@ -143,7 +166,12 @@ impl<T: Real> Slope<T> {
         dx: Sink<V>,
     ) {
         match self.factor(&[]) {
-            Factor::Each(slopes) => pull::<J, V>(dx, slopes, Factor::Uniform(dy), from),
+            Factor::Each(slopes) => match Pieces::of::<J>(from)
+                .filter(|pieces| pieces.fit::<J, V>(&dx))
+            {
+                Some(pieces) => pieces.pull(dx, |_, range| (&slopes[range], Factor::Uniform(dy))),
+                None => pull::<J, V>(dx, slopes, Factor::Uniform(dy), from),
+            },
             Factor::Uniform(total) => write_elements(dx, |out, add| {
                 out[0] = dy.strong_mul(total) + if add { out[0] } else { T::zero() }
             }),

@@ -149,7 +149,7 @@ macro_rules! rule {
                 $(let $a = flatten::<$A::Form, Vector, T>(&$a, &rows);)*
                 let (b, mut slopes_b) = (Elements::of_view(b.view()), Buffer::blank(columns, T::zero()));
                 let flat = Flat { len: rows.size(), arguments: [$(&*$a),*], tracked, as_given: [false; $N] };
-                let (y, slopes) = flat.linearize::<Planned<($($A::Form,)*), true>>(self.0, &mut [], |pass| {
+                let (y, slopes) = flat.linearize::<Planned<($($A::Form,)*), true>>(&self.0, &mut [], |pass| {
                     self.run::<Planned<($($A::Form,)*), true>, T, $N>(pass, &b, &mut slopes_b)
                 });
 

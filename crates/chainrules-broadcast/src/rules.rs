@@ -6,10 +6,12 @@ use chainrules_core::engine::elements::{Elements, strong_scale};
 use chainrules_core::engine::pool::{self, Buffer};
 use chainrules_core::engine::{Extent, borrow};
 use chainrules_core::*;
+use chainrules_math::slices::Factor;
 
 use crate::formula::Formula;
 use crate::kernel::Plan;
 use crate::linearization::{Flat, Linearize, Slope, pull};
+use crate::pieces::{Pieces, Source};
 use crate::shape::{flatten, joined, stretch};
 use crate::unzip_broadcast::{Formulas, UnzipBroadcast};
 
@@ -79,6 +81,16 @@ macro_rules! rules {
                 f(Flat { len: extent.size(), arguments: [$(&*$a),*], tracked, as_given })
             }
 
+            fn sources<'a, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                pieces: &Pieces<<Joined<$Forms> as Numeric>::Dim>,
+                ($($a,)*): ($(&'a Input<$A>,)*),
+            ) -> ([Source<'a, T>; $N], [bool; $N])
+            where
+                $Forms: Forms,
+            {
+                ([$(pieces.source::<$A::Form, Joined<$Forms>, T>($a)),*], [$($a.is_tracked()),*])
+            }
+
             #[inline(always)]
             #[track_caller]
             fn evaluate<F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
@@ -89,8 +101,16 @@ macro_rules! rules {
                 $Forms: Forms,
             {
                 let extent = joined!(Joined<$Forms>, T, F::FUNCTION, $($a => $A::Form),*);
+                if const { Joined::<$Forms>::IS_RECURSIVE } && let Some(pieces) = Pieces::of::<Joined<$Forms>>(&extent) {
+                    let (mut y, mut runs) = (Joined::<$Forms>::blank::<T>(&extent), Vec::new());
+                    Joined::<$Forms>::runs_mut(&mut y, &mut |run| runs.push(run));
+                    let (_, slopes) = pieces.linearize::<Planned<$Forms, false>, T, $N>(&function, sources(&pieces, ($($a,)*)), runs);
+                    return (y, extent, slopes);
+                }
                 let mut y = pool::take(extent.size(), T::zero());
-                let slopes = with_flat(&extent, ($($a,)*), #[inline(always)] |flat| function.linearize::<Planned<$Forms, false>>(flat, &mut y));
+                let (_, slopes) = with_flat(&extent, ($($a,)*), #[inline(always)] |flat| {
+                    flat.linearize::<Planned<$Forms, false>>(&function, &mut y, |pass| function.run::<Planned<$Forms, false>>(pass))
+                });
                 (Joined::<$Forms>::from_elements(&extent, y), extent, slopes)
             }
 
@@ -108,6 +128,21 @@ macro_rules! rules {
             ) where
                 $Forms: Forms,
             {
+                if const { Joined::<$Forms>::IS_RECURSIVE }
+                    && let Some(pieces) = Pieces::of::<Joined<$Forms>>(extent)
+                    $(&& pieces.fit::<Joined<$Forms>, $A>(&$da))*
+                {
+                    let dy = pieces.source::<Joined<$Forms>, Joined<$Forms>, T>(borrow::<Joined<$Forms>, T>(dy));
+                    let kept = [$(kept.$i.as_ref().map_or(Source::Runs(Vec::new()), |x| pieces.source::<$A::Form, Joined<$Forms>, T>(x))),*];
+                    $(pieces.pull($da, |piece, range| {
+                        let factor = match slopes[$i] {
+                            Slope::Argument(j) => Factor::Each(kept[j].get(piece, range.clone())),
+                            _ => slopes[$i].factor(&[]).skip(range.start),
+                        };
+                        (dy.get(piece, range), factor)
+                    });)*
+                    return;
+                }
                 let dy = Elements::<T>::of::<Joined<$Forms>>(dy);
                 let kept = [$(kept.$i.as_ref().map_or(Elements::Borrowed(&[]), |x| $A::Form::elements::<T>(x))),*];
                 let kept = [$(&*kept[$i]),*];
@@ -161,9 +196,13 @@ macro_rules! rules {
                 #[inline(always)]
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, $($A),*>), Infallible> {
                     let extent = joined!(Joined<$Forms>, T, F::NAME, $(&$a => $A::Form),*);
-                    let (y, slopes) = with_flat(&extent, ($(&$a,)*), #[inline(always)] |flat| {
-                        flat.linearize::<Planned<$Forms, true>>(self.0, &mut [], |pass| pass.run::<Planned<$Forms, true>, _>(self.0))
-                    });
+                    let (y, slopes) = if const { Joined::<$Forms>::IS_RECURSIVE } && let Some(pieces) = Pieces::of::<Joined<$Forms>>(&extent) {
+                        pieces.linearize::<Planned<$Forms, true>, T, $N>(&self.0, sources(&pieces, ($(&$a,)*)), Vec::new())
+                    } else {
+                        with_flat(&extent, ($(&$a,)*), #[inline(always)] |flat| {
+                            flat.linearize::<Planned<$Forms, true>>(&self.0, &mut [], |pass| pass.run::<Planned<$Forms, true>, _>(self.0))
+                        })
+                    };
                     Ok((y, move |&dy: &T, $($da: Sink<$A>),*| {
                         $(slopes[$i].pull_sum::<Joined<$Forms>, $A>(dy, &extent, $da);)*
                     }))

@@ -81,7 +81,7 @@ fn run<P: Plan<N>, T: Real, const N: usize>(
     (steps.arguments[0], steps.tracked[0]) = (&states[..steps.len], true);
     let mut recomputed = Buffer::blank(steps.len, T::zero());
     let (_, slopes) =
-        steps.linearize::<P>(formula, &mut recomputed, |pass| pass.run::<P, _>(formula));
+        steps.linearize::<P>(&formula, &mut recomputed, |pass| pass.run::<P, _>(formula));
     (y, slopes)
 }
 

@@ -54,14 +54,13 @@ where
     type Error = Infallible;
 
     fn rrule(self, x: Input<X>) -> Result<(Y, impl Pullback1<Y, X>), Infallible> {
-        Ok((
-            unzip(X::Form::map(&*x, &mut |x: T| x)),
-            |dy: &Y, dx: Sink<X>| dx.add_value(X::zip(dy.to_tangent())),
-        ))
+        Ok((unzip(X::Form::copy::<T>(&*x)), |dy: &Y, dx: Sink<X>| {
+            dx.add_value(X::zip(dy.to_tangent()))
+        }))
     }
 
     fn frule(self, x: Input<X>) -> Result<(Y, impl Pushforward1<Y, X>), Infallible> {
-        linear(x, |x| unzip(X::Form::map(x, &mut |x: T| x)))
+        linear(x, |x| unzip(X::Form::copy::<T>(x)))
     }
 }
 

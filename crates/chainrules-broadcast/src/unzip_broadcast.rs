@@ -87,14 +87,14 @@ macro_rules! formulas {
             }
 
             fn evaluate<P: Plan<N>, T: Real>(self, flat: Flat<T, N>) -> ([Vec<T>; $M], [[Slope<T>; N]; $M]) {
-                let mut slopes = [$(flat.blank_slopes::<P>(self.$i)),*];
+                let mut slopes = [$(flat.blank_slopes::<P>(&self.$i)),*];
                 let mut values: [Vec<T>; $M] = std::array::from_fn(|_| pool::take_room(flat.len));
                 for start in (0..flat.len).step_by(TILE) {
                     let tile = start..flat.len.min(start + TILE);
                     $(
                         // Growing by a tile spares fresh memory a pass of its own to be zeroed.
                         values[$i].resize(tile.end.max(values[$i].len()), T::zero());
-                        flat.pass::<P>(tile.clone(), &mut values[$i][tile.clone()], &mut slopes[$i]).run::<P, _>(self.$i);
+                        flat.pass::<P>(tile.clone(), &mut values[$i][tile.clone()], &mut slopes[$i], 0).run::<P, _>(self.$i);
                     )*
                 }
                 values.iter_mut().for_each(|values| values.truncate(flat.len));

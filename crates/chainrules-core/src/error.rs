@@ -32,6 +32,17 @@ pub enum Error {
         right: Box<Shape>,
     },
 
+    /// Members of different shapes cannot be one dense array.
+    #[error("the array is ragged: member {member} has the shape {shape}, but member 0 has {first}")]
+    Ragged {
+        /// The first member that differs.
+        member: usize,
+        /// Its shape.
+        shape: Box<Shape>,
+        /// The shape of member 0.
+        first: Box<Shape>,
+    },
+
     /// A matrix cannot be factorised. A sampler treats this as a rejected point.
     #[error("{function}: {cause}")]
     Factorization {

@@ -80,9 +80,15 @@ impl Expansion<'_> {
             .map(|i| format_ident!("field{i}"))
             .collect();
         let indices = 0..parameters.len();
+        let serde = cfg!(feature = "serde").then(|| {
+            let path = quote!(#core::engine::serde);
+            let name = path.to_string();
+            quote!(#[derive(#path::Serialize, #path::Deserialize)] #[serde(crate = #name, deny_unknown_fields)])
+        });
         quote! {
             #[doc = #doc]
             #[derive(Clone, Debug, PartialEq)]
+            #serde
             #visibility struct #tangent<#(#parameters),*> #body
 
             #core::__product!(
@@ -158,8 +164,8 @@ impl Expansion<'_> {
                     #tangent { #(#tangent_members: #core::Differentiable::to_tangent(&self.#members)),* }
                 }
 
-                fn add_tangent(&mut self, tangent: &#core::Tangent<Self>) {
-                    #(#core::Differentiable::add_tangent(&mut self.#members, &tangent.#tangent_members);)*
+                fn zip_tangent(&mut self, tangent: &#core::Tangent<Self>, f: &mut impl FnMut(&mut #scalar, #scalar)) {
+                    #(#core::Differentiable::zip_tangent(&mut self.#members, &tangent.#tangent_members, f);)*
                 }
             }
 

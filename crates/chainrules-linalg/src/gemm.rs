@@ -1,6 +1,7 @@
 //! The one matrix product that every rule goes through.
 
 use chainrules_core::engine::elements::Elements;
+use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::{is, retype_slice, retype_slice_mut};
 use chainrules_core::{Matrix, Real, apply};
 use chainrules_math::Element;
@@ -132,6 +133,17 @@ fn multiply_floats<P: Element + ComplexField>(
         gemv::multiply(out, add, a, b.elements);
     } else if a.rows == 1 {
         gemv::multiply(out, add, b.transposed(), a.elements);
+    } else if !a.by_rows && b.columns >= WORTH_TRANSPOSING {
+        multiply_floats(
+            out,
+            add,
+            Packed {
+                elements: &by_rows(a),
+                by_rows: true,
+                ..a
+            },
+            b,
+        );
     } else {
         let out = MatMut::from_row_major_slice_mut(out, a.rows, b.columns);
         let accumulate = if add { Accum::Add } else { Accum::Replace };
@@ -144,4 +156,30 @@ fn multiply_floats<P: Element + ComplexField>(
             Par::Seq,
         );
     }
+}
+
+/// faer reads the left factor where it lies, which by columns can take twice as long. From this many columns
+/// of the product on, a copy costs little beside that.
+const WORTH_TRANSPOSING: usize = 128;
+
+/// The elements of a matrix that is stored by columns.
+#[inline(never)]
+fn by_rows<P: Element>(a: Packed<P>) -> Buffer<P> {
+    const TILE: usize = 64;
+    let mut rows = Buffer::blank(a.elements.len(), P::nearest(0.0));
+    // Going through a tile makes every access to the matrices contiguous.
+    let mut tile = [[P::nearest(0.0); TILE]; TILE];
+    for top in (0..a.rows).step_by(TILE) {
+        for left in (0..a.columns).step_by(TILE) {
+            let (height, width) = (TILE.min(a.rows - top), TILE.min(a.columns - left));
+            for j in 0..width {
+                let column = &a.elements[(left + j) * a.rows + top..][..height];
+                (0..height).for_each(|i| tile[i][j] = column[i]);
+            }
+            for i in 0..height {
+                rows[(top + i) * a.columns + left..][..width].copy_from_slice(&tile[i][..width]);
+            }
+        }
+    }
+    rows
 }

@@ -33,7 +33,7 @@ mod solve;
 mod spectral;
 mod structure;
 
-pub use chainrules_arrays::norm;
+pub use chainrules_arrays::{dot, norm};
 pub use det::*;
 pub use expm::*;
 pub use factorization::*;

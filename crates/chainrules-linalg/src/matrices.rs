@@ -45,7 +45,7 @@ pub(crate) fn build<T: Real>(
 }
 
 pub(crate) fn copy<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
-    Matrix::map(a, &mut |x: T| x)
+    Matrix::copy::<T>(a)
 }
 
 /// `a` with zeros wherever `keep(row, column)` fails.

@@ -1,31 +1,12 @@
-//! Inner, outer and Kronecker products, and the trace.
+//! Outer and Kronecker products, and the trace.
 
 use chainrules_arrays::{diag, insert_axis, reshape, sum};
-use chainrules_broadcast::{broadcast, broadcast_sum};
-use chainrules_core::engine::{Level, dim_of};
+use chainrules_broadcast::broadcast;
+use chainrules_core::engine::dim_of;
 use chainrules_core::*;
 use ndarray::{Axis, Dimension};
 
 use crate::matrices::order;
-
-/// Σ aᵢ bᵢ over all elements of two real arrays of one shape.
-///
-/// # Panics
-/// If the shapes differ.
-#[track_caller]
-pub fn dot<A, B>(a: A, b: B) -> Promoted<(A, B)>
-where
-    A: Argument<Form: Container, Scalar: Promote<B::Scalar>>,
-    B: Argument<Form = A::Form>,
-{
-    fn shape<A: Argument>(x: &A) -> Shape {
-        A::Form::shape::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).value)
-    }
-    if shape(&a) != shape(&b) {
-        panic!("{}", Error::shape_mismatch("dot", shape(&a), shape(&b)));
-    }
-    broadcast_sum((a, b), |(a, b)| a * b)
-}
 
 /// The matrix a bᵀ of two vectors.
 #[track_caller]

@@ -53,6 +53,15 @@ pub enum Factor<'a, T> {
 }
 
 impl<T: Copy> Factor<'_, T> {
+    /// The factors from element `start` on.
+    #[inline(always)]
+    pub fn skip(self, start: usize) -> Self {
+        match self {
+            Self::Uniform(_) => self,
+            Self::Each(factors) => Self::Each(&factors[start..]),
+        }
+    }
+
     /// The factor of element `index`.
     #[inline(always)]
     pub fn get(self, index: usize) -> T {

@@ -84,7 +84,7 @@ impl<K: Form, T: Real> Link<K, T> {
         if let Some(link) = &mut link {
             link.bind(tape);
         }
-        (K::map(&*value, &mut |y: T| y), link)
+        (K::copy::<T>(&*value), link)
     }
 
     #[inline]
@@ -241,7 +241,7 @@ impl<T: Real> Engine<Self> for Var<T> {
     }
 
     fn assemble<K: Form>(Operand { value, link }: Operand<'_, K, Self>) -> At<K, Self> {
-        let copy = || K::map(&*value, &mut |x: T| x);
+        let copy = || K::copy::<T>(&*value);
         retype::<Var<K::Of<T>>, _>(match link {
             None => Var::constant_of(copy()),
             Some(link) if K::IS_SCALAR => Var::scalar(retype(copy()), link.factor, link.id),

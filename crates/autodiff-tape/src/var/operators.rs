@@ -3,6 +3,7 @@
 use std::ops::*;
 
 use chainrules_broadcast::Elementwise;
+use chainrules_broadcast::engine::arithmetic;
 use chainrules_core::engine::{Level, retype};
 use chainrules_core::num_complex::Complex;
 use chainrules_core::{Differentiable, Numeric, Of, Real, Tangent, Term, functions};
@@ -98,12 +99,7 @@ macro_rules! operators {
             #[inline(always)]
             #[track_caller]
             fn $op(self, other: $Right) -> Self::Output {
-                let numbers = (Term::numbers(self), Term::numbers(other));
-                if const { <$Left as Term<Base<V>>>::IS_BOOL || <$Right as Term<Base<V>>>::IS_BOOL } {
-                    elementwise(functions::$WithBool, numbers)
-                } else {
-                    elementwise(functions::$Op, numbers)
-                }
+                retype(arithmetic::<Base<V>, _, _, _, functions::$WithBool>((functions::$Op, functions::$WithBool), self, other))
             }
         }
     };

@@ -119,3 +119,13 @@ impl<V: Differentiable> Var<Box<V>> {
         self.retag()
     }
 }
+
+/// A tracked tuple or `Vec` is a bundle already.
+impl<V: Differentiable<Form: Members>> Bundle for Var<V> {
+    type Form = V::Form;
+    type Scalar = Var<V::Scalar>;
+
+    fn bundle(this: Self) -> At<V::Form, Var<V::Scalar>> {
+        from_scalars(this)
+    }
+}

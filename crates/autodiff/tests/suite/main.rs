@@ -10,6 +10,8 @@ mod matrices;
 mod nesting;
 #[cfg(feature = "nuts")]
 mod nuts;
+#[cfg(feature = "argmin")]
+mod optimize;
 mod programs;
 mod scale;
 mod zeros;

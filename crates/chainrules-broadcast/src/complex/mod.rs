@@ -169,7 +169,7 @@ impl<T: Real, Z: Differentiable<Scalar = T, Form: Numeric>> Rule1<Z> for Part {
 pub struct Conj;
 
 fn conjugated<K: Numeric, T: Real>(z: &K::Ref<T>) -> Buffer<T> {
-    let mut scalars = Buffer::mapped(&K::elements::<T>(z), |x| x);
+    let mut scalars = Buffer::copied(&K::elements::<T>(z));
     for number in scalars.chunks_exact_mut(K::Domain::WIDTH) {
         number[1..].iter_mut().for_each(|im| *im = -*im);
     }

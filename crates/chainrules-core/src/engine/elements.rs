@@ -32,9 +32,10 @@ impl<'a, T: Real> Elements<'a, T> {
     }
 
     /// The scalars in storage of their own.
+    #[inline]
     pub fn into_vec(self) -> Vec<T> {
         match self {
-            Self::Borrowed(elements) => Buffer::mapped(elements, |x| x).into_vec(),
+            Self::Borrowed(elements) => Buffer::copied(elements).into_vec(),
             Self::Copied(elements) => elements.into_vec(),
         }
     }
@@ -126,19 +127,12 @@ pub fn write_elements<V: Differentiable>(
     }
 }
 
-/// [`write_elements`] in pieces, with no copy for a nested value. `write` also gets each piece's offset.
+/// [`write_elements`] in pieces, with no copy for a nested value.
 #[inline(always)]
-pub fn write_runs<V: Differentiable>(
-    sink: Sink<V>,
-    mut write: impl FnMut(usize, &mut [V::Scalar], bool),
-) {
+pub fn write_runs<V: Differentiable>(sink: Sink<V>, mut write: impl FnMut(&mut [V::Scalar], bool)) {
     let Some(like) = sink.like() else { return };
     let mut write_all = |cotangent: &mut Tangent<V>, add| {
-        let mut offset = 0;
-        V::Form::runs_mut(cotangent, &mut |run: &mut [V::Scalar]| {
-            write(offset, run, add);
-            offset += run.len();
-        });
+        V::Form::runs_mut(cotangent, &mut |run: &mut [V::Scalar]| write(run, add));
     };
     if sink.is_empty() {
         let mut cotangent = V::Form::blank_like::<V::Scalar>(like);
@@ -149,17 +143,35 @@ pub fn write_runs<V: Differentiable>(
     }
 }
 
+/// Copies the scalars of `x` to `out`, which has room for just those.
+#[inline]
+pub fn write_flat<K: Form, T: Real>(mut out: &mut [T], x: &K::Ref<T>) {
+    K::runs(x, &mut |run: &[T]| match (
+        out.split_off_mut(..run.len())
+            .expect("the counts are equal"),
+        run,
+    ) {
+        ([out], [x]) => *out = *x,
+        (out, run) => out.copy_from_slice(run),
+    });
+}
+
 /// `scalars`, of which there are as many, in the shape of `like`.
-pub fn in_shape_of<K: Form, T: Real>(like: &K::Ref<T>, mut scalars: &[T]) -> K::Of<T> {
+pub fn in_shape_of<K: Form, T: Real>(like: &K::Ref<T>, scalars: &[T]) -> K::Of<T> {
     let mut value = K::blank_like::<T>(like);
-    K::runs_mut(&mut value, &mut |run: &mut [T]| {
+    read_flat::<K, T>(&mut value, scalars);
+    value
+}
+
+/// The inverse of [`write_flat`].
+pub fn read_flat<K: Form, T: Real>(x: &mut K::Of<T>, mut scalars: &[T]) {
+    K::runs_mut(x, &mut |run: &mut [T]| {
         run.copy_from_slice(
             scalars
                 .split_off(..run.len())
                 .expect("the counts are equal"),
-        );
+        )
     });
-    value
 }
 
 /// Sets `out` to `x`, or adds that if `add`.

@@ -102,7 +102,7 @@ impl<'a, K: Form, S: Real> Operand<'a, K, S> {
     /// The same operand, with no borrow.
     pub fn into_owned<'b>(self) -> Operand<'b, K, S> {
         let value = match self.value {
-            Held::Borrowed(view) => Held::owned(K::map(&*view, &mut |x: S::Inner| x)),
+            Held::Borrowed(view) => Held::owned(K::copy::<S::Inner>(&*view)),
             Held::Inline(value) => Held::Inline(value),
             Held::Shared(kept) => Held::Shared(kept),
         };

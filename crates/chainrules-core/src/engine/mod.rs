@@ -25,6 +25,8 @@ pub use crate::scalar::rule::apply_scalar_rule;
 pub use crate::value::form::ArrayVisitor;
 pub use crate::value::shape::Extent;
 pub use chainrules_math::{Lanes, Simd};
+#[cfg(feature = "serde")]
+pub use serde;
 
 use crate::{Form, Real};
 

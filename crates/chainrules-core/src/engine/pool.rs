@@ -15,11 +15,27 @@ thread_local! {
     static OTHERS: RefCell<Vec<Box<dyn AnyStore>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Buffers of one element type. Those on shelf `k` can hold at least `SMALLEST << k` elements.
+/// Buffers of one element type. Shelf `k` serves lengths up to `SMALLEST << k`.
 struct Store<T>(Vec<Shelf<T>>);
 
 /// Smaller buffers would cost the same.
 const SMALLEST: usize = 32;
+
+/// Up to this length capacities are powers of two, so that any buffer of a shelf will do. A longer buffer
+/// has just the capacity that was asked for.
+const ROUNDED: usize = 1 << 16;
+
+#[inline(always)]
+fn shelf_for(len: usize) -> usize {
+    (usize::BITS - (len.saturating_sub(1) / SMALLEST).leading_zeros()) as usize
+}
+
+/// The smallest buffer that has room. If none has, one is freed to make way for its replacement.
+#[inline(never)]
+fn best_fit<T>(spare: &mut Vec<Vec<T>>, len: usize) -> Option<Vec<T>> {
+    let position = (0..spare.len()).min_by_key(|&i| spare[i].capacity().wrapping_sub(len))?;
+    Some(spare.swap_remove(position)).filter(|buffer| buffer.capacity() >= len)
+}
 
 struct Shelf<T> {
     spare: Vec<Vec<T>>,
@@ -76,12 +92,16 @@ pub fn take<T: Copy + 'static>(len: usize, filler: T) -> Vec<T> {
 /// A buffer with room for `len` elements, which holds any number of leftovers.
 #[inline(always)]
 pub fn take_room<T: Copy + 'static>(len: usize) -> Vec<T> {
-    let index = (usize::BITS - (len.saturating_sub(1) / SMALLEST).leading_zeros()) as usize;
+    let index = shelf_for(len);
     let mut spare = None;
     with_store(|Store(shelves)| {
         if let Some(shelf) = shelves.get_mut(index) {
             shelf.taken_since_trim += 1;
-            spare = shelf.spare.pop();
+            spare = if len <= ROUNDED {
+                shelf.spare.pop()
+            } else {
+                best_fit(&mut shelf.spare, len)
+            };
         }
     });
     spare.unwrap_or_else(|| allocate(index, len))
@@ -98,16 +118,22 @@ fn allocate<T: 'static>(index: usize, len: usize) -> Vec<T> {
             });
         }
     });
-    Vec::with_capacity(len.max(SMALLEST).checked_next_power_of_two().unwrap_or(len))
+    Vec::with_capacity(if len <= ROUNDED {
+        SMALLEST << index
+    } else {
+        len
+    })
 }
 
 /// Keeps `buffer` for a later [`take`], if buffers of its size are in demand.
 #[inline(always)]
 pub fn give<T: Copy + 'static>(buffer: Vec<T>) {
-    let Some(index) = (buffer.capacity() / SMALLEST).checked_ilog2() else {
-        return;
+    let index = match buffer.capacity() {
+        ..SMALLEST => return,
+        capacity @ ..=ROUNDED => (capacity / SMALLEST).ilog2() as usize,
+        capacity => shelf_for(capacity),
     };
-    with_store(|store| match store.0.get_mut(index as usize) {
+    with_store(|store| match store.0.get_mut(index) {
         Some(shelf) if shelf.spare.len() < shelf.taken_since_trim => shelf.spare.push(buffer),
         _ => {}
     });
@@ -177,6 +203,15 @@ impl<T: Copy + 'static> Buffer<T> {
     #[inline]
     pub fn into_vec(mut self) -> Vec<T> {
         std::mem::take(&mut self.0)
+    }
+
+    /// A copy of `source`.
+    #[inline]
+    pub fn copied(source: &[T]) -> Self {
+        let mut buffer = take_room(source.len());
+        buffer.clear();
+        buffer.extend_from_slice(source);
+        Self(buffer)
     }
 
     /// `f` of each element of `source`.

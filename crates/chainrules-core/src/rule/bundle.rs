@@ -93,10 +93,6 @@ where
     }
 }
 
-fn copy<K: Form, T: Real>(x: &K::Ref<T>) -> Of<K, T> {
-    K::map(x, &mut |x: T| x)
-}
-
 /// The tangent of a member that has the value `x`.
 fn seed_or_zero<K: Form, T: Real>(seed: Option<&Of<K, T>>, x: &K::Ref<T>) -> Of<K, T> {
     seed.map_or_else(
@@ -116,7 +112,7 @@ macro_rules! tuple {
             type Error = Infallible;
 
             fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
-                Ok((($(copy::<$A::Form, T>(&$a),)*), |dy: &Self::Output, $($da: Sink<$A>),*| {
+                Ok((($($A::Form::copy::<T>(&$a),)*), |dy: &Self::Output, $($da: Sink<$A>),*| {
                     $(if $da.is_wanted() {
                         $da.add_value(dy.$i.to_tangent());
                     })*
@@ -124,7 +120,7 @@ macro_rules! tuple {
             }
 
             fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
-                Ok((($(copy::<$A::Form, T>(&$a),)*), move |$($da: Option<&Tangent<$A>>),*| {
+                Ok((($($A::Form::copy::<T>(&$a),)*), move |$($da: Option<&Tangent<$A>>),*| {
                     ($(seed_or_zero::<$A::Form, T>($da, &$a),)*)
                 }))
             }
@@ -193,7 +189,7 @@ impl<K: Form, S: Real> Listed<'_, K, S> {
     fn values(&self) -> Vec<Of<K, S::Inner>> {
         self.0
             .iter()
-            .map(|member| copy::<K, S::Inner>(&member.value))
+            .map(|member| K::copy::<S::Inner>(&member.value))
             .collect()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::engine::Failure;
+use crate::engine::{Failure, pool::Pooled};
 use crate::rule::traits::*;
-use crate::{Differentiable, Error, Real, Shape, Sink, Tangent, tangent};
+use crate::{Differentiable, Error, Form, Real, Shape, Sink, Tangent, tangent};
 
 /// The result of `rule` at `primals`, and its pullback, which gives one cotangent per argument.
 ///
@@ -221,14 +221,14 @@ macro_rules! direct_calls {
                 let tracked = [$(tracked($i)),*];
                 $(let $a = primals.$i.hold();)*
                 let (y, pullback) = self.rrule($($a.input(tracked[$i])),*).map_err(Into::into)?;
-                let zeros = ($(tangent::zero(primals.$i),)*);
+                let likes = ($(Pooled::<$A::Form, T>::new($A::Form::blank_like::<T>(&$a)),)*);
                 let accumulate = move |dy: &Tangent<R::Output>, total: Option<($(Tangent<$A>,)*)>| {
                     let failure = Failure::default();
                     let ($(mut $da,)*) = total.map_or_else(Default::default, |total| ($(Some(total.$i),)*));
-                    pullback(dy, $(Sink::optional(&mut $da, tracked[$i].then_some(&zeros.$i), &failure)),*);
+                    pullback(dy, $(Sink::optional(&mut $da, tracked[$i].then_some(&*likes.$i), &failure)),*);
                     match failure.get() {
                         Some(missing) => Err(missing.into()),
-                        None => Ok(($($da.unwrap_or_else(|| zeros.$i.clone()),)*)),
+                        None => Ok(($($da.unwrap_or_else(|| tangent::zero(&*likes.$i)),)*)),
                     }
                 };
                 let pullback = Pullback::new(tangent::shape(&y), accumulate);

@@ -32,7 +32,7 @@ impl<V: Differentiable> Input<'_, V> {
     #[inline(always)]
     pub fn keep(&self) -> Kept<V> {
         self.shared.cloned().unwrap_or_else(|| {
-            let copy = V::Form::map(&*self.view, &mut |x: V::Scalar| x);
+            let copy = V::Form::copy::<V::Scalar>(&*self.view);
             Kept(Rc::new(Pooled::<V::Form, V::Scalar>::new(copy)))
         })
     }

@@ -206,7 +206,7 @@ impl<T: Real, D: Dimension + 'static> Cotangent<Array<T, D>> for ArrayView<'_, T
                 assert_same_shape::<Dense<D>, T, T>("an argument and its cotangent", total, &self);
                 total.zip_mut_with(&self, |total, &x| *total += x);
             }
-            Some(_) => sink.add_value(Dense::map(&self, &mut |x: T| x)),
+            Some(_) => sink.add_value(Dense::copy::<T>(&self)),
             None => {}
         }
     }

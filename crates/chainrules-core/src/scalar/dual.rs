@@ -213,7 +213,7 @@ fn along<K: Form, Y: Argument<Scalar = Dual<T, N>>, T: Real, const N: usize>(
 ) -> (Of<Y::Form, T>, Of<Y::Form, T>) {
     let y = f(Dual::<T, N>::join::<K>(x, |_| dx.clone()));
     let Operand { value, link } = Y::operand::<Dual<T, N>>(&y);
-    let value = Y::Form::map(&*value, &mut |y: T| y);
+    let value = Y::Form::copy::<T>(&*value);
     let dy = link.and_then(|tangents| tangents.into_iter().next());
     let dy = dy.unwrap_or_else(|| tangent::zero(&value));
     (value, dy)

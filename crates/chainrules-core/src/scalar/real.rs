@@ -159,7 +159,7 @@ impl<P: Primitive> Engine<P> for P {
     }
 
     fn assemble<K: Form>(operand: Operand<'_, K, Self>) -> At<K, Self> {
-        retype(K::map(&*operand.value, &mut |x: Self| x))
+        retype(K::copy::<Self>(&*operand.value))
     }
 
     #[inline]

@@ -38,7 +38,7 @@ pub fn zero<V: Differentiable>(x: &V) -> Tangent<V> {
 /// The scalars of `x`.
 pub fn flatten<V: Differentiable>(x: &V) -> Vec<V::Scalar> {
     let mut flat = Vec::new();
-    V::Form::for_each(&*x.hold(), &mut |x| flat.push(x));
+    V::Form::runs(&*x.hold(), &mut |run| flat.extend_from_slice(run));
     flat
 }
 
@@ -69,6 +69,25 @@ pub fn dot<V: Differentiable>(x: &V, y: &V) -> V::Scalar {
     });
     V::Form::recycle::<V::Scalar>(x);
     V::Scalar::narrow(sum)
+}
+
+/// Adds `factor` times `x` to `y`, in place.
+///
+/// # Panics
+/// If the shapes differ.
+#[track_caller]
+pub fn axpy<V: Differentiable>(y: &mut V, factor: V::Scalar, x: &Tangent<V>) {
+    y.zip_tangent(x, &mut |y, x| *y += factor * x);
+}
+
+/// Gives `x` the scalars of `values`, and leaves the rest of it as it is. With [`unflatten`] this fills a
+/// derived struct from a flat vector.
+///
+/// # Panics
+/// If the shapes differ.
+#[track_caller]
+pub fn assign<V: Differentiable>(x: &mut V, values: &Tangent<V>) {
+    x.zip_tangent(values, &mut |x, value| *x = value);
 }
 
 /// `total + cotangent`, in the storage of `total`, for any kind of cotangent.

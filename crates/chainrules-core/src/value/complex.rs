@@ -52,8 +52,8 @@ impl<T: Real> Differentiable for Complex<T> {
         *self
     }
 
-    fn add_tangent(&mut self, tangent: &Self) {
-        *self += tangent;
+    fn zip_tangent(&mut self, tangent: &Self, f: &mut impl FnMut(&mut T, T)) {
+        <Complex<Point> as Form>::zip(self, tangent, f);
     }
 }
 

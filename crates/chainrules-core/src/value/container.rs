@@ -4,7 +4,7 @@ use ndarray::{Array, ArrayRef, DimMax, Dimension, Ix0, Ix1};
 use num_complex::Complex;
 
 use crate::engine::{Extent, pool};
-use crate::{Dense, Form, Grid, Point, Real};
+use crate::{Dense, Error, Form, Grid, Point, Real};
 
 /// The form of a real or complex number, or of an arrangement of such numbers.
 #[diagnostic::on_unimplemented(
@@ -30,9 +30,24 @@ pub trait Numeric: Form {
     #[track_caller]
     fn dim<T: Real>(x: &Self::Ref<T>) -> Self::Dim;
 
+    /// `dim`, with an error for a ragged value in place of the panic.
+    #[doc(hidden)]
+    fn try_dim<T: Real>(x: &Self::Ref<T>) -> Result<Self::Dim, Error> {
+        Ok(Self::dim::<T>(x))
+    }
+
     /// The inverse of `Form::elements`, in which a complex number is two scalars.
     #[doc(hidden)]
     fn from_elements<T: Real>(extent: &Extent<Self::Dim>, elements: Vec<T>) -> Self::Of<T>;
+
+    /// A value whose scalars are arbitrary, for the caller to overwrite.
+    #[doc(hidden)]
+    fn blank<T: Real>(extent: &Extent<Self::Dim>) -> Self::Of<T> {
+        Self::from_elements(
+            extent,
+            pool::take(extent.size() * Self::Domain::WIDTH, T::zero()),
+        )
+    }
 }
 
 /// The form of a real number, or of an arrangement of real numbers.
@@ -62,7 +77,7 @@ pub trait Domain: 'static {
     type Or<Other: Domain>: Domain;
 
     /// The arrangement `K` of numbers of this domain.
-    type Of<K: Container>: Numeric;
+    type Of<K: Container>: Numeric<Dim = K::Dim>;
 
     /// The scalars in one number.
     #[doc(hidden)]

@@ -1,8 +1,10 @@
 //! Values that have a tangent.
 
+use std::any::Any;
+
 use ndarray::{ArcArray, Array, ArrayRef, Dimension};
 
-use crate::engine::Held;
+use crate::engine::{Held, borrow};
 use crate::{Dense, Form, Of, Real, tangent};
 
 /// A value that can be perturbed: a real or complex number, an ndarray array of numbers or of tuples
@@ -14,7 +16,8 @@ use crate::{Dense, Form, Of, Real, tangent};
 /// For a struct `Layer`, the derive adds two items beside it.
 ///
 /// - `LayerTangent`, which is [`Tangent<Layer>`](Tangent). It has each field that is not marked
-///   `#[no_tangent]`, and it adds, subtracts, negates and scales field by field.
+///   `#[no_tangent]`, and it adds, subtracts, negates and scales field by field. With the feature
+///   `serde` it is stored as a struct of those fields.
 /// - The trait `LayerFields`, which gives a tracked `Layer` a method per field. A tuple struct's
 ///   are `_0()`, `_1()` and so on, and a field called `value`, `constant`, `clone` or `into` gets a
 ///   trailing underscore.
@@ -60,8 +63,20 @@ pub trait Differentiable: Sized + 'static {
     ///
     /// # Panics
     /// If the shapes differ.
+    #[inline]
     #[track_caller]
-    fn add_tangent(&mut self, tangent: &Tangent<Self>);
+    fn add_tangent(&mut self, tangent: &Tangent<Self>) {
+        self.zip_tangent(tangent, &mut |x, dx| *x += dx);
+    }
+
+    /// Calls `f` on each scalar, with its partner in `tangent`.
+    #[doc(hidden)]
+    #[track_caller]
+    fn zip_tangent(
+        &mut self,
+        tangent: &Tangent<Self>,
+        f: &mut impl FnMut(&mut Self::Scalar, Self::Scalar),
+    );
 
     #[doc(hidden)]
     fn into_tangent(self) -> Tangent<Self> {
@@ -70,7 +85,12 @@ pub trait Differentiable: Sized + 'static {
 
     #[doc(hidden)]
     fn hold(&self) -> Held<'_, Self::Form, Self::Scalar> {
-        Held::owned(self.to_tangent())
+        match (self as &dyn Any).downcast_ref::<Tangent<Self>>() {
+            Some(same) if !Self::Form::IS_SCALAR => {
+                Held::Borrowed(Self::Form::view(borrow::<Self::Form, Self::Scalar>(same)))
+            }
+            _ => Held::owned(self.to_tangent()),
+        }
     }
 }
 
@@ -93,8 +113,8 @@ macro_rules! __differentiable_scalar {
         }
 
         #[inline]
-        fn add_tangent(&mut self, tangent: &Self) {
-            *self += *tangent;
+        fn zip_tangent(&mut self, tangent: &Self, f: &mut impl FnMut(&mut Self, Self)) {
+            f(self, *tangent);
         }
     };
 }
@@ -115,12 +135,16 @@ macro_rules! differentiable_array {
             type With<S: Real> = Array<S, D>;
 
             fn to_tangent(&self) -> Array<T, D> {
-                Dense::map(self, &mut |x: T| x)
+                Dense::copy::<T>(self)
             }
 
-            fn add_tangent(&mut self, tangent: &Array<T, D>) {
-                tangent::assert_same_shape::<Dense<D>, T, T>("add_tangent", self, tangent);
-                ArrayRef::zip_mut_with(self, tangent, |x, &dx| *x += dx);
+            fn zip_tangent(&mut self, tangent: &Array<T, D>, f: &mut impl FnMut(&mut T, T)) {
+                tangent::assert_same_shape::<Dense<D>, T, T>(
+                    "a value and its tangent",
+                    self,
+                    tangent,
+                );
+                ArrayRef::zip_mut_with(self, tangent, |x, &dx| f(x, dx));
             }
 
             #[inline]
@@ -147,8 +171,8 @@ impl<V: Differentiable> Differentiable for Box<V> {
         V::to_tangent(self)
     }
 
-    fn add_tangent(&mut self, tangent: &Tangent<V>) {
-        V::add_tangent(self, tangent);
+    fn zip_tangent(&mut self, tangent: &Tangent<V>, f: &mut impl FnMut(&mut V::Scalar, V::Scalar)) {
+        V::zip_tangent(self, tangent, f);
     }
 
     fn hold(&self) -> Held<'_, V::Form, V::Scalar> {

@@ -7,7 +7,7 @@ use std::ops::Deref;
 
 use ndarray::{Array, ArrayRef, ArrayView, Dimension, Ix1, Ix2};
 
-use crate::engine::elements::Elements;
+use crate::engine::elements::{Elements, write_flat};
 use crate::engine::pool::{self, Buffer};
 use crate::{Argument, Differentiable, Real, Shape};
 
@@ -72,11 +72,7 @@ pub trait Form: Sized + 'static {
     #[doc(hidden)]
     fn elements<T: Real>(x: &Self::Ref<T>) -> Elements<'_, T> {
         let mut copy = Buffer::blank(Self::len::<T>(x), T::zero());
-        let mut filled = 0;
-        Self::runs(x, &mut |run: &[T]| {
-            copy[filled..][..run.len()].copy_from_slice(run);
-            filled += run.len();
-        });
+        write_flat::<Self, T>(&mut copy, x);
         Elements::Copied(copy)
     }
 
@@ -99,6 +95,12 @@ pub trait Form: Sized + 'static {
 
     #[doc(hidden)]
     fn map<T: Real, U: Real>(x: &Self::Ref<T>, f: &mut impl FnMut(T) -> U) -> Self::Of<U>;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn copy<T: Real>(x: &Self::Ref<T>) -> Self::Of<T> {
+        Self::map(x, &mut |x: T| x)
+    }
 
     /// The caller has checked that the shapes are equal.
     #[doc(hidden)]
@@ -235,7 +237,7 @@ impl<D: Dimension + 'static> Form for Dense<D> {
     fn runs_mut<'a, T: Real>(x: &'a mut Array<T, D>, f: &mut impl FnMut(&'a mut [T])) {
         #[cold]
         fn standardise<T: Real, D: Dimension + 'static>(x: &mut Array<T, D>) {
-            *x = Dense::map(x, &mut |x: T| x);
+            *x = Dense::copy::<T>(x);
         }
         if !x.is_standard_layout() {
             standardise(x);
@@ -261,6 +263,11 @@ impl<D: Dimension + 'static> Form for Dense<D> {
             None => x.iter().enumerate().for_each(|(i, &x)| y[i] = f(x)),
         }
         pool::into_array(x.raw_dim(), y)
+    }
+
+    #[inline]
+    fn copy<T: Real>(x: &ArrayRef<T, D>) -> Array<T, D> {
+        pool::into_array(x.raw_dim(), Self::elements(x).into_vec())
     }
 
     #[inline]

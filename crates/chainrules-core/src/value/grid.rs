@@ -99,9 +99,9 @@ macro_rules! grid {
                 self.as_standard_layout().into_owned()
             }
 
-            fn add_tangent(&mut self, tangent: &Self) {
-                tangent::assert_same_shape::<Grid<$K, D>, T, T>("add_tangent", self, tangent);
-                self.zip_mut_with(tangent, Differentiable::add_tangent);
+            fn zip_tangent(&mut self, tangent: &Self, f: &mut impl FnMut(&mut T, T)) {
+                tangent::assert_same_shape::<Grid<$K, D>, T, T>("a value and its tangent", self, tangent);
+                Grid::<$K, D>::zip(self, tangent, f);
             }
 
             fn into_tangent(self) -> Self {

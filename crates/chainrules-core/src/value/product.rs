@@ -25,6 +25,11 @@ macro_rules! __product {
                 $($F::runs_mut(&mut x.$member, f);)*
             }
 
+            fn copy<T: $crate::Real>(x: &Self::Of<T>) -> Self::Of<T> {
+                $(let $local = $F::copy::<T>($crate::engine::borrow::<$F, T>(&x.$member));)*
+                $build
+            }
+
             fn blank_like<T: $crate::Real>(x: &Self::Of<T>) -> Self::Of<T> {
                 $(let $local = $F::blank_like::<T>($crate::engine::borrow::<$F, T>(&x.$member));)*
                 $build
@@ -63,8 +68,8 @@ macro_rules! __product {
                 $build
             }
 
-            fn add_tangent(&mut self, tangent: &$crate::Tangent<Self>) {
-                $(self.$member.add_tangent(&tangent.$member);)*
+            fn zip_tangent(&mut self, tangent: &$crate::Tangent<Self>, f: &mut impl FnMut(&mut Scalar, Scalar)) {
+                $(self.$member.zip_tangent(&tangent.$member, f);)*
             }
         }
 

@@ -25,6 +25,11 @@ macro_rules! sequence {
                 x.iter_mut().for_each(|x| K::runs_mut(x, f));
             }
 
+            fn copy<T: Real>($x: &Self::Of<T>) -> Self::Of<T> {
+                let $f = |x: &K::Of<T>| K::copy::<T>(x.borrow());
+                $map
+            }
+
             fn blank_like<T: Real>($x: &Self::Of<T>) -> Self::Of<T> {
                 let $f = |x: &K::Of<T>| K::blank_like::<T>(x.borrow());
                 $map
@@ -67,13 +72,13 @@ macro_rules! sequence {
                 $map
             }
 
-            fn add_tangent(&mut self, tangent: &Tangent<Self>) {
+            fn zip_tangent(&mut self, tangent: &Tangent<Self>, f: &mut impl FnMut(&mut V::Scalar, V::Scalar)) {
                 let lengths = [self.iter().len(), tangent.iter().len()];
                 if lengths[0] != lengths[1] {
-                    tangent::shape_mismatch("add_tangent", lengths[..1].into(), lengths[1..].into());
+                    tangent::shape_mismatch("a value and its tangent", lengths[..1].into(), lengths[1..].into());
                 }
                 for (x, dx) in self.iter_mut().zip(tangent) {
-                    x.add_tangent(dx);
+                    x.zip_tangent(dx, f);
                 }
             }
         }

@@ -114,7 +114,7 @@ fn nested_values_are_vectors() {
 }
 
 #[test]
-#[should_panic(expected = "add_tangent: the shapes [2] and [1] do not match")]
+#[should_panic(expected = "a value and its tangent: the shapes [2] and [1] do not match")]
 fn a_tangent_does_not_broadcast() {
     array![1.0, 2.0].add_tangent(&array![1.0]);
 }

@@ -142,3 +142,9 @@ fn other_products() {
         (a.dot(&b).diag().sum(), (&a * &b.t()).sum())
     );
 }
+
+#[test]
+fn a_wide_product_takes_a_left_factor_by_columns() {
+    let (a, b) = (matrix(70, 67), matrix(70, 130));
+    assert_eq!(a.t().matmul(&b), a.t().dot(&b));
+}

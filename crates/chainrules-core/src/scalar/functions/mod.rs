@@ -175,7 +175,12 @@ impl ScalarRule<1> for Powi {
 
     #[inline(always)]
     fn value(self, [x]: [f64; 1]) -> f64 {
-        x.powi(self.0)
+        // Where the power is not known at compile time, `powi` is a call.
+        match self.0 {
+            1 => x,
+            2 => x * x,
+            n => x.powi(n),
+        }
     }
 
     #[inline(always)]

@@ -1,0 +1,176 @@
+//! Recovers a damped oscillator's parameters from noisy positions, and draws the fit.
+//!
+//! It writes `fit_ode.svg`, or the file that its argument names.
+
+use std::error::Error as AnyError;
+
+use autodiff::optimize::Objective;
+use autodiff::optimize::argmin::core::{Executor, State};
+use autodiff::optimize::argmin::solver::{linesearch::MoreThuenteLineSearch, quasinewton::LBFGS};
+use autodiff::prelude::*;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+const STEPS: usize = 100;
+const STEP: f64 = 0.1;
+const NOISE: f64 = 0.05;
+
+/// The position and the velocity.
+type Phase = ArrayPartition<(Array1<f64>, Array1<f64>)>;
+
+/// ẍ = −kx − cẋ. The rates are logarithms, so that they stay positive.
+#[derive(Differentiable)]
+struct Oscillator {
+    ln_stiffness: f64,
+    ln_damping: f64,
+    start: Phase,
+}
+
+impl Oscillator {
+    fn new(stiffness: f64, damping: f64, position: f64, velocity: f64) -> Self {
+        let start = ArrayPartition::new((array![position], array![velocity]));
+        Self {
+            ln_stiffness: stiffness.ln(),
+            ln_damping: damping.ln(),
+            start,
+        }
+    }
+
+    fn numbers(&self) -> [f64; 4] {
+        [
+            self.ln_stiffness.exp(),
+            self.ln_damping.exp(),
+            self.start[0],
+            self.start[1],
+        ]
+    }
+
+    fn positions(&self, times: &Array1<f64>) -> Result<Array1<f64>, Error> {
+        Ok(try_pullback(|oscillator| positions(oscillator, times), self)?.0)
+    }
+}
+
+/// The classical Runge–Kutta method.
+fn integrate(oscillator: Var<Oscillator>) -> Result<Var<DiffEqArray<Phase>>, Error> {
+    let (k, c) = (
+        oscillator.ln_stiffness().exp(),
+        oscillator.ln_damping().exp(),
+    );
+    let rate = |u: Var<Phase>| {
+        let (x, v) = u.parts();
+        array_partition((v, -k * x - c * v))
+    };
+    let mut states = vec![oscillator.start()];
+    for step in 0..STEPS {
+        let u = states[step];
+        let k1 = rate(u);
+        let k2 = rate(u + STEP / 2.0 * k1);
+        let k3 = rate(u + STEP / 2.0 * k2);
+        let k4 = rate(u + STEP * k3);
+        states.push(u + STEP / 6.0 * (k1 + 2.0 * (k2 + k3) + k4));
+    }
+    diff_eq_array(
+        states,
+        Array1::linspace(0.0, STEP * STEPS as f64, STEPS + 1),
+    )
+}
+
+fn positions(oscillator: Var<Oscillator>, times: &Array1<f64>) -> Result<Var<Array1<f64>>, Error> {
+    let solution = integrate(oscillator)?;
+    times
+        .iter()
+        .map(|time| Ok(solution.interpolate(time)?.at(0)))
+        .collect()
+}
+
+fn simulate(truth: &Oscillator) -> Result<(Array1<f64>, Array1<f64>), Error> {
+    let (times, mut rng) = (Array1::linspace(0.05, 9.95, 80), StdRng::seed_from_u64(3));
+    let observed = truth
+        .positions(&times)?
+        .mapv(|x| x + NOISE * rng.sample::<f64, _>(rand_distr::StandardNormal));
+    Ok((times, observed))
+}
+
+fn fit(times: &Array1<f64>, observed: &Array1<f64>) -> Result<Oscillator, Box<dyn AnyError>> {
+    let loss = |oscillator| Ok((positions(oscillator, times)? - observed).powi(2).mean());
+    let objective = Objective::new(loss, Oscillator::new(3.0, 1.0, 0.5, 0.0));
+    let solver = LBFGS::new(MoreThuenteLineSearch::new(), 7).with_tolerance_grad(1e-7)?;
+    let result = Executor::new(&objective, solver)
+        .configure(|state| state.param(objective.start()).max_iters(100))
+        .run()?;
+    let best = result
+        .state
+        .get_best_param()
+        .ok_or("the solver took no step")?
+        .clone();
+    Ok(objective.into_point(&best)?)
+}
+
+fn draw(times: &Array1<f64>, observed: &Array1<f64>, fitted: &Oscillator) -> Result<String, Error> {
+    let place = |(time, x): (&f64, &f64)| (40.0 + 58.0 * time, 190.0 - 130.0 * x);
+    let fine = Array1::linspace(0.0, 10.0, 300);
+    let curve: String = fine
+        .iter()
+        .zip(&fitted.positions(&fine)?)
+        .map(place)
+        .map(|(x, y)| format!("{x:.1},{y:.1} "))
+        .collect();
+    let dots: String = times
+        .iter()
+        .zip(observed)
+        .map(place)
+        .map(|(x, y)| format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="2.5"/>"#))
+        .collect();
+    Ok(format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="640" height="340" font-family="sans-serif" font-size="13">
+<rect width="640" height="340" fill="white"/><path d="M40 20V320M40 190H620" stroke="gray"/>
+<text x="22" y="64">1</text><text x="22" y="194">0</text><text x="572" y="226">time 10</text>
+<text x="400" y="40">position: data (dots) and fit (line)</text>
+<polyline points="{curve}" fill="none" stroke="crimson" stroke-width="2"/>{dots}</svg>
+"#
+    ))
+}
+
+fn main() -> Result<(), Box<dyn AnyError>> {
+    let truth = Oscillator::new(4.0, 0.4, 1.0, 0.5);
+    let (times, observed) = simulate(&truth)?;
+    let fitted = fit(&times, &observed)?;
+    println!("            true  fitted");
+    for (i, name) in ["stiffness", "damping", "position", "velocity"]
+        .into_iter()
+        .enumerate()
+    {
+        println!(
+            "{name:9} {:6.3}  {:6.3}",
+            truth.numbers()[i],
+            fitted.numbers()[i]
+        );
+    }
+    let path = std::env::args()
+        .nth(1)
+        .unwrap_or_else(|| "fit_ode.svg".into());
+    std::fs::write(&path, draw(&times, &observed, &fitted)?)
+        .map_err(|error| format!("cannot write {path}: {error}"))?;
+    println!("the fit is drawn in {path}");
+    Ok(())
+}
+
+#[test]
+fn the_parameters_are_recovered() -> Result<(), Box<dyn AnyError>> {
+    let truth = Oscillator::new(4.0, 0.4, 1.0, 0.5);
+    let (times, observed) = simulate(&truth)?;
+    let fitted = fit(&times, &observed)?;
+    assert!(
+        fitted
+            .numbers()
+            .iter()
+            .zip(truth.numbers())
+            .all(|(got, want)| (got - want).abs() < 0.1),
+        "{:?}",
+        fitted.numbers()
+    );
+    assert_eq!(
+        draw(&times, &observed, &fitted)?.matches("<circle").count(),
+        times.len()
+    );
+    Ok(())
+}

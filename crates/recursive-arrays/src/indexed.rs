@@ -1,0 +1,253 @@
+//! Reading the members of a `VectorOfArray` or a `DiffEqArray`, plain or tracked.
+
+use chainrules_core::engine::{Level, part};
+use chainrules_core::*;
+use ndarray::{Axis, Dimension, IntoDimension, Ix0, Ix1, IxDyn};
+
+use crate::pick::{Pick, Places};
+use crate::rules::{SelectMembers, TakeElements, ToDense, ToMembers};
+use crate::{DiffEqArray, Trajectory, VectorOfArray};
+
+/// The form of a [`VectorOfArray`] or a [`DiffEqArray`]. The members come first among its scalars.
+pub trait Collection: Form {
+    /// The form of a member.
+    type Member: Form;
+
+    #[doc(hidden)]
+    fn members<T: Real>(x: &Self::Ref<T>) -> &[Of<Self::Member, T>];
+
+    #[doc(hidden)]
+    fn members_mut<T: Real>(x: &mut Self::Of<T>) -> &mut [Of<Self::Member, T>];
+
+    #[doc(hidden)]
+    fn select<T: Real>(x: &Self::Ref<T>, indices: &[usize]) -> Self::Of<T>;
+
+    /// The adjoint of `select`.
+    #[doc(hidden)]
+    fn add_selected<T: Real>(dx: &mut Self::Of<T>, indices: &[usize], dy: &Self::Of<T>);
+}
+
+fn select<V: Differentiable>(members: &[V], indices: &[usize]) -> Vec<Tangent<V>> {
+    indices
+        .iter()
+        .map(|&index| members[index].to_tangent())
+        .collect()
+}
+
+fn add_selected<V: Differentiable>(dx: &mut [V], indices: &[usize], dy: &[Tangent<V>]) {
+    indices
+        .iter()
+        .zip(dy)
+        .for_each(|(&index, dy)| dx[index].add_tangent(dy));
+}
+
+impl<K: Form> Collection for VectorOfArray<K> {
+    type Member = K;
+
+    fn members<T: Real>(x: &Self::Of<T>) -> &[Of<K, T>] {
+        &x.members
+    }
+
+    fn members_mut<T: Real>(x: &mut Self::Of<T>) -> &mut [Of<K, T>] {
+        &mut x.members
+    }
+
+    fn select<T: Real>(x: &Self::Of<T>, indices: &[usize]) -> Self::Of<T> {
+        select(&x.members, indices).into()
+    }
+
+    fn add_selected<T: Real>(dx: &mut Self::Of<T>, indices: &[usize], dy: &Self::Of<T>) {
+        add_selected(&mut dx.members, indices, &dy.members);
+    }
+}
+
+impl<K: Form> Collection for Trajectory<K> {
+    type Member = K;
+
+    fn members<T: Real>(x: &Self::Of<T>) -> &[Of<K, T>] {
+        &x.numbers.0
+    }
+
+    fn members_mut<T: Real>(x: &mut Self::Of<T>) -> &mut [Of<K, T>] {
+        &mut x.numbers.0
+    }
+
+    fn select<T: Real>(x: &Self::Of<T>, indices: &[usize]) -> Self::Of<T> {
+        let (states, times, parameters) = &x.numbers;
+        let numbers = (
+            select(states, indices),
+            times.select(Axis(0), indices),
+            parameters.clone(),
+        );
+        DiffEqArray {
+            numbers,
+            names: x.names.clone(),
+        }
+    }
+
+    fn add_selected<T: Real>(dx: &mut Self::Of<T>, indices: &[usize], dy: &Self::Of<T>) {
+        let (states, times, parameters) = &mut dx.numbers;
+        add_selected(states, indices, &dy.numbers.0);
+        indices
+            .iter()
+            .zip(&dy.numbers.1)
+            .for_each(|(&index, &dt)| times[index] += dt);
+        parameters.add_tangent(&dy.numbers.2);
+    }
+}
+
+pub(crate) type Inner<A> = <<A as Argument>::Scalar as Level>::Inner;
+pub(crate) type Member<A> = <<A as Argument>::Form as Collection>::Member;
+
+/// The arrangement `J` of the kind of number in a `K`.
+pub(crate) type Like<K, J> = <<K as Numeric>::Domain as Domain>::Of<J>;
+
+/// `f` of the members' values.
+#[track_caller]
+pub(crate) fn inspect<A: Argument<Form: Collection>, R>(
+    x: &A,
+    f: impl FnOnce(&[Of<Member<A>, Inner<A>>]) -> R,
+) -> R {
+    f(A::Form::members::<Inner<A>>(
+        &A::operand::<A::Scalar>(x).value,
+    ))
+}
+
+#[track_caller]
+pub(crate) fn check_member(function: &str, index: usize, count: usize) {
+    assert!(
+        index < count,
+        "{function}: the index {index} is out of bounds for {count} members"
+    );
+}
+
+/// The differentiable ways to read a [`VectorOfArray`] or a [`DiffEqArray`], plain or tracked. Each result is
+/// a copy, and on a tape costs its own size.
+///
+/// # Panics
+/// Each method panics if an index is out of bounds, or a mask has the wrong length.
+pub trait Indexed: Argument<Form: Collection> + Sized {
+    /// The number of members.
+    #[track_caller]
+    fn member_count(&self) -> usize {
+        inspect(self, <[_]>::len)
+    }
+
+    /// The number of real scalars in all members.
+    #[track_caller]
+    fn scalar_count(&self) -> usize {
+        inspect(self, |members| members.iter().map(tangent::len).sum())
+    }
+
+    /// The member at `index`.
+    #[track_caller]
+    fn member(&self, index: usize) -> At<Member<Self>, Self::Scalar> {
+        check_member("member", index, self.member_count());
+        part::<Member<Self>, _, _>(
+            self,
+            move |x| &Self::Form::members(x)[index],
+            move |x| &mut Self::Form::members_mut(x)[index],
+        )
+    }
+
+    /// All members.
+    #[track_caller]
+    fn members(&self) -> Vec<At<Member<Self>, Self::Scalar>> {
+        unbundle(apply(ToMembers, (ByRef(self),)))
+    }
+
+    /// The members in a range, in a list of any order and with any repeats, or where a mask holds. Times go
+    /// with them.
+    ///
+    /// ```
+    /// use recursive_arrays::{Indexed, VectorOfArray};
+    ///
+    /// let x = VectorOfArray::from(vec![1.0, 2.0, 3.0]);
+    /// assert_eq!(x.select_members([2, 0, 2]).as_slice(), [3.0, 1.0, 3.0]);
+    /// assert_eq!(x.select_members(1..), x.select_members([false, true, true]));
+    /// ```
+    #[track_caller]
+    fn select_members(&self, members: impl Into<Pick>) -> At<Self::Form, Self::Scalar> {
+        let indices = members
+            .into()
+            .indices("select_members", 0, self.member_count());
+        apply(SelectMembers(indices), (ByRef(self),))
+    }
+
+    /// The element at `index` of one member.
+    #[track_caller]
+    fn element(
+        &self,
+        member: usize,
+        index: impl IntoDimension<Dim = <Member<Self> as Numeric>::Dim>,
+    ) -> At<Like<Member<Self>, Point>, Self::Scalar>
+    where
+        Member<Self>: Numeric,
+    {
+        let picks = Vec::from_iter(
+            [member]
+                .iter()
+                .chain(index.into_dimension().slice())
+                .map(|&i| Pick::At(i)),
+        );
+        let places = Places::picked::<Self>("element", self, &picks);
+        apply(
+            TakeElements::<Point>::new(Ix0(), places.places),
+            (ByRef(self),),
+        )
+    }
+
+    /// The elements at every combination of the picks, of which the first chooses members and each other
+    /// one is for an axis of theirs. A single index drops its axis. Members may be ragged, so long as
+    /// each pick gives as many indices in each.
+    ///
+    /// ```
+    /// use ndarray::array;
+    /// use recursive_arrays::{Indexed, VectorOfArray};
+    ///
+    /// let x = VectorOfArray::from(vec![array![1.0, 2.0], array![3.0, 4.0, 5.0]]);
+    /// assert_eq!(x.pick(&[(..).into(), [1, 0].into()]), array![[2.0, 1.0], [4.0, 3.0]].into_dyn());
+    /// assert_eq!(x.pick(&[1.into(), (1..).into()]), array![4.0, 5.0].into_dyn());
+    /// ```
+    #[track_caller]
+    fn pick(&self, picks: &[Pick]) -> At<Like<Member<Self>, Dense<IxDyn>>, Self::Scalar>
+    where
+        Member<Self>: Numeric,
+    {
+        let Places { dim, places } = Places::picked::<Self>("pick", self, picks);
+        apply(
+            TakeElements::<Dense<IxDyn>>::new(dim, places),
+            (ByRef(self),),
+        )
+    }
+
+    /// One component across all members: the element at this logical position of each.
+    #[track_caller]
+    fn series(&self, component: usize) -> At<Like<Member<Self>, Vector>, Self::Scalar>
+    where
+        Member<Self>: Numeric,
+    {
+        let count = self.member_count();
+        apply(
+            TakeElements::<Vector>::new(
+                Ix1(count),
+                (0..count).map(|member| (member, component)).collect(),
+            ),
+            (ByRef(self),),
+        )
+    }
+
+    /// The members as one array, whose first axis counts them.
+    ///
+    /// # Errors
+    /// [`Error::Ragged`], which names the first member of another shape.
+    #[track_caller]
+    fn to_dense(&self) -> Result<At<crate::rules::Stacked<Member<Self>>, Self::Scalar>, Error>
+    where
+        Member<Self>: Numeric,
+    {
+        try_apply(ToDense, (ByRef(self),))
+    }
+}
+
+impl<A: Argument<Form: Collection>> Indexed for A {}
