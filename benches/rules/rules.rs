@@ -73,7 +73,11 @@ fn multiplying(criterion: &mut Criterion) {
     const N: usize = 512;
     let (a, b) = (matrix(N, 0.0), matrix(N, 1.0));
     let mut group = criterion.benchmark_group("matmul");
-    group.bench_function("gradient", |bencher| {
+    group.bench_function("value and both cotangents", |bencher| {
+        let (a, b, dy) = (a.to_shared(), b.to_shared(), matrix(N, 2.0));
+        bencher.iter(|| rrule(autodiff::linalg::MatrixProduct, black_box((&a, &b))).map(|(y, back)| (y, back.call(&dy))).unwrap())
+    });
+    group.bench_function("gradient of the sum", |bencher| {
         bencher.iter(|| gradient(|(a, b)| a.matmul(b).sum(), (black_box(&a), black_box(&b))))
     });
 
@@ -104,19 +108,20 @@ fn indexing(criterion: &mut Criterion) {
 }
 
 fn nesting(criterion: &mut Criterion) {
-    let (dense, mut gradient) = (matrix(1000, 0.0), vec![0.0; 1_000_000]);
+    let (dense, mut gradient) = (matrix(1000, 0.0), vec![0.0; 3_000_000]);
     let members = autodiff::recursive_arrays::from_dense(&dense);
     let mut group = criterion.benchmark_group("recursive");
+    group.sample_size(20);
     macro_rules! time {
         ($($name:literal $x:ident),*) => {$(
             group.bench_function($name, |bencher| {
-                bencher.iter(|| gradient_into(|x| broadcast((x, 0.5), |(a, b)| ((a * b).exp() + 1.0).ln() * a).sum(), black_box(&$x), &mut gradient))
+                bencher.iter(|| gradient_into(|x| broadcast((x, 0.5), |(a, b)| ((a * b).exp() + 1.0).ln() * a).sum(), black_box(&$x), &mut gradient[..dense.len()]))
             });
         )*};
     }
     time!("members" members, "dense" dense);
 
-    for count in [10_000, 100_000] {
+    for count in [10_000, 100_000, 1_000_000] {
         let (x, gradient) = (
             VectorOfArray::from(vec![array![1.0, 2.0, 3.0]; count]),
             &mut gradient[..3 * count],

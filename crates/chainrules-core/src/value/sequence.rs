@@ -54,7 +54,8 @@ macro_rules! sequence {
             }
 
             fn recycle<T: Real>(x: Self::Of<T>) {
-                x.into_iter().for_each(K::recycle::<T>);
+                // The pool is a stack, so the next list of this shape gets the same buffers in the same order.
+                x.into_iter().rev().for_each(K::recycle::<T>);
             }
         }
 
