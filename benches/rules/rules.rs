@@ -73,10 +73,6 @@ fn multiplying(criterion: &mut Criterion) {
     const N: usize = 512;
     let (a, b) = (matrix(N, 0.0), matrix(N, 1.0));
     let mut group = criterion.benchmark_group("matmul");
-    group.bench_function("value and both cotangents", |bencher| {
-        let (a, b, dy) = (a.to_shared(), b.to_shared(), matrix(N, 2.0));
-        bencher.iter(|| rrule(autodiff::linalg::MatrixProduct, black_box((&a, &b))).map(|(y, back)| (y, back.call(&dy))).unwrap())
-    });
     group.bench_function("gradient of the sum", |bencher| {
         bencher.iter(|| gradient(|(a, b)| a.matmul(b).sum(), (black_box(&a), black_box(&b))))
     });
@@ -113,13 +109,15 @@ fn nesting(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("recursive");
     group.sample_size(20);
     macro_rules! time {
-        ($($name:literal $x:ident),*) => {$(
-            group.bench_function($name, |bencher| {
-                bencher.iter(|| gradient_into(|x| broadcast((x, 0.5), |(a, b)| ((a * b).exp() + 1.0).ln() * a).sum(), black_box(&$x), &mut gradient[..dense.len()]))
+        ($($name:literal $x:ident: $X:ty),*) => {$(
+            let f = |x: Var<$X>| broadcast((x, 0.5), |(a, b)| ((a * b).exp() + 1.0).ln() * a);
+            group.bench_function(concat!("gradient, ", $name), |bencher| bencher.iter(|| autodiff::gradient(|x| f(x).sum(), black_box(&$x))));
+            group.bench_function(concat!("gradient_into, ", $name), |bencher| {
+                bencher.iter(|| gradient_into(|x| f(x).sum(), black_box(&$x), &mut gradient[..dense.len()]))
             });
         )*};
     }
-    time!("members" members, "dense" dense);
+    time!("members" members: VectorOfArray<Array1<f64>>, "dense" dense: Array2<f64>);
 
     for count in [10_000, 100_000, 1_000_000] {
         let (x, gradient) = (

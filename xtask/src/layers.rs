@@ -13,7 +13,7 @@ const LAYERS: [&[&str]; 6] = [
         "chainrules-linalg",
     ],
     &["distributions", "measure-base", "recursive-arrays"],
-    &["autodiff-tape"],
+    &["autodiff-gpu", "autodiff-tape"],
     &["autodiff"],
 ];
 

@@ -2,10 +2,10 @@
 
 mod layers;
 
-use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitCode};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
@@ -14,6 +14,7 @@ usage: cargo xtask <command>
 
   test-all                                  layers, format, lints, tests, doc tests and docs
   conformance [DIR]                         check values and derivatives against the reference tables
+  gpu-bundle                                build one program that checks and times a GPU
   posteriors eval|bench|sample DIR [model…] check, time or sample the models in DIR";
 
 fn main() -> Result<ExitCode> {
@@ -23,6 +24,7 @@ fn main() -> Result<ExitCode> {
         .map(|(command, rest)| (command.to_str(), rest))
     {
         Some((Some("test-all"), [])) => test_all().map(|()| ExitCode::SUCCESS),
+        Some((Some("gpu-bundle"), [])) => gpu_bundle().map(|()| ExitCode::SUCCESS),
         Some((Some(package @ ("conformance" | "posteriors")), rest)) => {
             run_in_release(package, rest)
         }
@@ -71,6 +73,19 @@ fn test_all() -> Result<()> {
             .status()?;
         ensure!(status.success(), "`cargo {step}` failed");
     }
+    Ok(())
+}
+
+fn gpu_bundle() -> Result<()> {
+    const BUNDLE: &str = "target/gpu-bundle";
+    let status = cargo("rustc --release --package gpu-bundle --bin gpu-bundle --target-dir target")
+        .args(["--", "--codegen", "strip=symbols"])
+        .current_dir(root())
+        .status()?;
+    ensure!(status.success(), "the bundle did not build");
+    let built = root().join("target/release/gpu-bundle");
+    let bytes = fs::copy(built, root().join(BUNDLE)).context("cannot copy the bundle")?;
+    println!("{BUNDLE} ({:.1} MiB)", bytes as f64 / f64::from(1 << 20));
     Ok(())
 }
 

@@ -91,6 +91,7 @@ pub fn try_gradient_into<X: Inputs>(
     out: &mut [X::Scalar],
 ) -> Result<X::Scalar, Error> {
     type FormOf<X> = <<X as Inputs>::Gradient as Differentiable>::Form;
+    const { chainrules_core::engine::require_host::<FormOf<X>>() };
     // The gradient's buffers must be back in the pool before the tape's end trims it.
     let tape = Owned::new();
     let (y, gradient) = differentiate(&tape, f, x)?;

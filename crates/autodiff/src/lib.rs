@@ -20,6 +20,7 @@
 //! | `recursive-arrays` | yes | the module `recursive_arrays`: solutions and partitioned states |
 //! | `nuts` | no | the module `nuts`: the No-U-Turn sampler |
 //! | `argmin` | no | the module `optimize`: a function as a problem for argmin's solvers |
+//! | `cuda` | no | the module `gpu`: arrays on an NVIDIA GPU |
 //! | `serde` | no | storing recursive arrays and derived tangents |
 
 #[cfg(feature = "nuts")]
@@ -27,6 +28,8 @@ pub mod nuts;
 #[cfg(feature = "argmin")]
 pub mod optimize;
 
+#[cfg(feature = "cuda")]
+pub use autodiff_gpu as gpu;
 pub use autodiff_tape::*;
 pub use chainrules_core::num_complex;
 pub use chainrules_core::{Differentiable, Dual, Error, Real, Tangent};
@@ -45,6 +48,8 @@ pub use {
 
 /// What a model needs, with the array types of ndarray.
 pub mod prelude {
+    #[cfg(feature = "cuda")]
+    pub use autodiff_gpu::{Device, DeviceArray, DeviceIndices, DeviceOps, to_device};
     pub use autodiff_tape::*;
     pub use chainrules_arrays::{cat, dropout, fill, from_diag, hcat, stack, vcat};
     pub use chainrules_broadcast::complex::complex;

@@ -10,7 +10,7 @@
 //! let result = Executor::new(&objective, solver).configure(|state| state.param(objective.start()).max_iters(20)).run()?;
 //! let best = result.state.get_best_param().unwrap().clone();
 //! let [a, b] = objective.into_point(&best)?;
-//! assert!((a - 3.0).abs() < 1e-6 && (b + 3.0).abs() < 1e-6);
+//! assert!(f64::hypot(a - 3.0, b + 3.0) < 1e-6);
 //! # Ok::<(), autodiff::optimize::argmin::core::Error>(())
 //! ```
 

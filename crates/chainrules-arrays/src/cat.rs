@@ -1,5 +1,6 @@
 //! Joining arrays.
 
+use std::any::Any;
 use std::marker::PhantomData;
 
 use chainrules_core::engine::elements::{Elements, write_elements, write_slice};
@@ -12,7 +13,7 @@ use crate::linear::shapes_differ;
 
 /// What joining the blocks `B` gives, with the dimension `E`.
 type Joined<B, E> =
-    At<<<<B as Bundle>::Form as Blocks>::Cell as Cell>::Array<E>, <B as Bundle>::Scalar>;
+    At<<<<B as Bundle>::Form as Blocks>::Cell as Joins>::Array<E>, <B as Bundle>::Scalar>;
 type DimOf<B> = <<B as Bundle>::Form as Blocks>::Dim;
 type AtLeast<B, D> = <DimOf<B> as DimMax<D>>::Output;
 
@@ -38,7 +39,7 @@ pub fn cat<B: Bundle<Form: Blocks<Dim: DimMax<Ix1>>>>(
     axis: Axis,
     blocks: B,
 ) -> Joined<B, AtLeast<B, Ix1>> {
-    apply(Cat::<AtLeast<B, Ix1>>::along(axis), (bundle(blocks),))
+    join(Cat::<AtLeast<B, Ix1>>::along(axis), blocks)
 }
 
 /// [`cat`] along axis 0.
@@ -50,12 +51,12 @@ pub fn vcat<B: Bundle<Form: Blocks<Dim: DimMax<Ix1>>>>(blocks: B) -> Joined<B, A
 /// [`cat`] along axis 1, which gives at least a matrix.
 #[track_caller]
 pub fn hcat<B: Bundle<Form: Blocks<Dim: DimMax<Ix2>>>>(blocks: B) -> Joined<B, AtLeast<B, Ix2>> {
-    apply(
+    join(
         Cat::<AtLeast<B, Ix2>> {
             least_rank: 2,
             ..Cat::along(Axis(1))
         },
-        (bundle(blocks),),
+        blocks,
     )
 }
 
@@ -68,10 +69,39 @@ pub fn stack<B: Bundle<Form: Blocks>>(
     axis: Axis,
     blocks: B,
 ) -> Joined<B, <DimOf<B> as Dimension>::Larger> {
-    apply(
+    join(
         Cat::<<DimOf<B> as Dimension>::Larger>::stacked(axis),
-        (bundle(blocks),),
+        blocks,
     )
+}
+
+#[track_caller]
+fn join<B: Bundle<Form: Blocks>, E: Dimension + 'static>(rule: Cat<E>, blocks: B) -> Joined<B, E> {
+    <B::Form as Blocks>::Cell::join::<B::Form, B::Scalar, E>(rule, bundle(blocks))
+}
+
+/// A kind of element, on the host or on a device, whose arrays can be joined.
+pub trait Joins {
+    /// The form of an array of them.
+    type Array<D: Dimension + 'static>: Form;
+
+    /// Applies the rule.
+    #[track_caller]
+    fn join<K: Blocks<Cell = Self>, S: Real, E: Dimension + 'static>(
+        rule: Cat<E>,
+        blocks: At<K, S>,
+    ) -> At<Self::Array<E>, S>;
+}
+
+impl<C: Cell> Joins for C {
+    type Array<D: Dimension + 'static> = C::Array<D>;
+
+    fn join<K: Blocks<Cell = C>, S: Real, E: Dimension + 'static>(
+        rule: Cat<E>,
+        blocks: At<K, S>,
+    ) -> At<C::Array<E>, S> {
+        apply(rule, (blocks,))
+    }
 }
 
 /// The form of a tuple or list of arrays and single elements, which all hold one kind of element.
@@ -80,19 +110,28 @@ pub fn stack<B: Bundle<Form: Blocks>>(
 )]
 pub trait Blocks: Form {
     /// The form of an element.
-    type Cell: Cell;
+    type Cell: Joins;
 
     /// The highest dimension.
     type Dim: Dimension + 'static;
+
+    /// The [`Block::storage`] of each block.
+    #[doc(hidden)]
+    fn storages<T: Real>(blocks: &mut Of<Self, T>) -> Vec<&mut dyn Any>;
 }
 
 /// The form of an array or of a single element.
 pub trait Block: Form {
     /// The form of an element.
-    type Cell: Cell;
+    type Cell: Joins;
 
     /// The dimension.
     type Dim: Dimension + 'static;
+
+    /// What a device's rule needs of a block, whatever its rank.
+    fn storage<T: Real>(block: &mut Of<Self, T>) -> &mut dyn Any {
+        block
+    }
 }
 
 macro_rules! blocks {
@@ -113,30 +152,42 @@ blocks! {
 impl<K: Block> Blocks for Vec<K> {
     type Cell = K::Cell;
     type Dim = K::Dim;
+
+    fn storages<T: Real>(blocks: &mut Vec<Of<K, T>>) -> Vec<&mut dyn Any> {
+        blocks.iter_mut().map(K::storage::<T>).collect()
+    }
 }
 
 impl<K: Block> Blocks for (K,) {
     type Cell = K::Cell;
     type Dim = K::Dim;
+
+    fn storages<T: Real>((block,): &mut (Of<K, T>,)) -> Vec<&mut dyn Any> {
+        vec![K::storage::<T>(block)]
+    }
 }
 
 macro_rules! tuples {
-    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $_a:ident $_da:ident $_i:tt),*) => {
+    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $a:ident $_da:ident $_i:tt),*) => {
         blocks! {
             [] ($(__repeat!($A Point),)*): Self, Ix0;
             [Dim: Dimension + 'static] Grid<($(__repeat!($A Point),)*), Dim>: ($(__repeat!($A Point),)*), Dim;
         }
-        tuples!(@ $($A)*);
+        tuples!(@ $($A $a)*);
     };
-    (@ $Only:ident) => {};
-    (@ $First:ident $($A:ident)*) => {
-        impl<$First: Block, $($A: Form),*> Blocks for ($First, $($A),*)
+    (@ $Only:ident $only:ident) => {};
+    (@ $First:ident $first:ident $($A:ident $a:ident)*) => {
+        impl<$First: Block, $($A: Block),*> Blocks for ($First, $($A),*)
         where
             ($($A,)*): Blocks<Cell = $First::Cell>,
             $First::Dim: DimMax<<($($A,)*) as Blocks>::Dim>,
         {
             type Cell = $First::Cell;
             type Dim = <$First::Dim as DimMax<<($($A,)*) as Blocks>::Dim>>::Output;
+
+            fn storages<T: Real>(($first, $($a),*): &mut Of<Self, T>) -> Vec<&mut dyn Any> {
+                vec![$First::storage::<T>($first), $($A::storage::<T>($a)),*]
+            }
         }
     };
 }
@@ -170,8 +221,9 @@ impl<E: Dimension + 'static> Cat<E> {
         }
     }
 
+    #[doc(hidden)]
     #[track_caller]
-    fn plan(&self, blocks: Shape, scalars_per_cell: usize) -> Layout<E> {
+    pub fn plan(&self, blocks: Shape, scalars_per_cell: usize) -> Layout<E> {
         let (function, Axis(axis)) = (if self.is_new { "stack" } else { "cat" }, self.axis);
         let Shape::Parts(blocks) = blocks else {
             unreachable!("blocks come in a tuple or a list")
@@ -227,10 +279,13 @@ impl<E: Dimension + 'static> Cat<E> {
 }
 
 /// The result as `rows` rows of scalars, of which each block takes its width.
-struct Layout<E> {
-    dim: E,
-    rows: usize,
-    widths: Vec<usize>,
+pub struct Layout<E> {
+    /// The result's shape.
+    pub dim: E,
+    /// The number of rows.
+    pub rows: usize,
+    /// Each block's share of a row.
+    pub widths: Vec<usize>,
 }
 
 impl<E: Dimension + 'static> Layout<E> {
@@ -246,7 +301,10 @@ impl<E: Dimension + 'static> Layout<E> {
         }
     }
 
-    fn value<K: Blocks, T: Real>(&self, blocks: &K::Ref<T>) -> Of<<K::Cell as Cell>::Array<E>, T> {
+    fn value<K: Blocks<Cell: Cell>, T: Real>(
+        &self,
+        blocks: &K::Ref<T>,
+    ) -> Of<<K::Cell as Cell>::Array<E>, T> {
         let x = K::elements::<T>(blocks);
         if self.rows == 1 {
             return K::Cell::array(self.dim.clone(), x.into_vec());
@@ -259,8 +317,8 @@ impl<E: Dimension + 'static> Layout<E> {
 
 type CellOf<X> = <<X as Differentiable>::Form as Blocks>::Cell;
 
-impl<T: Real, X: Differentiable<Scalar = T, Form: Blocks>, E: Dimension + 'static> Rule1<X>
-    for Cat<E>
+impl<T: Real, X: Differentiable<Scalar = T, Form: Blocks<Cell: Cell>>, E: Dimension + 'static>
+    Rule1<X> for Cat<E>
 {
     type Output = Of<<CellOf<X> as Cell>::Array<E>, T>;
     type Error = Infallible;

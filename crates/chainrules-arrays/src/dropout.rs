@@ -1,9 +1,8 @@
 //! Dropout.
 
 use chainrules_core::engine::elements::{Elements, write_elements};
-use chainrules_core::engine::len_of;
 use chainrules_core::*;
-use rand::{Rng, RngExt};
+use rand::Rng;
 
 /// `x` with each number set to zero with probability `p`, and the others divided by 1 − `p`. A number
 /// that is dropped gives an exact zero even if it is infinite or NaN. The gradient uses the same mask.
@@ -20,28 +19,36 @@ use rand::{Rng, RngExt};
 /// # Errors
 /// If `p` is not between 0 and 1.
 #[track_caller]
-pub fn dropout<A: Argument<Form: Numeric>>(
+pub fn dropout<A: Argument>(
     x: A,
     p: f64,
     rng: &mut (impl Rng + ?Sized),
-) -> Result<At<A::Form, A::Scalar>, Error> {
-    let rule = Dropout::new(len_of(&x) / <A::Form as Numeric>::Domain::WIDTH, p, rng)?;
-    Ok(apply(rule, (x,)))
+) -> Result<At<A::Form, A::Scalar>, Error>
+where
+    (A,): Apply<Dropout, Output = At<A::Form, A::Scalar>, Error = Infallible>,
+{
+    Ok(apply(Dropout::new(p, rng)?, (x,)))
 }
 
-/// The rule of [`dropout`], with its mask drawn.
-#[derive(Clone, Debug)]
+/// The rule of [`dropout`]. Its mask is a function of one random key and each number's position, so it
+/// needs no storage, and is the same on a device.
+#[derive(Clone, Copy, Debug)]
 pub struct Dropout {
-    kept: Vec<bool>,
-    scale: f64,
+    #[doc(hidden)]
+    pub key: u64,
+    /// A number is dropped if its 53-bit draw is below this.
+    #[doc(hidden)]
+    pub threshold: u64,
+    #[doc(hidden)]
+    pub scale: f64,
 }
 
 impl Dropout {
-    /// Draws the mask for `count` numbers.
+    /// Draws the key.
     ///
     /// # Errors
     /// If `p` is not between 0 and 1.
-    pub fn new(count: usize, p: f64, rng: &mut (impl Rng + ?Sized)) -> Result<Self, Error> {
+    pub fn new(p: f64, rng: &mut (impl Rng + ?Sized)) -> Result<Self, Error> {
         if !(0.0..=1.0).contains(&p) {
             return Err(Error::InvalidParameter {
                 function: "dropout",
@@ -51,24 +58,20 @@ impl Dropout {
             });
         }
         Ok(Self {
-            kept: (0..count).map(|_| rng.random::<f64>() >= p).collect(),
+            key: rng.next_u64(),
+            threshold: (p * 2.0_f64.powi(53)).ceil() as u64,
             scale: 1.0 / (1.0 - p),
         })
     }
 
-    #[track_caller]
-    fn check<K: Numeric, T: Real>(&self, x: &K::Ref<T>) {
-        if K::len::<T>(x) != self.kept.len() * K::Domain::WIDTH {
-            panic!(
-                "{}",
-                Error::shape_mismatch("dropout", K::shape::<T>(x), &[self.kept.len()][..])
-            );
-        }
-    }
-
-    /// The scalar `x` at `position`.
+    /// The scalar `x` at `position`. The draw is SplitMix64's at that number's count.
     fn scaled<K: Numeric, T: Real>(&self, position: usize, x: T) -> T {
-        if self.kept[position / K::Domain::WIDTH] {
+        let mut z = self.key.wrapping_add(
+            ((position / K::Domain::WIDTH) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15),
+        );
+        z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        if (z ^ z >> 31) >> 11 >= self.threshold {
             x * T::from_constant(self.scale)
         } else {
             T::zero()
@@ -88,7 +91,6 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Numeric>> Rule1<X> for Dropout
     type Error = Infallible;
 
     fn rrule(self, x: Input<X>) -> Result<(Tangent<X>, impl Pullback1<Tangent<X>, X>), Infallible> {
-        self.check::<X::Form, T>(&x);
         Ok((
             self.value::<X::Form, T>(&x),
             move |dy: &Tangent<X>, dx: Sink<X>| {
@@ -110,7 +112,6 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Numeric>> Rule1<X> for Dropout
         self,
         x: Input<X>,
     ) -> Result<(Tangent<X>, impl Pushforward1<Tangent<X>, X>), Infallible> {
-        self.check::<X::Form, T>(&x);
         linear(x, move |x| self.value::<X::Form, T>(x))
     }
 }

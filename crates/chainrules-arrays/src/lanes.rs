@@ -24,7 +24,7 @@ pub trait Direction<K: Container>: Copy + 'static {
         self,
         function: &str,
         x: &K::Ref<T>,
-    ) -> (Lanes, <Self::Reduced as chainrules_core::Numeric>::Dim);
+    ) -> (Lanes, <Self::Reduced as chainrules_core::Arranged>::Dim);
 }
 
 impl<K: Container> Direction<K> for Whole {

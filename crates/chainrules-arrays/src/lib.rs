@@ -46,7 +46,15 @@ pub use rank::*;
 pub use rearrange::*;
 pub use reduce::*;
 pub use select::*;
-pub use slice::*;
+pub use slice::{Slice, slice};
 pub use sum::*;
 pub use take::*;
 pub use update::*;
+
+/// What the workspace's own crates build on. None of it is a stable interface.
+#[doc(hidden)]
+pub mod engine {
+    pub use crate::cat::{Block, Joins, Layout};
+    pub use crate::linear::{axis_len, check_indices};
+    pub use crate::slice::check_bounds;
+}

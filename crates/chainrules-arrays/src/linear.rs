@@ -30,16 +30,17 @@ pub(crate) use linear_rule;
 /// If there is no such axis; `function` is named as the cause.
 #[inline]
 #[track_caller]
-pub(crate) fn axis_len(function: &str, shape: &[usize], Axis(axis): Axis) -> usize {
+pub fn axis_len(function: &str, shape: &[usize], Axis(axis): Axis) -> usize {
     match shape.get(axis) {
         Some(&len) => len,
         None => panic!("{function}: there is no axis {axis} in the shape {shape:?}"),
     }
 }
 
+/// Panics if an index is out of bounds for `axis`, and names `function` as the cause.
 #[inline]
 #[track_caller]
-pub(crate) fn check_indices(
+pub fn check_indices(
     function: &str,
     shape: &[usize],
     axis: Axis,

@@ -1,15 +1,17 @@
 //! Reductions of real and complex arguments alike.
 
-use chainrules_core::{Argument, At, Domain, Numeric};
+use chainrules_core::{Argument, At, Domain};
 
 /// The arrangement `K` of the kind of number in an `A`, real or complex.
-pub type Like<A, K> =
-    At<<<<A as Argument>::Form as Numeric>::Domain as Domain>::Of<K>, <A as Argument>::Scalar>;
+pub type Like<A, K> = At<
+    <<<A as Argument>::Form as chainrules_core::Arranged>::Domain as Domain>::Of<K>,
+    <A as Argument>::Scalar,
+>;
 
 /// `$real` of a real `$x`. Of a complex one, `$combine` of the `$real` of its two parts.
 macro_rules! by_parts {
     ($A:ty, |$x:ident| $real:expr, |$re:ident, $im:ident| $combine:expr) => {
-        if const { <<$A as Argument>::Form as Numeric>::Domain::WIDTH == 1 } {
+        if const { <<$A as Argument>::Form as chainrules_core::Arranged>::Domain::WIDTH == 1 } {
             let $x = engine::KnownReal($x);
             engine::retype($real)
         } else {

@@ -1,11 +1,22 @@
 //! The same kind of array at another rank.
 
+use chainrules_core::{Dense, Form};
 use ndarray::{ArrayBase, Dimension, Ix1, Ix2, Ix3, RawData};
 
 /// An array type, plain or tracked, that exists at every rank.
 pub trait Ranked {
     /// The array of dimension `D` with the same scalar and storage.
     type WithDim<D: Dimension + 'static>;
+}
+
+/// The form of a [`Ranked`] array.
+#[doc(hidden)]
+pub trait RankedForm: Form {
+    type WithDim<D: Dimension + 'static>: Form;
+}
+
+impl<E: Dimension + 'static> RankedForm for Dense<E> {
+    type WithDim<D: Dimension + 'static> = Dense<D>;
 }
 
 impl<S: RawData, E> Ranked for ArrayBase<S, E> {

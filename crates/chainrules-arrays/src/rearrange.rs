@@ -115,6 +115,7 @@ pub struct Reshape<D>(pub D);
 impl<D: Dimension + 'static> Reshape<D> {
     #[track_caller]
     fn check<K: Form, T: Real>(&self, x: &K::Ref<T>) {
+        const { engine::require_host::<K>() };
         if pool::checked_size(self.0.slice()) != K::len::<T>(x) {
             panic!(
                 "{}",

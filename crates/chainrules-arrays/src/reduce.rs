@@ -78,7 +78,7 @@ fn product_over<A: Argument<Form: Numeric<Parts = K>>, K: Container, Over: Direc
     x: A,
     over: Over,
 ) -> Like<A, Over::Reduced> {
-    if const { <A::Form as Numeric>::Domain::WIDTH == 1 } {
+    if const { <A::Form as Arranged>::Domain::WIDTH == 1 } {
         return retype(apply(Reduce(Reduction::Product, over), (KnownReal(x),)));
     }
     let parts = [to_scalars(re(ByRef(&x))), to_scalars(im(x))];

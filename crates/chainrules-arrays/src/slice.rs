@@ -76,7 +76,7 @@ fn as_run(info: &[SliceInfoElem]) -> Option<Range<usize>> {
 /// ndarray's own panic has neither the shape nor the caller's line.
 #[inline]
 #[track_caller]
-pub(crate) fn check_bounds(info: &[SliceInfoElem], shape: &[usize]) {
+pub fn check_bounds(info: &[SliceInfoElem], shape: &[usize]) {
     let indexing = || info.iter().filter(|element| !element.is_new_axis());
     let fits = |(element, &len): (&SliceInfoElem, &usize)| {
         let len = len as isize;

@@ -14,7 +14,7 @@ use crate::linear::axis_len;
 use crate::parts::{Like, by_parts};
 
 /// The real form that has an element per lane along an axis of an `A`.
-pub type PerLane<A> = Dense<<<<A as Argument>::Form as Numeric>::Dim as Dimension>::Smaller>;
+pub type PerLane<A> = Dense<<<<A as Argument>::Form as Arranged>::Dim as Dimension>::Smaller>;
 
 /// The sum of all elements, real or complex.
 #[inline]
@@ -26,7 +26,8 @@ pub fn sum<A: Argument<Form: Numeric>>(x: A) -> Like<A, Point> {
 /// The mean of all elements, real or complex, which is NaN if there are none.
 #[track_caller]
 pub fn mean<A: Argument<Form: Numeric>>(x: A) -> Like<A, Point> {
-    let count = A::Scalar::from_constant((len_of(&x) / <A::Form as Numeric>::Domain::WIDTH) as f64);
+    let count =
+        A::Scalar::from_constant((len_of(&x) / <A::Form as Arranged>::Domain::WIDTH) as f64);
     by_parts!(A, |x| apply(Sum, (x,)) / count, |re, im| complex(re, im))
 }
 

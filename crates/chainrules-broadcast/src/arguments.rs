@@ -1,14 +1,12 @@
 //! The functions that users call.
 
-use chainrules_core::engine::{Extent, Level, Single, retype, scalars_of};
+use chainrules_core::engine::Level;
 use chainrules_core::*;
 
 use crate::expression::{Expr, Expression, Placeholder};
 use crate::formula::Formula;
-use crate::linearization::Linearize;
-use crate::rules::{Broadcast, BroadcastSum, Forms, Joined};
-use crate::shape::{joined, stretch};
-use crate::unzip_broadcast::{Formulas, UnzipBroadcast};
+use crate::rules::{Broadcast, BroadcastSum};
+use crate::unzip_broadcast::Formulas;
 
 /// Applies `f` to each element of one to six scalars and arrays, broadcast together.
 ///
@@ -102,7 +100,7 @@ impl<E: Expression> Broadcast<Expr<E>> {
 )]
 pub trait Broadcastable<const N: usize>: Arguments {
     /// The form of the result.
-    type Form: Container;
+    type Form: Form;
 
     /// The tuple of [`Expr`] that the closure gets.
     type Placeholders;
@@ -124,84 +122,66 @@ pub trait Broadcastable<const N: usize>: Arguments {
         self,
         formulas: F,
     ) -> At<F::Form<Self::Form>, Self::Scalar>;
-
-    #[doc(hidden)]
-    #[track_caller]
-    fn map_elements(
-        self,
-        f: impl Linearize<<Self::Scalar as Level>::Inner, N>,
-    ) -> At<Self::Form, Self::Scalar>;
-
-    /// Gives `f` the joined shape, and each argument's scalars stretched to it.
-    #[doc(hidden)]
-    #[track_caller]
-    fn with_scalars<R>(
-        self,
-        function: &'static str,
-        f: impl FnOnce(&Extent<<Self::Form as Numeric>::Dim>, [&[Self::Scalar]; N]) -> R,
-    ) -> R;
 }
 
-/// With scalars alone, a formula is an ordinary scalar operation.
-#[inline(always)]
-#[track_caller]
-fn on_scalars<S: Real, const N: usize>(formula: impl Formula<N>, arguments: [S; N]) -> S {
-    let (mut x, mut wanted) = ([Single(arguments[0].unlift()); N], [false; N]);
-    for i in 0..N {
-        (x[i], wanted[i]) = (Single(arguments[i].unlift()), !arguments[i].is_lifted());
-    }
-    let (Single(y), slopes) = formula.evaluate(x, formula.shared(x, wanted));
-    let mut partials = [y; N];
-    for i in 0..N {
-        partials[i] = slopes[i].0;
-    }
-    <S as Level>::linearized(y, partials, arguments)
+/// How a domain evaluates formulas over its `N` arguments. The methods are those of [`Broadcastable`].
+#[diagnostic::on_unimplemented(
+    message = "the elements of `{Args}` cannot be fused",
+    note = "they must be real, and all on the host or all on a device"
+)]
+pub trait Fuse<Args: Arguments, const N: usize> {
+    /// The form of the result.
+    type Form: Form;
+
+    /// See [`broadcast`].
+    #[track_caller]
+    fn map(arguments: Args, formula: impl Formula<N>) -> At<Self::Form, Args::Scalar>;
+
+    /// See [`broadcast_sum`].
+    #[track_caller]
+    fn sum(arguments: Args, formula: impl Formula<N>) -> Args::Scalar;
+
+    /// See [`unzip_broadcast`](crate::unzip_broadcast()).
+    #[track_caller]
+    fn unzip<F: Formulas<N, M>, const M: usize>(
+        arguments: Args,
+        formulas: F,
+    ) -> At<F::Form<Self::Form>, Args::Scalar>;
 }
+
+/// The smallest domain that holds the elements of all the arguments.
+macro_rules! domain {
+    ($A:ident) => { <$A::Form as Arranged>::Domain };
+    ($A:ident $($rest:ident)+) => { <domain!($A) as Domain>::Or<domain!($($rest)+)> };
+}
+pub(crate) use domain;
 
 macro_rules! broadcastable {
-    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $a:ident $_da:ident $i:tt),*) => {
-        broadcastable!(@ { [$($i),*].len() } ($($A::Form,)*): $($A $a $i),*);
+    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $_a:ident $_da:ident $i:tt),*) => {
+        broadcastable!(@ { [$($i),*].len() } domain!($($A)*), $($A $i),*);
     };
-    (@ $N:tt $Forms:ty: $($A:ident $a:ident $i:tt),*) => {
-        impl<$($A: Argument<Form: Container>),*> Broadcastable<$N> for ($($A,)*)
+    (@ $N:tt $Domain:ty, $($A:ident $i:tt),*) => {
+        impl<$($A: Argument<Form: Arranged>),*> Broadcastable<$N> for ($($A,)*)
         where
             Self: Arguments,
-            $Forms: Forms,
+            $Domain: Fuse<Self, $N>,
         {
-            type Form = Joined<$Forms>;
+            type Form = <$Domain as Fuse<Self, $N>>::Form;
             type Placeholders = ($(Expr<Placeholder<$i>>,)*);
             const PLACEHOLDERS: Self::Placeholders = ($(Expr(Placeholder::<$i>),)*);
 
             #[inline(always)]
             fn map_formula(self, formula: impl Formula<$N>) -> At<Self::Form, Self::Scalar> {
-                if const { <Self::Form as Form>::IS_SCALAR } { retype(self.sum_formula(formula)) } else { apply(Broadcast(formula), self) }
+                <$Domain>::map(self, formula)
             }
 
             #[inline(always)]
             fn sum_formula(self, formula: impl Formula<$N>) -> Self::Scalar {
-                if const { <Self::Form as Form>::IS_SCALAR } {
-                    on_scalars(formula, [$(retype($A::promote::<Promoted<Self>>(&self.$i))),*])
-                } else {
-                    apply(BroadcastSum(formula), self)
-                }
+                <$Domain>::sum(self, formula)
             }
 
             fn unzip_formulas<F: Formulas<$N, M>, const M: usize>(self, formulas: F) -> At<F::Form<Self::Form>, Self::Scalar> {
-                apply(UnzipBroadcast(formulas), self)
-            }
-
-            fn map_elements(self, f: impl Linearize<<Self::Scalar as Level>::Inner, $N>) -> At<Self::Form, Self::Scalar> {
-                apply(Broadcast(f), self)
-            }
-
-            fn with_scalars<R>(
-                self,
-                function: &'static str,
-                f: impl FnOnce(&Extent<<Self::Form as Numeric>::Dim>, [&[Self::Scalar]; $N]) -> R,
-            ) -> R {
-                $(let $a = scalars_of::<$A, Self::Scalar>(&self.$i);)*
-                let extent = joined!(Self::Form, Self::Scalar, function, $(&$a => $A::Form),*);
-                f(&extent, [$(&stretch::<$A::Form, Self::Form, Self::Scalar>(&$a, &extent)),*])
+                <$Domain>::unzip(self, formulas)
             }
         }
     };

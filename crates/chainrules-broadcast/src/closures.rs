@@ -9,7 +9,7 @@ use chainrules_core::*;
 use crate::formula::Partial;
 use crate::kernel::{Pass, Plan, Sums};
 use crate::linearization::Linearize;
-use crate::{Broadcast, Broadcastable};
+use crate::{Broadcast, OnHost};
 
 /// The tuple of `N` values of type `X`.
 pub type Repeated<X, const N: usize> = <() as Arity<N>>::Tuple<X>;
@@ -49,7 +49,7 @@ type Perturbed<Args, const N: usize> = Dual<<Promoted<Args> as Level>::Inner, N>
 /// # Panics
 /// If the shapes do not broadcast together, or `f` captures a dual number with a derivative.
 #[track_caller]
-pub fn broadcast_dual<Args: Broadcastable<N>, const N: usize>(
+pub fn broadcast_dual<Args: OnHost<N>, const N: usize>(
     arguments: Args,
     f: impl Fn(Repeated<Perturbed<Args, N>, N>) -> Perturbed<Args, N>,
 ) -> At<Args::Form, Args::Scalar>
@@ -75,7 +75,7 @@ where
 /// # Panics
 /// If the shapes do not broadcast together.
 #[track_caller]
-pub fn broadcast_tracked<Args: Broadcastable<N>, const N: usize>(
+pub fn broadcast_tracked<Args: OnHost<N>, const N: usize>(
     arguments: Args,
     mut f: impl FnMut(Repeated<Args::Scalar, N>) -> Args::Scalar,
 ) -> At<Args::Form, Args::Scalar>
@@ -100,12 +100,7 @@ where
 /// # Panics
 /// If the shapes do not broadcast together.
 #[track_caller]
-pub fn unzip_map<
-    Args: Broadcastable<N>,
-    Y: Into<[Args::Scalar; M]>,
-    const N: usize,
-    const M: usize,
->(
+pub fn unzip_map<Args: OnHost<N>, Y: Into<[Args::Scalar; M]>, const N: usize, const M: usize>(
     arguments: Args,
     mut f: impl FnMut(Repeated<Args::Scalar, N>) -> Y,
 ) -> Repeated<At<Args::Form, Args::Scalar>, M>
@@ -116,7 +111,7 @@ where
 }
 
 #[track_caller]
-fn each_element<Args: Broadcastable<N>, const N: usize, const M: usize>(
+fn each_element<Args: OnHost<N>, const N: usize, const M: usize>(
     function: &'static str,
     arguments: Args,
     mut f: impl FnMut([Args::Scalar; N]) -> [Args::Scalar; M],

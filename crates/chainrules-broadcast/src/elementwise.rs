@@ -3,6 +3,7 @@
 use chainrules_core::*;
 
 use crate::Broadcastable;
+use crate::arguments::domain;
 use crate::complex::rule::ComplexOf;
 use crate::complex::{self, ComplexBroadcast, Holomorphic};
 use crate::formula::Function;
@@ -71,13 +72,11 @@ pub trait Route<R, Args: Arguments, const N: usize> {
     fn route(rule: R, arguments: Args) -> At<Self::Form, Args::Scalar>;
 }
 
-type DomainOf<A> = <<A as Argument>::Form as Numeric>::Domain;
-type Or<D, A> = <D as Domain>::Or<DomainOf<A>>;
 type Parts<A> = <<A as Argument>::Form as Numeric>::Parts;
 
 macro_rules! by_domain {
     ($($N:literal ($($A:ident),*) $Domain:ty;)*) => {$(
-        impl<R, $($A: Argument<Form: Numeric>),*> Elementwise<R> for ($($A,)*)
+        impl<R, $($A: Argument<Form: Arranged>),*> Elementwise<R> for ($($A,)*)
         where
             Self: Arguments,
             $Domain: Route<R, Self, $N>,
@@ -92,9 +91,9 @@ macro_rules! by_domain {
     )*};
 }
 by_domain! {
-    1 (A) DomainOf<A>;
-    2 (A, B) Or<DomainOf<A>, B>;
-    3 (A, B, C) Or<Or<DomainOf<A>, B>, C>;
+    1 (A) domain!(A);
+    2 (A, B) domain!(A B);
+    3 (A, B, C) domain!(A B C);
 }
 
 impl<R: ScalarRule<N>, Args: Broadcastable<N>, const N: usize> Route<R, Args, N> for Reals {

@@ -25,8 +25,10 @@ mod design;
 mod elementwise;
 mod expression;
 mod formula;
+mod host;
 mod kernel;
 mod linearization;
+mod operators;
 mod pieces;
 mod regression;
 mod rules;
@@ -41,6 +43,7 @@ pub use closures::{Repeated, broadcast_dual, broadcast_tracked, unzip_map};
 pub use design::DesignMatrix;
 pub use elementwise::{Elementwise, elementwise};
 pub use expression::{Condition, Expr, Expression};
+pub use host::OnHost;
 pub use rules::{Broadcast, BroadcastSum};
 pub use scan::{BroadcastScan, broadcast_scan};
 pub use stretch::{BroadcastTo, Unbroadcast, broadcast_to, unbroadcast};
@@ -50,8 +53,10 @@ pub use unzip_broadcast::{Formulas, UnzipBroadcast, unzip_broadcast};
 /// What the workspace's own crates build on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
+    pub use crate::arguments::Fuse;
     pub use crate::elementwise::{Route, arithmetic};
     pub use crate::formula::{Formula, Function, Partial};
     pub use crate::regression::Regression;
-    pub use crate::shape::check_shapes;
+    pub use crate::rules::Forms;
+    pub use crate::shape::{check_shapes, join_axes};
 }

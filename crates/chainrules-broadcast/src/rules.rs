@@ -50,7 +50,7 @@ forms!(A B C D + E);
 forms!(A B C D E + F);
 
 pub(crate) type Joined<K> = <K as Forms>::Joined;
-type ExtentOf<K> = Extent<<Joined<K> as Numeric>::Dim>;
+type ExtentOf<K> = Extent<<Joined<K> as Arranged>::Dim>;
 
 pub(crate) struct Planned<K, const SUMMED: bool>(PhantomData<K>);
 
@@ -82,7 +82,7 @@ macro_rules! rules {
             }
 
             fn sources<'a, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                pieces: &Pieces<<Joined<$Forms> as Numeric>::Dim>,
+                pieces: &Pieces<<Joined<$Forms> as Arranged>::Dim>,
                 ($($a,)*): ($(&'a Input<$A>,)*),
             ) -> ([Source<'a, T>; $N], [bool; $N])
             where

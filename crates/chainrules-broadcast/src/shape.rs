@@ -3,13 +3,13 @@
 use chainrules_core::engine::Extent;
 use chainrules_core::engine::elements::{Elements, add_in_double_precision, sum};
 use chainrules_core::engine::pool::{Buffer, checked_size};
-use chainrules_core::{Error, Numeric, Real, Shape};
+use chainrules_core::{Arranged, Error, Numeric, Real, Shape};
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
 
 /// The shape of `x` as an operand of a result of form `J`.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn extent<K: Numeric, J: Numeric, T: Real>(x: &K::Ref<T>) -> Extent<K::Dim> {
+pub(crate) fn extent<K: Arranged, J: Arranged, T: Real>(x: &K::Ref<T>) -> Extent<K::Dim> {
     if const { K::IS_RECURSIVE && J::IS_RECURSIVE } {
         Extent::Nested(Box::new(K::shape::<T>(x)))
     } else {
@@ -123,9 +123,10 @@ fn join_members(function: &'static str, a: Outline, b: Outline) -> Shape {
     }
 }
 
+/// The shape that `shapes` broadcast to. It panics if two conflict, and names `function` as the cause.
 #[inline(always)]
 #[track_caller]
-fn join_axes<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D {
+pub fn join_axes<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D {
     if let Err(error) = check_shapes(function, shapes) {
         panic!("{error}");
     }

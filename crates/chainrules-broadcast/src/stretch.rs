@@ -37,10 +37,13 @@ pub fn broadcast_to<A: Argument<Form: Container>, E: IntoDimension<Dim: 'static>
 /// # Panics
 /// If `x` does not broadcast to the shape of `d`.
 #[track_caller]
-pub fn unbroadcast<X: Argument<Form: Container>, A: Argument<Form: Container>>(
+pub fn unbroadcast<X: Argument<Form: Arranged>, A: Argument<Form: Arranged>>(
     x: X,
     d: A,
-) -> At<X::Form, A::Scalar> {
+) -> At<X::Form, A::Scalar>
+where
+    (A,): Apply<Unbroadcast<X::Form>, Output = At<X::Form, A::Scalar>, Error = Infallible>,
+{
     apply(Unbroadcast::like::<X, A::Form>(&x), (d,))
 }
 
@@ -96,15 +99,15 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, D: Dimension + 'st
 
 /// The rule of [`unbroadcast`], with a result of form `K`.
 #[derive(Clone, Debug)]
-pub struct Unbroadcast<K: Container> {
+pub struct Unbroadcast<K: Arranged> {
     /// The result's shape as it meets the argument's, and as it is.
     shapes: [Extent<K::Dim>; 2],
 }
 
-impl<K: Container> Unbroadcast<K> {
+impl<K: Arranged> Unbroadcast<K> {
     /// The rule that sums a value of form `J` to the shape of `x`.
     #[track_caller]
-    pub fn like<X: Argument<Form = K>, J: Container>(x: &X) -> Self {
+    pub fn like<X: Argument<Form = K>, J: Arranged>(x: &X) -> Self {
         type Inner<X> = <<X as Argument>::Scalar as Level>::Inner;
         let x = X::operand::<X::Scalar>(x).value;
         Self {
@@ -112,6 +115,16 @@ impl<K: Container> Unbroadcast<K> {
         }
     }
 
+    /// The result's shape, after a check that it broadcasts to `wide`.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn dim_within(&self, wide: impl Dimension) -> K::Dim {
+        check("unbroadcast", &self.shapes[0], &Extent::Axes(wide));
+        self.shapes[0].dim()
+    }
+}
+
+impl<K: Container> Unbroadcast<K> {
     fn value<J: Container, T: Real>(&self, d: &J::Ref<T>) -> Of<K, T> {
         let ([own, result], from) = (&self.shapes, extent::<J, J, T>(d));
         let mut sums = Buffer::blank(own.size(), T::zero());

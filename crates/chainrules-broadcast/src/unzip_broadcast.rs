@@ -5,6 +5,7 @@ use chainrules_core::*;
 
 use crate::Broadcastable;
 use crate::expression::{Expr, Expression};
+use crate::formula::Formula;
 use crate::kernel::Plan;
 use crate::linearization::{Flat, Slope};
 
@@ -63,6 +64,10 @@ pub trait Formulas<const N: usize, const M: usize>: Copy + 'static {
     #[doc(hidden)]
     fn members<K: Form, T: Real>(tuple: &Of<Self::Form<K>, T>) -> [&Of<K, T>; M];
 
+    /// Each expression's value and partials at one point.
+    #[doc(hidden)]
+    fn at<T: Number>(self, x: [T; N]) -> [(T, [T; N]); M];
+
     #[doc(hidden)]
     fn evaluate<P: Plan<N>, T: Real>(self, flat: Flat<T, N>) -> ([Vec<T>; M], [[Slope<T>; N]; M]);
 }
@@ -84,6 +89,10 @@ macro_rules! formulas {
 
             fn members<K: Form, T: Real>(tuple: &Of<Self::Form<K>, T>) -> [&Of<K, T>; $M] {
                 [$(&tuple.$i),*]
+            }
+
+            fn at<T: Number>(self, x: [T; N]) -> [(T, [T; N]); $M] {
+                [$(self.$i.evaluate(x, ())),*]
             }
 
             fn evaluate<P: Plan<N>, T: Real>(self, flat: Flat<T, N>) -> ([Vec<T>; $M], [[Slope<T>; N]; $M]) {

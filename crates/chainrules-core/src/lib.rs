@@ -70,7 +70,7 @@ pub use scalar::real::{Primitive, Promote, Real};
 pub use scalar::rule::ScalarRule;
 pub use tangent::kinds::{InplaceThunk, NoTangent, NotImplemented, Thunk, ZeroTangent};
 pub use tangent::project::{ProjectTo, project};
-pub use value::container::{Complexes, Container, Domain, Join, Numeric, Reals};
+pub use value::container::{Arranged, Complexes, Container, Domain, Join, Numeric, Reals};
 pub use value::differentiable::{Differentiable, Tangent};
 pub use value::form::{At, Dense, Form, Matrix, Of, Point, Vector};
 pub use value::grid::{Cell, Grid};

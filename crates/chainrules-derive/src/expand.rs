@@ -164,8 +164,8 @@ impl Expansion<'_> {
                     #tangent { #(#tangent_members: #core::Differentiable::to_tangent(&self.#members)),* }
                 }
 
-                fn zip_tangent(&mut self, tangent: &#core::Tangent<Self>, f: &mut impl FnMut(&mut #scalar, #scalar)) {
-                    #(#core::Differentiable::zip_tangent(&mut self.#members, &tangent.#tangent_members, f);)*
+                fn update(&mut self, tangent: &#core::Tangent<Self>, update: #core::engine::Update<#scalar>) {
+                    #(#core::Differentiable::update(&mut self.#members, &tangent.#tangent_members, update);)*
                 }
             }
 

@@ -44,7 +44,7 @@ pub trait Factors: Arguments {
     fn product(self) -> At<Self::Form, Self::Scalar>;
 }
 
-type DomainOf<A> = <<A as Argument>::Form as Numeric>::Domain;
+type DomainOf<A> = <<A as Argument>::Form as Arranged>::Domain;
 
 impl<A, B, D: Multiplies<E>, E: Dimension + 'static> Factors for (A, B)
 where
@@ -86,7 +86,7 @@ pub trait Multiplies<Right>: Dimension + 'static {
     type Product: Container;
 
     #[doc(hidden)]
-    fn product_dim(height: usize, rows: usize, columns: usize) -> <Self::Product as Numeric>::Dim;
+    fn product_dim(height: usize, rows: usize, columns: usize) -> <Self::Product as Arranged>::Dim;
 }
 
 macro_rules! multiplies {
@@ -95,7 +95,7 @@ macro_rules! multiplies {
             type Product = $Product;
 
             #[inline]
-            fn product_dim($height: usize, $rows: usize, $columns: usize) -> <$Product as Numeric>::Dim {
+            fn product_dim($height: usize, $rows: usize, $columns: usize) -> <$Product as Arranged>::Dim {
                 $dim
             }
         }

@@ -1,8 +1,7 @@
 //! What every univariate family shares: the checks of its parameters, and its public methods.
 
-use chainrules_core::engine::{Level, retype_slice};
-use chainrules_core::{Argument, Container, Error, Form, Number, Numeric, Real};
-use chainrules_math::slices::all_within;
+use chainrules_core::engine::Level;
+use chainrules_core::{Argument, Arranged, Error, Number};
 
 /// The closed range in which a parameter must lie.
 #[derive(Clone, Copy)]
@@ -32,29 +31,19 @@ impl Requirement {
     /// The parameter's shape, if all its elements meet the requirement.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn check<A: Argument<Form: Container>>(
+    pub(crate) fn check<A: Argument<Form: Arranged>>(
         self,
         function: &'static str,
         parameter: &'static str,
         x: &A,
-    ) -> Result<<A::Form as Numeric>::Dim, Error> {
+    ) -> Result<<A::Form as Arranged>::Dim, Error> {
         let operand = A::operand::<A::Scalar>(x);
         let dim = A::Form::dim::<<A::Scalar as Level>::Inner>(&operand.value);
-        let elements = A::Form::elements::<<A::Scalar as Level>::Inner>(&operand.value);
-        if const { !A::Form::IS_SCALAR && <A::Scalar as Level>::Inner::DEPTH == 0 }
-            && all_within::<<A::Scalar as Level>::Base>(
-                retype_slice(&elements),
-                self.low,
-                self.high,
-            )
-        {
-            return Ok(dim);
-        }
-        match elements
-            .iter()
-            .map(|x| x.detach().into())
-            .find(|x| !(self.low..=self.high).contains(x))
-        {
+        match A::Form::first_outside::<<A::Scalar as Level>::Inner>(
+            &operand.value,
+            self.low,
+            self.high,
+        ) {
             Some(value) => Err(Error::InvalidParameter {
                 function,
                 parameter,
@@ -103,11 +92,11 @@ macro_rules! family {
             use chainrules_broadcast::Broadcastable;
             use chainrules_broadcast::engine::check_shapes;
             use chainrules_core::ndarray::Dimension;
-            use chainrules_core::{Argument, At, ByRef, Container, Error, Form, Promoted};
+            use chainrules_core::{Argument, Arranged, At, ByRef, Error, Form, Promoted};
 
             type With<'a, $($P,)+ X> = ($(ByRef<'a, $P>,)+ X);
 
-            impl<$($P: Argument<Form: Container>),+> $Family<$($P),+> {
+            impl<$($P: Argument<Form: Arranged>),+> $Family<$($P),+> {
                 /// The distribution with these parameters, each a scalar or an array.
                 ///
                 /// # Errors

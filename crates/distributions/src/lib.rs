@@ -22,11 +22,13 @@ mod bernoulli_logit;
 mod family;
 mod location_scale;
 mod normal;
+mod poisson_log;
 mod regression;
 mod student_t;
 
 pub use bernoulli_logit::BernoulliLogit;
 pub use chainrules_broadcast::DesignMatrix;
 pub use normal::Normal;
+pub use poisson_log::PoissonLog;
 pub use regression::{BernoulliLogitRegression, NormalRegression};
 pub use student_t::{Cauchy, StudentT};

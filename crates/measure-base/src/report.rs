@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use chainrules_core::engine::{Level, borrow, pool::into_array};
-use chainrules_core::{Argument, Container, Form, Numeric, detach};
+use chainrules_core::{Argument, Arranged, Container, Form, detach};
 use ndarray::{ArrayD, Dimension};
 
 /// A named scalar or array of a model.

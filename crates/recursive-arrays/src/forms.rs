@@ -11,11 +11,22 @@ use crate::{ArrayPartition, DiffEqArray, VectorOfArray};
 /// Makes a form of a wrapper that has its scalars in the field `$field`, of form `$Inner`. `$wrap` builds
 /// a wrapper that is like `$like` around `$inner`.
 macro_rules! wrapper_form {
+    (@rebuild $field:tt: $Inner:ty, |$like:pat_param, $inner:ident| $wrap:expr; $($method:ident)*) => {$(
+        fn $method<T: Real>(x: &Self::Of<T>) -> Self::Of<T> {
+            let ($like, $inner) = (x, <$Inner>::$method::<T>(borrow::<$Inner, T>(&x.$field)));
+            $wrap
+        }
+    )*};
     ($Form:ty, $Of:ty, $field:tt: $Inner:ty, |$like:pat_param, $inner:ident| $wrap:expr) => {
         impl<K: Form> Form for $Form {
             type Of<T: Real> = $Of;
             type At<S: Real> = S::Compound<Self>;
+            const IS_ON_HOST: bool = K::IS_ON_HOST;
             __borrowed_whole!();
+
+            fn len<T: Real>(x: &Self::Of<T>) -> usize {
+                <$Inner as Form>::len::<T>(borrow::<$Inner, T>(&x.$field))
+            }
 
             fn shape<T: Real>(x: &Self::Of<T>) -> Shape {
                 <$Inner>::shape::<T>(borrow::<$Inner, T>(&x.$field))
@@ -41,16 +52,7 @@ macro_rules! wrapper_form {
                 $wrap
             }
 
-            fn copy<T: Real>(x: &Self::Of<T>) -> Self::Of<T> {
-                let ($like, $inner) = (x, <$Inner>::copy::<T>(borrow::<$Inner, T>(&x.$field)));
-                $wrap
-            }
-
-            fn blank_like<T: Real>(x: &Self::Of<T>) -> Self::Of<T> {
-                let ($like, $inner) =
-                    (x, <$Inner>::blank_like::<T>(borrow::<$Inner, T>(&x.$field)));
-                $wrap
-            }
+            wrapper_form!(@rebuild $field: $Inner, |$like, $inner| $wrap; copy blank_like zeros_like);
 
             fn zip<T: Real, U: Real>(
                 x: &mut Self::Of<T>,
@@ -93,8 +95,8 @@ macro_rules! wrapper_value {
                 $Wrapper { $field: self.$field.into_tangent() $(, $other: self.$other)? }
             }
 
-            fn zip_tangent(&mut self, tangent: &Tangent<Self>, f: &mut impl FnMut(&mut V::Scalar, V::Scalar)) {
-                self.$field.zip_tangent(&tangent.$field, f);
+            fn update(&mut self, tangent: &Tangent<Self>, update: engine::Update<V::Scalar>) {
+                self.$field.update(&tangent.$field, update);
             }
         }
 
@@ -116,6 +118,9 @@ macro_rules! wrapper_value {
 wrapper_value!(VectorOfArray of VectorOfArray, members);
 wrapper_value!(ArrayPartition of ArrayPartition, parts);
 wrapper_value!(DiffEqArray of Trajectory, numbers, names);
+
+chainrules_broadcast::__operators!([V: Differentiable] VectorOfArray<V>, V::Scalar);
+chainrules_broadcast::__operators!([V: Differentiable] ArrayPartition<V>, V::Scalar);
 
 fn members(extent: &Extent<impl Dimension>) -> &[Shape] {
     match extent {
@@ -140,8 +145,6 @@ fn blank_member<K: Numeric, T: Real>(shape: &Shape) -> Of<K, T> {
 /// The items of `Numeric` that follow from `blank`.
 macro_rules! recursive {
     () => {
-        const IS_RECURSIVE: bool = true;
-
         fn from_elements<T: Real>(extent: &Extent<Self::Dim>, elements: Vec<T>) -> Self::Of<T> {
             let mut value = Self::blank::<T>(extent);
             read_flat::<Self, T>(&mut value, &elements);
@@ -177,11 +180,10 @@ pub(crate) fn stacked_dim<K: Numeric, T: Real>(
     Ok(dim)
 }
 
-impl<K: Numeric> Numeric for VectorOfArray<K> {
+impl<K: Numeric> Arranged for VectorOfArray<K> {
     type Domain = K::Domain;
     type Dim = <K::Dim as Dimension>::Larger;
-    type Parts = VectorOfArray<K::Parts>;
-    recursive!();
+    const IS_RECURSIVE: bool = true;
 
     fn dim<T: Real>(x: &Self::Of<T>) -> Self::Dim {
         match Self::try_dim::<T>(x) {
@@ -189,6 +191,11 @@ impl<K: Numeric> Numeric for VectorOfArray<K> {
             Err(error) => panic!("{error}"),
         }
     }
+}
+
+impl<K: Numeric> Numeric for VectorOfArray<K> {
+    type Parts = VectorOfArray<K::Parts>;
+    recursive!();
 
     fn try_dim<T: Real>(x: &Self::Of<T>) -> Result<Self::Dim, Error> {
         stacked_dim::<K, T>(&x.members)
@@ -237,15 +244,19 @@ macro_rules! parts {
 }
 __for_each_arity!(parts);
 
-impl<P: Parts> Numeric for ArrayPartition<P> {
+impl<P: Parts> Arranged for ArrayPartition<P> {
     type Domain = P::Domain;
     type Dim = Ix1;
-    type Parts = ArrayPartition<P::Real>;
-    recursive!();
+    const IS_RECURSIVE: bool = true;
 
     fn dim<T: Real>(x: &Self::Of<T>) -> Ix1 {
         Ix1(Self::len::<T>(x) / P::Domain::WIDTH)
     }
+}
+
+impl<P: Parts> Numeric for ArrayPartition<P> {
+    type Parts = ArrayPartition<P::Real>;
+    recursive!();
 
     fn blank<T: Real>(extent: &Extent<Ix1>) -> Self::Of<T> {
         ArrayPartition {
@@ -259,7 +270,7 @@ impl<P: RealParts> Container for ArrayPartition<P> {
 }
 
 /// The array that two operands give when both are seen as dense.
-type Densified<K, L> = Dense<<<K as Numeric>::Dim as DimMax<<L as Numeric>::Dim>>::Output>;
+type Densified<K, L> = Dense<<<K as Arranged>::Dim as DimMax<<L as Arranged>::Dim>>::Output>;
 
 impl<K: Container> Join<Point> for VectorOfArray<K> {
     type Output = Self;
@@ -285,7 +296,7 @@ macro_rules! densify {
     (@ [$($generics:tt)*] $K:ty, $L:ty) => {
         impl<$($generics)*> Join<$L> for $K
         where
-            <$K as Numeric>::Dim: DimMax<<$L as Numeric>::Dim>,
+            <$K as Arranged>::Dim: DimMax<<$L as Arranged>::Dim>,
         {
             type Output = Densified<$K, $L>;
         }

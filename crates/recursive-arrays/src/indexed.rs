@@ -100,7 +100,7 @@ pub(crate) type Inner<A> = <<A as Argument>::Scalar as Level>::Inner;
 pub(crate) type Member<A> = <<A as Argument>::Form as Collection>::Member;
 
 /// The arrangement `J` of the kind of number in a `K`.
-pub(crate) type Like<K, J> = <<K as Numeric>::Domain as Domain>::Of<J>;
+pub(crate) type Like<K, J> = <<K as Arranged>::Domain as Domain>::Of<J>;
 
 /// `f` of the members' values.
 #[track_caller]
@@ -179,7 +179,7 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
     fn element(
         &self,
         member: usize,
-        index: impl IntoDimension<Dim = <Member<Self> as Numeric>::Dim>,
+        index: impl IntoDimension<Dim = <Member<Self> as Arranged>::Dim>,
     ) -> At<Like<Member<Self>, Point>, Self::Scalar>
     where
         Member<Self>: Numeric,

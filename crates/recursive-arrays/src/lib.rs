@@ -48,7 +48,6 @@
 mod diff_eq_array;
 mod forms;
 mod indexed;
-mod operators;
 mod partition;
 mod pick;
 pub mod rules;

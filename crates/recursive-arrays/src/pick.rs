@@ -5,7 +5,7 @@ use std::ops::{
 };
 
 use chainrules_core::engine::borrow;
-use chainrules_core::{Argument, Numeric};
+use chainrules_core::{Argument, Arranged, Numeric};
 use ndarray::{Dimension, IxDyn};
 
 use crate::indexed::{Collection, Inner, Member};

@@ -11,10 +11,10 @@ use crate::indexed::{Like, check_member};
 use crate::{ArrayPartition, Collection, DiffEqArray, Trajectory, VectorOfArray};
 
 /// The form of members of form `K` as one array.
-pub type Stacked<K> = Like<K, Dense<<<K as Numeric>::Dim as Dimension>::Larger>>;
+pub type Stacked<K> = Like<K, Dense<<<K as Arranged>::Dim as Dimension>::Larger>>;
 
 /// The form of a subview along the first axis of an array of form `K`.
-pub type Subview<K> = Like<K, Dense<<<K as Numeric>::Dim as Dimension>::Smaller>>;
+pub type Subview<K> = Like<K, Dense<<<K as Arranged>::Dim as Dimension>::Smaller>>;
 
 type Member<X> = <<X as Differentiable>::Form as Collection>::Member;
 

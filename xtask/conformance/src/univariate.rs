@@ -45,7 +45,8 @@ fn family(name: &str) -> Option<(&'static [&'static str], Routes)> {
         Normal(mu, sigma),
         Cauchy(mu, sigma),
         StudentT(df, loc, scale),
-        BernoulliLogit(logit_p)
+        BernoulliLogit(logit_p),
+        PoissonLog(log_lambda)
     )
 }
 

@@ -1,6 +1,6 @@
 //! The methods of tracked arrays. Most are a function of `chainrules-arrays`, which says when it panics.
 
-use chainrules_arrays::{self as arrays, PerLane, Ranked};
+use chainrules_arrays::{self as arrays, PerLane, Ranked, RankedForm};
 use chainrules_core::engine::{Engine, dim_of, pool, retype};
 use chainrules_core::num_traits::Zero;
 use chainrules_core::*;
@@ -27,11 +27,11 @@ macro_rules! forward {
 
 /// The arrangement `K` of the kind of number in a `V`.
 type Like<V, K> = Of<
-    <<<V as Differentiable>::Form as Numeric>::Domain as Domain>::Of<K>,
+    <<<V as Differentiable>::Form as Arranged>::Domain as Domain>::Of<K>,
     <V as Differentiable>::Scalar,
 >;
 type Lanes<V> = PerLane<Var<V>>;
-type DimOf<V> = <<V as Differentiable>::Form as Numeric>::Dim;
+type DimOf<V> = <<V as Differentiable>::Form as Arranged>::Dim;
 
 /// Reductions of real and complex arrays.
 impl<V: Differentiable<Form: Numeric>> Var<V> {
@@ -113,8 +113,8 @@ impl<T: Real> Var<Array2<T>> {
     }
 }
 
-impl<T: Real, E: Dimension + 'static> Ranked for Var<Array<T, E>> {
-    type WithDim<D: Dimension + 'static> = Var<Array<T, D>>;
+impl<V: Differentiable<Form: RankedForm>> Ranked for Var<V> {
+    type WithDim<D: Dimension + 'static> = Var<Of<<V::Form as RankedForm>::WithDim<D>, V::Scalar>>;
 }
 
 /// Indexing and rearranging.

@@ -2,7 +2,7 @@
 
 use chainrules_broadcast::{Elementwise, complex};
 use chainrules_core::engine::{Level, retype};
-use chainrules_core::{Differentiable, Numeric, Of, Tangent, functions};
+use chainrules_core::{Arranged, Differentiable, Numeric, Of, Tangent, functions};
 
 use super::Var;
 use super::operators::{Applied, elementwise};
@@ -39,7 +39,7 @@ macro_rules! real_valued {
 
 /// Functions of each element, for scalars and arrays. Complex ones have `abs` and the functions that are
 /// [`Holomorphic`](complex::Holomorphic).
-impl<V: Differentiable<Form: Numeric>> Var<V> {
+impl<V: Differentiable<Form: Arranged>> Var<V> {
     /// Any function of one scalar that has a rule, such as one from `scalar_rule!`.
     #[inline(always)]
     #[track_caller]
@@ -62,7 +62,10 @@ impl<V: Differentiable<Form: Numeric>> Var<V> {
 
     chainrules_core::__float_functions!(methods);
     chainrules_core::__special_functions!(methods);
+}
 
+/// Parts of complex numbers, and casts.
+impl<V: Differentiable<Form: Numeric>> Var<V> {
     real_valued! {
         "The real part." re;
         "The imaginary part." im;

@@ -6,7 +6,7 @@ use chainrules_broadcast::Elementwise;
 use chainrules_broadcast::engine::arithmetic;
 use chainrules_core::engine::{Level, retype};
 use chainrules_core::num_complex::Complex;
-use chainrules_core::{Differentiable, Numeric, Of, Real, Tangent, Term, functions};
+use chainrules_core::{Arranged, Differentiable, Of, Real, Tangent, Term, functions};
 use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
 
 use super::Var;
@@ -26,7 +26,7 @@ pub(super) fn elementwise<Y: Differentiable, R>(rule: R, arguments: impl Element
     retype(arguments.apply_to_elements(rule))
 }
 
-impl<V: Differentiable<Form: Numeric>> Neg for Var<V>
+impl<V: Differentiable<Form: Arranged>> Neg for Var<V>
 where
     (Self,): Elementwise<functions::Neg>,
 {

@@ -185,9 +185,9 @@ fn dropout_keeps_the_mean() {
     let rng = &mut StdRng::seed_from_u64(1);
     let y = dropout(Array1::<f64>::ones(10_000), 0.25, rng).unwrap();
     assert!(y.iter().all(|&y| y == 0.0 || y == 4.0 / 3.0) && (mean(&y) - 1.0).abs() < 0.02);
-    test_rule(Dropout::new(24, 0.4, rng).unwrap(), (&block(),));
+    test_rule(Dropout::new(0.4, rng).unwrap(), (&block(),));
     test_rule(
-        Dropout::new(24, 0.4, rng).unwrap(),
+        Dropout::new(0.4, rng).unwrap(),
         (&block().mapv(|x| Complex::new(x, 1.0)),),
     );
 }

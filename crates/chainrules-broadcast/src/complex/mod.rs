@@ -144,7 +144,7 @@ impl<T: Real, Z: Differentiable<Scalar = T, Form: Numeric>> Rule1<Z> for Part {
                         out.fill(Zero::zero());
                     }
                     for (number, &dy) in out
-                        .chunks_exact_mut(<Z::Form as Numeric>::Domain::WIDTH)
+                        .chunks_exact_mut(<Z::Form as Arranged>::Domain::WIDTH)
                         .zip(&*dy)
                     {
                         if let Some(part) = number.get_mut(self as usize) {

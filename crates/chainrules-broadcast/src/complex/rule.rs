@@ -79,7 +79,7 @@ fn pull<J: Numeric, V: Differentiable<Scalar = T, Form: Numeric>, T: Real>(
     let Some(like) = dz.like() else { return };
     let (own, width) = (
         extent::<V::Form, J, T>(like),
-        <V::Form as Numeric>::Domain::WIDTH,
+        <V::Form as Arranged>::Domain::WIDTH,
     );
     write_elements(dz, |out, add| {
         for offset in 0..width {

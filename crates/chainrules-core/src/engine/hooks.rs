@@ -46,6 +46,9 @@ pub trait Engine<S: Real> {
     /// The derivative part of a tracked argument.
     type Link<K: Form>: 'static;
 
+    /// Whether a compound value is a plain container of this engine's scalars, with derivatives in each.
+    const INTERLEAVES: bool = false;
+
     /// Splits a plain container of this engine's scalars.
     #[track_caller]
     fn split<K: Form>(value: Held<'_, K, S>) -> Operand<'_, K, S>;

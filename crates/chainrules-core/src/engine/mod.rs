@@ -20,8 +20,9 @@ pub use crate::rule::convert::{assembled, scalars_of};
 pub use crate::rule::direct::Tuple;
 pub use crate::rule::input::Share;
 pub use crate::rule::sink::Failure;
-pub use crate::scalar::number::Single;
+pub use crate::scalar::number::{PerScalar, Single, sealed::Sealed as SealedNumber};
 pub use crate::scalar::rule::apply_scalar_rule;
+pub use crate::value::differentiable::Update;
 pub use crate::value::form::ArrayVisitor;
 pub use crate::value::shape::Extent;
 pub use chainrules_math::{Lanes, Simd};
@@ -34,6 +35,14 @@ use crate::{Form, Real};
 #[inline(always)]
 pub fn borrow<K: Form, T: Real>(x: &K::Of<T>) -> &K::Ref<T> {
     x.borrow()
+}
+
+/// Fails the build, when it is evaluated as a constant, unless values of form `K` are on the host.
+pub const fn require_host<K: Form>() {
+    assert!(
+        K::IS_ON_HOST,
+        "this operation has no rule for a device array: copy that with `to_host` first"
+    );
 }
 
 /// Calls `$callback!` for one to six arguments, with the three trait names of that arity and, per

@@ -5,7 +5,9 @@ use ndarray::{
 };
 
 use crate::engine::{Engine, Held, Level, Operand, retype};
-use crate::{At, Dense, Dual, Form, Numeric, Of, Point, Primitive, Promote, Real, Vector};
+use crate::{
+    Arranged, At, Dense, Dual, Form, Numeric, Of, Point, Primitive, Promote, Real, Vector,
+};
 
 /// An argument of a differentiable function: a scalar, an array or slice, a reference to a derived
 /// struct, or a tracked value.
@@ -59,7 +61,7 @@ pub fn operand_of<K: Form, T: Real, S: Real>(value: Held<'_, K, T>) -> Operand<'
 /// The shape of an argument, seen as one array.
 #[inline]
 #[track_caller]
-pub fn dim_of<A: Argument<Form: Numeric>>(x: &A) -> <A::Form as Numeric>::Dim {
+pub fn dim_of<A: Argument<Form: Arranged>>(x: &A) -> <A::Form as Arranged>::Dim {
     A::Form::dim::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).value)
 }
 
@@ -253,6 +255,7 @@ arguments!(A B C D E + F);
 /// A copy of `x` as plain floats, with the derivatives of every level left behind.
 #[track_caller]
 pub fn detach<A: Argument>(x: A) -> Of<A::Form, <A::Scalar as Level>::Base> {
+    const { crate::engine::require_host::<A::Form>() };
     A::Form::map(
         &*A::operand::<A::Scalar>(&x).value,
         &mut <A::Scalar as Level>::Inner::detach,

@@ -2,12 +2,13 @@
 
 use ndarray::{Array, ArrayRef, ArrayView, Dimension};
 
-use crate::engine::{Engine, Held, Level, is, retype};
+use crate::engine::{Engine, Held, Level, is, require_host, retype};
 use crate::{Argument, At, Form, Of, Primitive, Real, tangent};
 
 /// A plain value that holds the scalars of `x`: for a `Var<Array1<f64>>`, an `Array1<Var<f64>>`.
 #[track_caller]
 pub fn to_scalars<A: Argument>(x: A) -> Of<A::Form, A::Scalar> {
+    const { require_host::<A::Form>() };
     A::Scalar::unpack::<A::Form>(A::promote::<A::Scalar>(&x))
 }
 
@@ -20,6 +21,7 @@ pub fn from_scalars<A: Argument>(x: A) -> At<A::Form, A::Scalar> {
 /// [`to_scalars`] at the scalar `S`, with no copy of plain floats.
 #[track_caller]
 pub fn scalars_of<A: Argument, S: Real>(x: &A) -> Held<'_, A::Form, S> {
+    const { require_host::<A::Form>() };
     if const { S::DEPTH == 0 } {
         A::operand::<S>(x).value.retype()
     } else {

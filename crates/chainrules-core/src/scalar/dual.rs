@@ -122,6 +122,7 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
 impl<T: Real, const N: usize> Engine<Self> for Dual<T, N> {
     type Compound<K: Form> = K::Of<Self>;
     type Link<K: Form> = [K::Of<T>; N];
+    const INTERLEAVES: bool = true;
 
     fn split<K: Form>(duals: Held<'_, K, Self>) -> Operand<'_, K, Self> {
         let mut constant = true;

@@ -17,7 +17,8 @@ macro_rules! methods {
     )*};
 }
 
-mod sealed {
+pub(crate) mod sealed {
+    /// Keeps `Number` to this workspace.
     pub trait Sealed {}
 }
 

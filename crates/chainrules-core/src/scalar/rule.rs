@@ -15,6 +15,10 @@ pub trait ScalarRule<const N: usize>: Copy + 'static {
     /// The name in error messages.
     const NAME: &'static str;
 
+    /// The module that declares the rule, which tells a built-in function from a namesake.
+    #[doc(hidden)]
+    const MODULE: &'static str = "";
+
     /// The function. An `f32` is computed through this too, and rounded.
     fn value(self, x: [f64; N]) -> f64;
 
@@ -158,6 +162,7 @@ macro_rules! __scalar_rules {
     (@impl $Rule:ident $name:tt $N:tt $x:tt $y:tt, $value:expr, $partials:expr $(, $lanes:expr)?) => {
         impl $crate::ScalarRule<$N> for $Rule {
             const NAME: &'static str = stringify!($name);
+            const MODULE: &'static str = module_path!();
 
             #[inline(always)]
             fn value(self, $x: [f64; $N]) -> f64 {

@@ -9,7 +9,7 @@ use std::cell::Cell;
 
 use num_traits::Zero;
 
-use crate::engine::{Level, borrow};
+use crate::engine::{Level, Update, borrow, require_host};
 use crate::{Cotangent, Differentiable, Error, Form, Of, Real, Shape, Sink, Tangent};
 
 /// The shape of `x`.
@@ -32,11 +32,12 @@ pub fn map<V: Differentiable, U: Real>(x: &V, mut f: impl FnMut(V::Scalar) -> U)
 /// Zeros in the shape of `x`.
 #[inline]
 pub fn zero<V: Differentiable>(x: &V) -> Tangent<V> {
-    map(x, |_| V::Scalar::zero())
+    V::Form::zeros_like::<V::Scalar>(&x.hold())
 }
 
 /// The scalars of `x`.
 pub fn flatten<V: Differentiable>(x: &V) -> Vec<V::Scalar> {
+    const { require_host::<V::Form>() };
     let mut flat = Vec::new();
     V::Form::runs(&*x.hold(), &mut |run| flat.extend_from_slice(run));
     flat
@@ -77,7 +78,14 @@ pub fn dot<V: Differentiable>(x: &V, y: &V) -> V::Scalar {
 /// If the shapes differ.
 #[track_caller]
 pub fn axpy<V: Differentiable>(y: &mut V, factor: V::Scalar, x: &Tangent<V>) {
-    y.zip_tangent(x, &mut |y, x| *y += factor * x);
+    y.update(x, Update::AddScaled(factor));
+}
+
+/// `factor` times `x`.
+pub fn scaled<V: Differentiable>(x: &V, factor: V::Scalar) -> Tangent<V> {
+    let mut y = zero(x);
+    axpy(&mut y, factor, &x.to_tangent());
+    y
 }
 
 /// Gives `x` the scalars of `values`, and leaves the rest of it as it is. With [`unflatten`] this fills a
@@ -87,7 +95,7 @@ pub fn axpy<V: Differentiable>(y: &mut V, factor: V::Scalar, x: &Tangent<V>) {
 /// If the shapes differ.
 #[track_caller]
 pub fn assign<V: Differentiable>(x: &mut V, values: &Tangent<V>) {
-    x.zip_tangent(values, &mut |x, value| *x = value);
+    x.update(values, Update::Assign);
 }
 
 /// `total + cotangent`, in the storage of `total`, for any kind of cotangent.

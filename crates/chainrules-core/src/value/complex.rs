@@ -7,7 +7,8 @@ use num_complex::Complex;
 
 use crate::engine::{Extent, pool};
 use crate::{
-    Argument, Cell, Complexes, Dense, Differentiable, Form, Grid, Numeric, Point, Real, Shape,
+    Argument, Arranged, Cell, Complexes, Dense, Differentiable, Form, Grid, Numeric, Point, Real,
+    Shape,
 };
 
 impl Form for Complex<Point> {
@@ -52,8 +53,8 @@ impl<T: Real> Differentiable for Complex<T> {
         *self
     }
 
-    fn zip_tangent(&mut self, tangent: &Self, f: &mut impl FnMut(&mut T, T)) {
-        <Complex<Point> as Form>::zip(self, tangent, f);
+    fn update(&mut self, tangent: &Self, update: crate::engine::Update<T>) {
+        <Complex<Point> as Form>::zip(self, tangent, &mut |x, y| update.apply(x, y));
     }
 }
 
@@ -65,14 +66,17 @@ impl<T: Real> Argument for &Complex<T> {
     crate::__plain_argument!(Complex<T>);
 }
 
-impl Numeric for Complex<Point> {
+impl Arranged for Complex<Point> {
     type Domain = Complexes;
     type Dim = Ix0;
-    type Parts = Point;
 
     fn dim<T: Real>(_: &Complex<T>) -> Ix0 {
         Ix0()
     }
+}
+
+impl Numeric for Complex<Point> {
+    type Parts = Point;
 
     fn from_elements<T: Real>(_: &Extent<Ix0>, elements: Vec<T>) -> Complex<T> {
         let only = Complex::new(elements[0], elements[1]);
@@ -81,14 +85,17 @@ impl Numeric for Complex<Point> {
     }
 }
 
-impl<D: Dimension + 'static> Numeric for Grid<Complex<Point>, D> {
+impl<D: Dimension + 'static> Arranged for Grid<Complex<Point>, D> {
     type Domain = Complexes;
     type Dim = D;
-    type Parts = Dense<D>;
 
     fn dim<T: Real>(z: &ArrayRef<Complex<T>, D>) -> D {
         z.raw_dim()
     }
+}
+
+impl<D: Dimension + 'static> Numeric for Grid<Complex<Point>, D> {
+    type Parts = Dense<D>;
 
     fn from_elements<T: Real>(extent: &Extent<D>, elements: Vec<T>) -> Array<Complex<T>, D> {
         <Complex<Point> as Cell>::array(extent.dim(), elements)

@@ -1,25 +1,23 @@
 //! Forms that elementwise rules work on.
 
+use chainrules_math::slices::all_within;
 use ndarray::{Array, ArrayRef, DimMax, Dimension, Ix0, Ix1};
 use num_complex::Complex;
 
-use crate::engine::{Extent, pool};
+use crate::engine::{Extent, pool, retype_slice};
 use crate::{Dense, Error, Form, Grid, Point, Real};
 
-/// The form of a real or complex number, or of an arrangement of such numbers.
+/// The form of a number or of an arrangement of numbers, wherever they are stored.
 #[diagnostic::on_unimplemented(
     message = "there is no elementwise rule for a value of form `{Self}`",
     note = "elementwise operations take scalars and arrays: read a struct's fields first"
 )]
-pub trait Numeric: Form {
-    /// [`Reals`] or [`Complexes`].
+pub trait Arranged: Form {
+    /// [`Reals`], [`Complexes`], or the reals of a device.
     type Domain: Domain;
 
     /// The ndarray dimension of the arrangement.
     type Dim: Dimension + 'static;
-
-    /// The form of the real parts.
-    type Parts: Container<Dim = Self::Dim>;
 
     /// Whether it has members with shapes of their own, which broadcast member by member.
     #[doc(hidden)]
@@ -29,6 +27,32 @@ pub trait Numeric: Form {
     #[doc(hidden)]
     #[track_caller]
     fn dim<T: Real>(x: &Self::Ref<T>) -> Self::Dim;
+
+    /// The first scalar that is NaN or not between `low` and `high`.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn first_outside<T: Real>(x: &Self::Ref<T>, low: f64, high: f64) -> Option<f64> {
+        let elements = Self::elements::<T>(x);
+        if const { !Self::IS_SCALAR && T::DEPTH == 0 }
+            && all_within::<T::Base>(retype_slice(&elements), low, high)
+        {
+            return None;
+        }
+        elements
+            .iter()
+            .map(|x| x.detach().into())
+            .find(|x| !(low..=high).contains(x))
+    }
+}
+
+/// The form of a real or complex number, or of an arrangement of such numbers on the host.
+#[diagnostic::on_unimplemented(
+    message = "this operation has no rule for a value of form `{Self}`",
+    note = "it takes scalars and arrays on the host: read a struct's fields first"
+)]
+pub trait Numeric: Arranged {
+    /// The form of the real parts.
+    type Parts: Container<Dim = Self::Dim>;
 
     /// `dim`, with an error for a ragged value in place of the panic.
     #[doc(hidden)]
@@ -52,8 +76,8 @@ pub trait Numeric: Form {
 
 /// The form of a real number, or of an arrangement of real numbers.
 #[diagnostic::on_unimplemented(
-    message = "there is no elementwise rule for a value of form `{Self}`",
-    note = "this operation takes real scalars and arrays: read a struct's fields first"
+    message = "this operation has no rule for a value of form `{Self}`",
+    note = "it takes real scalars and arrays on the host: read a struct's fields first"
 )]
 pub trait Container:
     Numeric<Domain = Reals, Parts = Self> + Join<Point, Output = Self> + Join<Self, Output = Self>
@@ -71,7 +95,7 @@ pub trait Join<Other> {
     type Output: Container;
 }
 
-/// The kind of number in a [`Numeric`] form.
+/// The kind of number in an [`Arranged`] form.
 pub trait Domain: 'static {
     /// The smallest domain that holds both.
     type Or<Other: Domain>: Domain;
@@ -104,15 +128,18 @@ impl Domain for Complexes {
     const WIDTH: usize = 2;
 }
 
-impl Numeric for Point {
+impl Arranged for Point {
     type Domain = Reals;
     type Dim = Ix0;
-    type Parts = Self;
 
     #[inline(always)]
     fn dim<T: Real>(_: &T) -> Ix0 {
         Ix0()
     }
+}
+
+impl Numeric for Point {
+    type Parts = Self;
 
     fn from_elements<T: Real>(_: &Extent<Ix0>, elements: Vec<T>) -> T {
         let only = elements[0];
@@ -125,15 +152,18 @@ impl Container for Point {
     type Complex = Complex<Self>;
 }
 
-impl<D: Dimension + 'static> Numeric for Dense<D> {
+impl<D: Dimension + 'static> Arranged for Dense<D> {
     type Domain = Reals;
     type Dim = D;
-    type Parts = Self;
 
     #[inline(always)]
     fn dim<T: Real>(x: &ArrayRef<T, D>) -> D {
         x.raw_dim()
     }
+}
+
+impl<D: Dimension + 'static> Numeric for Dense<D> {
+    type Parts = Self;
 
     #[inline(always)]
     fn from_elements<T: Real>(extent: &Extent<D>, elements: Vec<T>) -> Array<T, D> {
@@ -160,14 +190,17 @@ impl<D: DimMax<E> + 'static, E: Dimension + 'static> Join<Dense<E>> for Dense<D>
 /// A list or tuple of scalars acts as a vector.
 macro_rules! list {
     ([$($generics:tt)*] $List:ty, |$elements:ident| $list:expr) => {
-        impl<$($generics)*> Numeric for $List {
+        impl<$($generics)*> Arranged for $List {
             type Domain = Reals;
             type Dim = Ix1;
-            type Parts = Self;
 
             fn dim<T: Real>(x: &Self::Of<T>) -> Ix1 {
                 Ix1(<Self as Form>::len::<T>(x))
             }
+        }
+
+        impl<$($generics)*> Numeric for $List {
+            type Parts = Self;
 
             fn from_elements<T: Real>(_: &Extent<Ix1>, $elements: Vec<T>) -> Self::Of<T> {
                 $list

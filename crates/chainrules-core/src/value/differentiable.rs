@@ -66,17 +66,13 @@ pub trait Differentiable: Sized + 'static {
     #[inline]
     #[track_caller]
     fn add_tangent(&mut self, tangent: &Tangent<Self>) {
-        self.zip_tangent(tangent, &mut |x, dx| *x += dx);
+        self.update(tangent, Update::Add);
     }
 
-    /// Calls `f` on each scalar, with its partner in `tangent`.
+    /// Changes each scalar by its partner in `tangent`.
     #[doc(hidden)]
     #[track_caller]
-    fn zip_tangent(
-        &mut self,
-        tangent: &Tangent<Self>,
-        f: &mut impl FnMut(&mut Self::Scalar, Self::Scalar),
-    );
+    fn update(&mut self, tangent: &Tangent<Self>, update: Update<Self::Scalar>);
 
     #[doc(hidden)]
     fn into_tangent(self) -> Tangent<Self> {
@@ -90,6 +86,29 @@ pub trait Differentiable: Sized + 'static {
                 Held::Borrowed(Self::Form::view(borrow::<Self::Form, Self::Scalar>(same)))
             }
             _ => Held::owned(self.to_tangent()),
+        }
+    }
+}
+
+/// How a scalar changes by its partner. It is data, since a device cannot run a closure.
+#[derive(Clone, Copy, Debug)]
+pub enum Update<T> {
+    /// x += y.
+    Add,
+    /// x += factor · y.
+    AddScaled(T),
+    /// x = y.
+    Assign,
+}
+
+impl<T: Real> Update<T> {
+    /// Changes `x` by `y`.
+    #[inline(always)]
+    pub fn apply(self, x: &mut T, y: T) {
+        match self {
+            Self::Add => *x += y,
+            Self::AddScaled(factor) => *x += factor * y,
+            Self::Assign => *x = y,
         }
     }
 }
@@ -113,8 +132,8 @@ macro_rules! __differentiable_scalar {
         }
 
         #[inline]
-        fn zip_tangent(&mut self, tangent: &Self, f: &mut impl FnMut(&mut Self, Self)) {
-            f(self, *tangent);
+        fn update(&mut self, tangent: &Self, update: $crate::engine::Update<Self>) {
+            update.apply(self, *tangent);
         }
     };
 }
@@ -138,13 +157,17 @@ macro_rules! differentiable_array {
                 Dense::copy::<T>(self)
             }
 
-            fn zip_tangent(&mut self, tangent: &Array<T, D>, f: &mut impl FnMut(&mut T, T)) {
+            fn update(&mut self, tangent: &Array<T, D>, update: Update<T>) {
                 tangent::assert_same_shape::<Dense<D>, T, T>(
                     "a value and its tangent",
                     self,
                     tangent,
                 );
-                ArrayRef::zip_mut_with(self, tangent, |x, &dx| f(x, dx));
+                match update {
+                    // On its own, so that the common case is a loop with no branch.
+                    Update::Add => ArrayRef::zip_mut_with(self, tangent, |x, &dx| *x += dx),
+                    _ => ArrayRef::zip_mut_with(self, tangent, |x, &dx| update.apply(x, dx)),
+                }
             }
 
             #[inline]
@@ -171,8 +194,8 @@ impl<V: Differentiable> Differentiable for Box<V> {
         V::to_tangent(self)
     }
 
-    fn zip_tangent(&mut self, tangent: &Tangent<V>, f: &mut impl FnMut(&mut V::Scalar, V::Scalar)) {
-        V::zip_tangent(self, tangent, f);
+    fn update(&mut self, tangent: &Tangent<V>, update: Update<V::Scalar>) {
+        V::update(self, tangent, update);
     }
 
     fn hold(&self) -> Held<'_, V::Form, V::Scalar> {

@@ -37,6 +37,10 @@ pub trait Form: Sized + 'static {
     #[doc(hidden)]
     const IS_SCALAR: bool = false;
 
+    /// If not, no closure or slice can reach the scalars.
+    #[doc(hidden)]
+    const IS_ON_HOST: bool = true;
+
     /// If not, a value's scalars can be one slice.
     #[doc(hidden)]
     const IS_NESTED: bool = true;
@@ -90,6 +94,12 @@ pub trait Form: Sized + 'static {
     #[doc(hidden)]
     #[inline(always)]
     fn blank_like<T: Real>(x: &Self::Ref<T>) -> Self::Of<T> {
+        Self::zeros_like::<T>(x)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn zeros_like<T: Real>(x: &Self::Ref<T>) -> Self::Of<T> {
         Self::map(x, &mut |_: T| T::zero())
     }
 

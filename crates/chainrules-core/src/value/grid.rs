@@ -99,9 +99,9 @@ macro_rules! grid {
                 self.as_standard_layout().into_owned()
             }
 
-            fn zip_tangent(&mut self, tangent: &Self, f: &mut impl FnMut(&mut T, T)) {
+            fn update(&mut self, tangent: &Self, update: crate::engine::Update<T>) {
                 tangent::assert_same_shape::<Grid<$K, D>, T, T>("a value and its tangent", self, tangent);
-                Grid::<$K, D>::zip(self, tangent, f);
+                Grid::<$K, D>::zip(self, tangent, &mut |x, y| update.apply(x, y));
             }
 
             fn into_tangent(self) -> Self {

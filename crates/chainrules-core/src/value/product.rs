@@ -11,6 +11,7 @@ macro_rules! __product {
         impl<$($F: $crate::Form),*> $crate::Form for $Product<$($F),*> {
             type Of<T: $crate::Real> = $Product<$($F::Of<T>),*>;
             type At<S: $crate::Real> = S::Compound<Self>;
+            const IS_ON_HOST: bool = $($F::IS_ON_HOST)&&*;
             $crate::__borrowed_whole!();
 
             fn shape<T: $crate::Real>(x: &Self::Of<T>) -> $crate::Shape {
@@ -23,6 +24,15 @@ macro_rules! __product {
 
             fn runs_mut<'a, T: $crate::Real>(x: &'a mut Self::Of<T>, f: &mut impl FnMut(&'a mut [T])) {
                 $($F::runs_mut(&mut x.$member, f);)*
+            }
+
+            fn len<T: $crate::Real>(x: &Self::Of<T>) -> usize {
+                0 $(+ $F::len::<T>($crate::engine::borrow::<$F, T>(&x.$member)))*
+            }
+
+            fn zeros_like<T: $crate::Real>(x: &Self::Of<T>) -> Self::Of<T> {
+                $(let $local = $F::zeros_like::<T>($crate::engine::borrow::<$F, T>(&x.$member));)*
+                $build
             }
 
             fn copy<T: $crate::Real>(x: &Self::Of<T>) -> Self::Of<T> {
@@ -68,8 +78,8 @@ macro_rules! __product {
                 $build
             }
 
-            fn zip_tangent(&mut self, tangent: &$crate::Tangent<Self>, f: &mut impl FnMut(&mut Scalar, Scalar)) {
-                $(self.$member.zip_tangent(&tangent.$member, f);)*
+            fn update(&mut self, tangent: &$crate::Tangent<Self>, update: $crate::engine::Update<Scalar>) {
+                $(self.$member.update(&tangent.$member, update);)*
             }
         }
 
@@ -147,7 +157,7 @@ macro_rules! __product_algebra {
             type Output = Self;
 
             fn neg(self) -> Self {
-                $crate::tangent::map(&self, |x| -x)
+                $crate::tangent::scaled(&self, $crate::Real::from_constant(-1.0))
             }
         }
 
@@ -159,7 +169,7 @@ macro_rules! __product_algebra {
             type Output = Self;
 
             fn mul(self, factor: T) -> Self {
-                $crate::tangent::map(&self, |x| x * factor)
+                $crate::tangent::scaled(&self, factor)
             }
         }
 

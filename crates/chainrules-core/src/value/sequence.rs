@@ -11,6 +11,7 @@ macro_rules! sequence {
         impl<K: Form, $($generics)*> Form for $Sequence<K, $($N)?> {
             type Of<T: Real> = $Sequence<K::Of<T>, $($N)?>;
             type At<S: Real> = S::Compound<Self>;
+            const IS_ON_HOST: bool = K::IS_ON_HOST;
             crate::__borrowed_whole!();
 
             fn shape<T: Real>(x: &Self::Of<T>) -> Shape {
@@ -23,6 +24,15 @@ macro_rules! sequence {
 
             fn runs_mut<'a, T: Real>(x: &'a mut Self::Of<T>, f: &mut impl FnMut(&'a mut [T])) {
                 x.iter_mut().for_each(|x| K::runs_mut(x, f));
+            }
+
+            fn len<T: Real>(x: &Self::Of<T>) -> usize {
+                x.iter().map(|x| K::len::<T>(x.borrow())).sum()
+            }
+
+            fn zeros_like<T: Real>($x: &Self::Of<T>) -> Self::Of<T> {
+                let $f = |x: &K::Of<T>| K::zeros_like::<T>(x.borrow());
+                $map
             }
 
             fn copy<T: Real>($x: &Self::Of<T>) -> Self::Of<T> {
@@ -73,13 +83,13 @@ macro_rules! sequence {
                 $map
             }
 
-            fn zip_tangent(&mut self, tangent: &Tangent<Self>, f: &mut impl FnMut(&mut V::Scalar, V::Scalar)) {
+            fn update(&mut self, tangent: &Tangent<Self>, update: crate::engine::Update<V::Scalar>) {
                 let lengths = [self.iter().len(), tangent.iter().len()];
                 if lengths[0] != lengths[1] {
                     tangent::shape_mismatch("a value and its tangent", lengths[..1].into(), lengths[1..].into());
                 }
                 for (x, dx) in self.iter_mut().zip(tangent) {
-                    x.zip_tangent(dx, f);
+                    x.update(dx, update);
                 }
             }
         }

@@ -172,6 +172,7 @@ pub struct Powi(pub i32);
 
 impl ScalarRule<1> for Powi {
     const NAME: &'static str = "powi";
+    const MODULE: &'static str = module_path!();
 
     #[inline(always)]
     fn value(self, [x]: [f64; 1]) -> f64 {
