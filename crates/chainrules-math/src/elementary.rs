@@ -2,6 +2,7 @@
 //! fused multiply-add.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, SQRT_2};
+use std::hint::cold_path;
 
 use pulp::Simd;
 
@@ -47,20 +48,33 @@ impl<S: Simd> Lanes<S> {
     /// eˣ.
     #[inline(always)]
     pub fn exp(self) -> Self {
-        self.clamp(-746.0, 710.0).exp_inside()
+        // A branch, unlike a selection, keeps rare cases out of the chain of dependent operations.
+        let has_extremes = self.abs().greater(708.0).any();
+        let mut x = self;
+        if has_extremes {
+            cold_path();
+            x = x.clamp(-746.0, 710.0);
+        }
+        let (k, e) = x.reduce_exp();
+        if has_extremes {
+            cold_path();
+            return Self::exp_of_parts(k, e);
+        }
+        let scale = k.power_of_two();
+        e.mul_add(scale, scale)
     }
 
-    /// e^−|x|.
+    /// e^−|x|. It has no branch, so that the compiler shares it between a function and its slope.
     #[inline(always)]
     fn decay(self) -> Self {
         let x = -self.abs();
-        x.less(-746.0).select(-746.0, x).exp_inside()
+        let (k, e) = x.less(-746.0).select(-746.0, x).reduce_exp();
+        Self::exp_of_parts(k, e)
     }
 
+    /// 2ᵏ (1 + e). 2ᵏ is applied in two halves, since it need not be representable when the result is.
     #[inline(always)]
-    fn exp_inside(self) -> Self {
-        let (k, e) = self.reduce_exp();
-        // 2ᵏ is applied in two halves, since it need not be representable when the result is.
+    fn exp_of_parts(k: Self, e: Self) -> Self {
         let biased = k + (INTEGER_SHIFT + 2.0 * EXPONENT_BIAS as f64);
         let half = biased.map_bits(|n| (n >> 1) << MANTISSA_BITS);
         let rest = biased.map_bits(|n| (n - (n >> 1)) << MANTISSA_BITS);
@@ -79,10 +93,20 @@ impl<S: Simd> Lanes<S> {
     /// The natural logarithm.
     #[inline(always)]
     pub fn ln(self) -> Self {
-        let subnormal = self.less(f64::MIN_POSITIVE);
-        let (k, m) = (self * subnormal.select((1_u64 << 54) as f64, 1.0)).split_exponent();
-        let y = Self::ln_of_parts(k - subnormal.select(54.0, 0.0), m - 1.0);
-        self.ln_at_edges(y)
+        let has_extremes = (self.less(f64::MIN_POSITIVE) | !self.less(f64::INFINITY)).any();
+        let (mut k, mut m) = self.split_exponent();
+        if has_extremes {
+            cold_path();
+            let shift = self.less(f64::MIN_POSITIVE).select(54.0, 0.0);
+            (k, m) = (self * shift.power_of_two()).split_exponent();
+            k = k - shift;
+        }
+        let y = Self::ln_of_parts(k, m - 1.0);
+        if has_extremes {
+            cold_path();
+            return self.ln_at_edges(y);
+        }
+        y
     }
 
     /// ln(1 + x).

@@ -116,7 +116,11 @@ fn points() -> Vec<f64> {
             [0.0..1.0, 0.0..4.0, 0.0..40.0, 0.0..750.0, 700.0..750.0].map(|r| rng.random_range(r)),
         );
     }
-    x.iter().flat_map(|&x| [x, -x]).collect()
+    // An extreme lane sends its whole register down another path, so each point also gets like neighbours.
+    let mixed = Vec::from_iter(x.iter().flat_map(|&x| [x, -x]));
+    let mut sorted = mixed.clone();
+    sorted.sort_by(f64::total_cmp);
+    [mixed, sorted].concat()
 }
 
 fn assert_within_4_ulp(function: Function) {
