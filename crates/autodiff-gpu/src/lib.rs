@@ -26,6 +26,38 @@
 //! second derivatives, and a host array beside a device array. Some of those errors come from `cargo build`
 //! but not from `cargo check`.
 //!
+//! ```compile_fail
+//! # use autodiff_gpu::*; use autodiff_tape::*; use ndarray::array;
+//! # let (gpu, host) = (Device::new(0).unwrap(), array![1.0_f64]);
+//! # let x = to_device(&host, &gpu).unwrap();
+//! gradient(|x| x.gamma_p(1.0).sum(), &x);
+//! ```
+//!
+//! ```compile_fail
+//! # use autodiff_gpu::*; use autodiff_tape::*; use ndarray::array;
+//! # let (gpu, host) = (Device::new(0).unwrap(), array![1.0_f64]);
+//! # let x = to_device(&host, &gpu).unwrap();
+//! hessian(|x| to_device(x, &gpu).unwrap().sum(), &host);
+//! ```
+//!
+//! ```compile_fail
+//! # use autodiff_gpu::*; use autodiff_tape::*; use ndarray::array;
+//! # let (gpu, host) = (Device::new(0).unwrap(), array![1.0_f64]);
+//! # let x = to_device(&host, &gpu).unwrap();
+//! gradient(|x| (x * &host).sum(), &x);
+//! ```
+//!
+//! Each compiles once the copy is written out.
+//!
+//! ```no_run
+//! # use autodiff_gpu::*; use autodiff_tape::*; use ndarray::array;
+//! # let (gpu, host) = (Device::new(0).unwrap(), array![1.0_f64]);
+//! # let x = to_device(&host, &gpu).unwrap();
+//! gradient(|x| x.to_host().gamma_p(1.0).sum(), &x);
+//! hessian(|x| x.sum(), &x.to_host());
+//! gradient(|x| (x * to_device(&host, &gpu).unwrap()).sum(), &x);
+//! ```
+//!
 //! # Panics
 //!
 //! An operation that returns no `Result` panics with the text of a [`DeviceError`]: if the device is out of

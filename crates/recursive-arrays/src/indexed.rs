@@ -162,7 +162,7 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
     /// ```
     /// use recursive_arrays::{Indexed, VectorOfArray};
     ///
-    /// let x = VectorOfArray::from(vec![1.0, 2.0, 3.0]);
+    /// let x = VectorOfArray::from(vec![1.0_f64, 2.0, 3.0]);
     /// assert_eq!(x.select_members([2, 0, 2]).as_slice(), [3.0, 1.0, 3.0]);
     /// assert_eq!(x.select_members(1..), x.select_members([false, true, true]));
     /// ```

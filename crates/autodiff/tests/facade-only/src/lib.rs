@@ -8,3 +8,7 @@ mod diagnostics;
 mod mistakes;
 #[cfg(test)]
 mod tour;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../../README.md")]
+struct Readme;
