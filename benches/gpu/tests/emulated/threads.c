@@ -25,8 +25,9 @@ static void __syncthreads(void) {
 
 static void start(void) { run(*current); }
 
-/* Threads take turns in descending order, so that thread 0 cannot count on running first. */
-#define EACH_THREAD for (threadIdx.x = THREADS; threadIdx.x-- > 0;)
+/* The order of the turns reverses from block to block, since either order alone can hide a missing barrier. */
+#define EACH_THREAD \
+    for (unsigned turn = 0; threadIdx.x = blockIdx.x % 2 ? THREADS - 1 - turn : turn, turn < THREADS; turn++)
 
 /* Returns 0 if only some threads of a block reach a barrier. */
 int launch(unsigned blocks, const struct Arguments *arguments, int has_barriers) {
