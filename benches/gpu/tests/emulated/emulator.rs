@@ -19,6 +19,11 @@ use libloading::Library;
 const MARGIN: usize = 64;
 const CAPACITY: usize = 1 << 30;
 
+/// NaN as one `f64` and as two `f32`. It differs between arrays, or a stray copy of a margin would not show.
+fn filler(address: Address) -> u64 {
+    (0xfff8_0000 | (address >> 4) & 0x7_ffff) * 0x1_0000_0001
+}
+
 #[derive(Default)]
 pub(crate) struct Emulator(Mutex<State>);
 
@@ -79,7 +84,9 @@ impl Driver for Emulator {
         if bytes > CAPACITY {
             return Err(DeviceError::OutOfMemory { bytes });
         }
-        let mut words = vec![u64::MAX; bytes.div_ceil(8) + 2 * MARGIN];
+        let mut words = vec![0; bytes.div_ceil(8) + 2 * MARGIN];
+        let filler = filler(words.as_ptr() as Address);
+        words.fill(filler);
         let address = words.as_mut_ptr().wrapping_add(MARGIN) as Address;
         self.state().memory.insert(address, (words, bytes));
         Ok(address)
@@ -88,10 +95,12 @@ impl Driver for Emulator {
     unsafe fn free(&self, address: Address) {
         let (words, bytes) = self.state().memory.remove(&address).unwrap();
         let all =
-            unsafe { std::slice::from_raw_parts(words.as_ptr().cast::<u8>(), 8 * words.len()) };
-        let mut margins = all[..8 * MARGIN].iter().chain(&all[8 * MARGIN + bytes..]);
+            unsafe { std::slice::from_raw_parts(words.as_ptr().cast::<u32>(), 2 * words.len()) };
+        let mut margins = all[..2 * MARGIN]
+            .iter()
+            .chain(&all[2 * MARGIN + bytes / 4..]);
         assert!(
-            margins.all(|&byte| byte == u8::MAX),
+            margins.all(|&half| half == filler(words.as_ptr() as Address) as u32),
             "a kernel wrote outside its array"
         );
     }
