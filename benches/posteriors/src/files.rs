@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use autodiff::ndarray::Array2;
 use serde::Deserialize;
 
 use crate::models::{Known, Model};
@@ -71,4 +72,34 @@ pub(crate) fn check_lengths(count: &str, expected: usize, lists: &[(&str, usize)
         );
     }
     Ok(())
+}
+
+/// The matrix `name` from its rows, checked against the fields that declare its shape.
+pub(crate) fn matrix(
+    name: &str,
+    rows: &[Vec<f64>],
+    height: (&str, usize),
+    width: (&str, usize),
+) -> Result<Array2<f64>> {
+    check_lengths(height.0, height.1, &[(name, rows.len())])?;
+    for (i, row) in rows.iter().enumerate() {
+        check_lengths(width.0, width.1, &[(&format!("{name}[{i}]"), row.len())])?;
+    }
+    Ok(Array2::from_shape_vec((height.1, width.1), rows.concat())?)
+}
+
+/// The list `y` of a data set, which is not empty and has the length that the field `count` declares.
+pub(crate) fn series(json: &str, count: &str) -> Result<Vec<f64>> {
+    #[derive(Deserialize)]
+    struct Data {
+        y: Vec<f64>,
+        #[serde(flatten)]
+        others: serde_json::Value,
+    }
+    let Data { y, others } = serde_json::from_str(json)?;
+    let len = usize::deserialize(&others[count])
+        .with_context(|| format!("`{count}` is missing, or is not a count"))?;
+    check_lengths(count, len, &[("y", y.len())])?;
+    ensure!(len > 0, "`{count}` is 0");
+    Ok(y)
 }

@@ -15,8 +15,8 @@
 //! | Feature | Default | Adds |
 //! | --- | --- | --- |
 //! | `linalg` | yes | the module `linalg`: matrix products, solves and factorisations |
-//! | `measures` | yes | the module `measures`: constrained parameters |
-//! | `distributions` | yes | the module `distributions`: log densities |
+//! | `measures` | yes | the module `measures`: measures, transports and constrained parameters |
+//! | `distributions` | yes | the module `distributions`: densities, tails, quantiles and draws |
 //! | `recursive-arrays` | yes | the module `recursive_arrays`: solutions and partitioned states |
 //! | `nuts` | no | the module `nuts`: the No-U-Turn sampler |
 //! | `argmin` | no | the module `optimize`: a function as a problem for argmin's solvers |
@@ -69,7 +69,10 @@ pub mod prelude {
     #[cfg(feature = "distributions")]
     pub use distributions::*;
     #[cfg(feature = "measures")]
-    pub use measure_base::{RevCumsum, Unconstrained, report, rev_cumsum};
+    pub use measure_base::{
+        Measure, RevCumsum, Transform, Transportable, Unconstrained, report, rev_cumsum,
+        transport_to,
+    };
     pub use ndarray::{ArcArray1, ArcArray2, prelude::*};
     pub use num_traits::{self, Float, One, Zero};
     #[cfg(feature = "recursive-arrays")]

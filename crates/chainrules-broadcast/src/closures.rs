@@ -6,8 +6,6 @@ use chainrules_core::engine::pool;
 use chainrules_core::engine::{Level, assembled};
 use chainrules_core::*;
 
-use crate::formula::Partial;
-use crate::kernel::{Pass, Plan, Sums};
 use crate::linearization::Linearize;
 use crate::{Broadcast, OnHost};
 
@@ -143,27 +141,18 @@ where
     (): Arity<N>,
     F: Fn(Repeated<Dual<T, N>, N>) -> Dual<T, N>,
 {
-    const FUNCTION: &'static str = "broadcast_dual";
-
-    fn known(&self, _: usize) -> Partial {
-        Partial::Computed
+    fn name(&self) -> &'static str {
+        "broadcast_dual"
     }
 
-    fn run<P: Plan<N>>(&self, pass: Pass<T, N>) -> Sums<T, N> {
-        let units: [[T; N]; N] = from_fn(|i| from_fn(|j| T::from_constant(f64::from(i == j))));
-        for index in 0..pass.len {
-            let x: [T; N] = from_fn(|i| pass.arguments[i][if P::SCALARS[i] { 0 } else { index }]);
-            // Dual numbers carry no tag, so a captured derivative would pass for an argument's.
-            assert!(
-                size_of::<F>() == 0 || self.0(x.map(Dual::constant).into()).is_lifted(),
-                "broadcast_dual: the closure captures a derivative: pass that value in the tuple, or use `broadcast_tracked`"
-            );
-            let y = self.0(from_fn(|i| Dual::new(x[i], units[i])).into());
-            pass.values[index] = y.value();
-            for i in (0..N).filter(|&i| pass.wanted[i]) {
-                pass.partials[i][index] = y.tangents()[i];
-            }
-        }
-        (T::zero(), [T::zero(); N])
+    #[inline]
+    fn at(&self, x: [T; N], _: [bool; N]) -> (T, [T; N]) {
+        // Dual numbers carry no tag, so a captured derivative would pass for an argument's.
+        assert!(
+            size_of::<F>() == 0 || self.0(x.map(Dual::constant).into()).is_lifted(),
+            "broadcast_dual: the closure captures a derivative: pass that value in the tuple, or use `broadcast_tracked`"
+        );
+        let y = self.0(Dual::variables(x).into());
+        (y.value(), y.tangents())
     }
 }

@@ -1,12 +1,13 @@
 //! Tuples of real arguments on the host.
 
-use chainrules_core::engine::{Extent, Level, Single, retype, scalars_of};
+use chainrules_core::engine::{Extent, Level, Lifted, retype, scalars_of};
 use chainrules_core::*;
 
 use crate::arguments::Fuse;
+use crate::expression::{Expr, Expression, Placeholder};
 use crate::formula::Formula;
 use crate::linearization::Linearize;
-use crate::rules::{Broadcast, BroadcastSum, Forms, Joined};
+use crate::rules::{Broadcast, BroadcastSum, Forms, Joined, Onto};
 use crate::shape::{joined, stretch};
 use crate::unzip_broadcast::{Formulas, UnzipBroadcast};
 
@@ -36,19 +37,53 @@ pub trait OnHost<const N: usize>: Arguments {
     ) -> R;
 }
 
-/// With scalars alone, a formula is an ordinary scalar operation.
+/// A tuple of references to `N` real scalars and arrays on the host, for generic code that knows the form `J`
+/// and the scalar `S` of a result but cannot prove them. An axis that no operand has gets the length 1.
+pub trait Operands<const N: usize>: Sized {
+    /// The tuple of [`Expr`] that a closure gets.
+    type Placeholders;
+
+    #[doc(hidden)]
+    const PLACEHOLDERS: Self::Placeholders;
+
+    /// `f` of each element.
+    #[track_caller]
+    fn map_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, N>) -> At<J, S>;
+
+    /// The sum of `f` of each element.
+    #[track_caller]
+    fn sum_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, N>) -> S;
+
+    /// See [`broadcast`](crate::broadcast).
+    #[inline(always)]
+    #[track_caller]
+    fn broadcast_as<J: Container, S: Real, E: Expression>(
+        self,
+        f: impl FnOnce(Self::Placeholders) -> Expr<E>,
+    ) -> At<J, S> {
+        self.map_as::<J, S>(f(Self::PLACEHOLDERS))
+    }
+
+    /// See [`broadcast_sum`](crate::broadcast_sum).
+    #[inline(always)]
+    #[track_caller]
+    fn broadcast_sum_as<J: Container, S: Real, E: Expression>(
+        self,
+        f: impl FnOnce(Self::Placeholders) -> Expr<E>,
+    ) -> S {
+        self.sum_as::<J, S>(f(Self::PLACEHOLDERS))
+    }
+}
+
+/// With scalars alone, a broadcast is an ordinary scalar operation.
 #[inline(always)]
 #[track_caller]
-fn on_scalars<S: Real, const N: usize>(formula: impl Formula<N>, arguments: [S; N]) -> S {
-    let (mut x, mut wanted) = ([Single(arguments[0].unlift()); N], [false; N]);
+pub fn on_scalars<S: Real, const N: usize>(f: impl Linearize<S::Inner, N>, arguments: [S; N]) -> S {
+    let (mut x, mut wanted) = ([arguments[0].unlift(); N], [false; N]);
     for i in 0..N {
-        (x[i], wanted[i]) = (Single(arguments[i].unlift()), !arguments[i].is_lifted());
+        (x[i], wanted[i]) = (arguments[i].unlift(), !arguments[i].is_lifted());
     }
-    let (Single(y), slopes) = formula.evaluate(x, formula.shared(x, wanted));
-    let mut partials = [y; N];
-    for i in 0..N {
-        partials[i] = slopes[i].0;
-    }
+    let (y, partials) = f.at(x, wanted);
     <S as Level>::linearized(y, partials, arguments)
 }
 
@@ -80,6 +115,30 @@ macro_rules! on_host {
 
             fn unzip<F: Formulas<$N, M>, const M: usize>(arguments: $Args, formulas: F) -> At<F::Form<Self::Form>, Promoted<$Args>> {
                 apply(UnzipBroadcast(formulas), arguments)
+            }
+        }
+
+        impl<$($A: Argument<Form: Container>),*> Operands<$N> for ($(&$A,)*) {
+            type Placeholders = ($(Expr<Placeholder<$i>>,)*);
+            const PLACEHOLDERS: Self::Placeholders = ($(Expr(Placeholder::<$i>),)*);
+
+            #[inline(always)]
+            fn map_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, $N>) -> At<J, S> {
+                if const { J::IS_SCALAR } {
+                    retype(self.sum_as::<J, S>(f))
+                } else {
+                    apply(Onto::<_, J, false>::new(f), ($(Lifted::<$A, S>::new(self.$i),)*))
+                }
+            }
+
+            #[inline(always)]
+            fn sum_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, $N>) -> S {
+                $(let $a = Lifted::<$A, S>::new(self.$i);)*
+                if const { $($A::Form::IS_SCALAR)&&* } {
+                    on_scalars(f, [$(retype(Argument::promote::<S>(&$a))),*])
+                } else {
+                    apply(Onto::<_, J, true>::new(f), ($($a,)*))
+                }
             }
         }
 

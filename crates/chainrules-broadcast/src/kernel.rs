@@ -71,17 +71,28 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
         shift: impl Fn(usize, T) -> T,
         mut observe: impl FnMut(usize, T),
     ) -> Sums<T, N> {
-        let mut shared = None;
-        let (mut total, mut totals) = (T::Wide::zero(), [T::Wide::zero(); N]);
-        for index in 0..self.len {
-            let mut x = std::array::from_fn(|i| {
-                Single(self.arguments[i][if P::SCALARS[i] { 0 } else { index }])
-            });
-            x[0].0 = shift(index, x[0].0);
-            let terms = shared.unwrap_or_else(|| formula.shared(x, self.wanted));
+        let (mut shared, wanted) = (None, self.wanted);
+        self.each::<P>(|index, mut x| {
+            x[0] = shift(index, x[0]);
+            let x = x.map(Single);
+            let terms = shared.unwrap_or_else(|| formula.shared(x, wanted));
             shared = is_hoisted::<P, F, N>().then_some(terms);
             let (Single(y), partials) = formula.evaluate(x, terms);
             observe(index, partials[0].0);
+            (y, partials.map(|partial| partial.0))
+        })
+    }
+
+    /// The pass in which `at` gives the value and the partials of each element.
+    pub(crate) fn each<P: Plan<N>>(
+        self,
+        mut at: impl FnMut(usize, [T; N]) -> (T, [T; N]),
+    ) -> Sums<T, N> {
+        let (mut total, mut totals) = (T::Wide::zero(), [T::Wide::zero(); N]);
+        for index in 0..self.len {
+            let x =
+                std::array::from_fn(|i| self.arguments[i][if P::SCALARS[i] { 0 } else { index }]);
+            let (y, partials) = at(index, x);
             if P::SUMMED {
                 total += y.widen();
             } else {
@@ -89,9 +100,9 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
             }
             for i in (0..N).filter(|&i| self.wanted[i]) {
                 if P::SUMMED && P::SCALARS[i] {
-                    totals[i] += partials[i].0.widen();
+                    totals[i] += partials[i].widen();
                 } else {
-                    self.partials[i][index] = partials[i].0;
+                    self.partials[i][index] = partials[i];
                 }
             }
         }

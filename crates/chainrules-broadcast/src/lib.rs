@@ -56,7 +56,9 @@ pub mod engine {
     pub use crate::arguments::Fuse;
     pub use crate::elementwise::{Route, arithmetic};
     pub use crate::formula::{Formula, Function, Partial};
+    pub use crate::host::{Operands, on_scalars};
+    pub use crate::linearization::Pointwise;
     pub use crate::regression::Regression;
     pub use crate::rules::Forms;
-    pub use crate::shape::{check_shapes, join_axes};
+    pub use crate::shape::{check_shapes, join_axes, stretch_to};
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use chainrules_core::engine::Extent;
 use chainrules_core::engine::elements::{strong_dot, strong_scale, sum, write_elements};
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::{Extent, Single};
 use chainrules_core::{__unrolled as unrolled, Container, Differentiable, Numeric, Real, Sink};
 use chainrules_math::slices::Factor;
 use ndarray::Dimension;
@@ -17,18 +17,30 @@ use crate::shape::{Outline, add_shrunk, extent, fills};
 /// A way to evaluate a function of `N` elements with its partials.
 pub trait Linearize<T: Real, const N: usize> {
     /// The name in error messages.
-    const FUNCTION: &'static str;
+    fn name(&self) -> &'static str;
 
     /// What is known of a partial beforehand.
-    fn known(&self, argument: usize) -> Partial;
+    fn known(&self, _argument: usize) -> Partial {
+        Partial::Computed
+    }
+
+    /// The value and the partials at one point. Those that are not wanted may be anything.
+    #[track_caller]
+    fn at(&self, x: [T; N], wanted: [bool; N]) -> (T, [T; N]);
 
     /// Carries out a pass.
     #[track_caller]
-    fn run<P: Plan<N>>(&self, pass: Pass<T, N>) -> Sums<T, N>;
+    fn run<P: Plan<N>>(&self, pass: Pass<T, N>) -> Sums<T, N> {
+        let wanted = pass.wanted;
+        pass.each::<P>(|_, x| self.at(x, wanted))
+    }
 }
 
 impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
-    const FUNCTION: &'static str = F::NAME;
+    #[inline(always)]
+    fn name(&self) -> &'static str {
+        F::NAME
+    }
 
     #[inline(always)]
     fn known(&self, argument: usize) -> Partial {
@@ -36,8 +48,39 @@ impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
     }
 
     #[inline(always)]
+    fn at(&self, point: [T; N], wanted: [bool; N]) -> (T, [T; N]) {
+        let mut x = [Single(point[0]); N];
+        unrolled!(i < N => { x[i] = Single(point[i]); });
+        let (Single(y), slopes) = self.evaluate(x, self.shared(x, wanted));
+        let mut partials = [y; N];
+        unrolled!(i < N => { partials[i] = slopes[i].0; });
+        (y, partials)
+    }
+
+    #[inline(always)]
     fn run<P: Plan<N>>(&self, pass: Pass<T, N>) -> Sums<T, N> {
         pass.run::<P, F>(*self)
+    }
+}
+
+/// A function that is evaluated element by element. It is behind a pointer, so that the code of a broadcast
+/// is shared by all such functions.
+#[derive(Clone, Copy)]
+pub struct Pointwise<'a, T, const N: usize> {
+    /// The name in error messages.
+    pub name: &'static str,
+    /// The value and the partials at a point, given which of them are wanted.
+    pub at: &'a dyn Fn([T; N], [bool; N]) -> (T, [T; N]),
+}
+
+impl<T: Real, const N: usize> Linearize<T, N> for Pointwise<'_, T, N> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    #[inline]
+    fn at(&self, x: [T; N], wanted: [bool; N]) -> (T, [T; N]) {
+        (self.at)(x, wanted)
     }
 }
 

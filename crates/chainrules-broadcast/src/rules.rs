@@ -8,7 +8,6 @@ use chainrules_core::engine::{Extent, borrow};
 use chainrules_core::*;
 use chainrules_math::slices::Factor;
 
-use crate::formula::Formula;
 use crate::kernel::Plan;
 use crate::linearization::{Flat, Linearize, Slope, pull};
 use crate::pieces::{Pieces, Source};
@@ -22,6 +21,16 @@ pub struct Broadcast<F>(#[doc(hidden)] pub F);
 /// The rule of [`broadcast_sum`](crate::broadcast_sum).
 #[derive(Clone, Copy, Debug)]
 pub struct BroadcastSum<F>(#[doc(hidden)] pub F);
+
+/// [`Broadcast`] or [`BroadcastSum`] over elements of the form `J`.
+pub(crate) struct Onto<F, J, const SUMMED: bool>(F, PhantomData<J>);
+
+impl<F, J, const SUMMED: bool> Onto<F, J, SUMMED> {
+    #[inline(always)]
+    pub(crate) fn new(function: F) -> Self {
+        Self(function, PhantomData)
+    }
+}
 
 /// A tuple of containers that broadcast together.
 pub trait Forms {
@@ -58,6 +67,24 @@ macro_rules! rules {
     ($Rule:ident $Pullback:ident $Pushforward:ident: $($A:ident $_A2:ident $a:ident $da:ident $i:tt),*) => {
         rules!(@ $Rule $Pullback $Pushforward { [$($i),*].len() } ($($A::Form,)*): $($A $a $da $i),*);
     };
+    (@joined $Rule:ident $Pullback:ident $Pushforward:ident $N:tt $Forms:ty, $Wrapper:ident $SUMMED:literal $Output:ty: $($A:ident $a:ident),*) => {
+        impl<F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for $Wrapper<F>
+        where
+            $Forms: Forms,
+        {
+            type Output = $Output;
+            type Error = Infallible;
+
+            #[inline(always)]
+            fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
+                Onto::<F, Joined<$Forms>, $SUMMED>::new(self.0).rrule($($a),*)
+            }
+
+            fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
+                Onto::<F, Joined<$Forms>, $SUMMED>::new(self.0).frule($($a),*)
+            }
+        }
+    };
     (@ $Rule:ident $Pullback:ident $Pushforward:ident $N:tt $Forms:ty: $($A:ident $a:ident $da:ident $i:tt),*) => {
         const _: () = {
             impl<$($A: Form,)* const SUMMED: bool> Plan<$N> for Planned<($($A,)*), SUMMED> {
@@ -67,51 +94,42 @@ macro_rules! rules {
 
             /// Gives `f` the arguments, stretched to `extent`.
             #[inline(always)]
-            fn with_flat<R, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                extent: &ExtentOf<$Forms>,
+            fn with_flat<J: Container, R, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                extent: &Extent<J::Dim>,
                 ($($a,)*): ($(&Input<$A>,)*),
                 f: impl FnOnce(Flat<T, $N>) -> R,
-            ) -> R
-            where
-                $Forms: Forms,
-            {
+            ) -> R {
                 let tracked = [$($a.is_tracked()),*];
-                $(let $a = flatten::<$A::Form, Joined<$Forms>, T>($a, extent);)*
+                $(let $a = flatten::<$A::Form, J, T>($a, extent);)*
                 let as_given = [$(matches!($a, Elements::Borrowed(_))),*];
                 f(Flat { len: extent.size(), arguments: [$(&*$a),*], tracked, as_given })
             }
 
-            fn sources<'a, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                pieces: &Pieces<<Joined<$Forms> as Arranged>::Dim>,
+            fn sources<'a, J: Container, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                pieces: &Pieces<J::Dim>,
                 ($($a,)*): ($(&'a Input<$A>,)*),
-            ) -> ([Source<'a, T>; $N], [bool; $N])
-            where
-                $Forms: Forms,
-            {
-                ([$(pieces.source::<$A::Form, Joined<$Forms>, T>($a)),*], [$($a.is_tracked()),*])
+            ) -> ([Source<'a, T>; $N], [bool; $N]) {
+                ([$(pieces.source::<$A::Form, J, T>($a)),*], [$($a.is_tracked()),*])
             }
 
             #[inline(always)]
             #[track_caller]
-            fn evaluate<F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+            fn evaluate<J: Container, F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
                 function: F,
                 ($($a,)*): ($(&Input<$A>,)*),
-            ) -> (Of<Joined<$Forms>, T>, ExtentOf<$Forms>, [Slope<T>; $N])
-            where
-                $Forms: Forms,
-            {
-                let extent = joined!(Joined<$Forms>, T, F::FUNCTION, $($a => $A::Form),*);
-                if const { Joined::<$Forms>::IS_RECURSIVE } && let Some(pieces) = Pieces::of::<Joined<$Forms>>(&extent) {
-                    let (mut y, mut runs) = (Joined::<$Forms>::blank::<T>(&extent), Vec::new());
-                    Joined::<$Forms>::runs_mut(&mut y, &mut |run| runs.push(run));
-                    let (_, slopes) = pieces.linearize::<Planned<$Forms, false>, T, $N>(&function, sources(&pieces, ($($a,)*)), runs);
+            ) -> (Of<J, T>, Extent<J::Dim>, [Slope<T>; $N]) {
+                let extent = joined!(J, T, function.name(), $($a => $A::Form),*);
+                if const { J::IS_RECURSIVE } && let Some(pieces) = Pieces::of::<J>(&extent) {
+                    let (mut y, mut runs) = (J::blank::<T>(&extent), Vec::new());
+                    J::runs_mut(&mut y, &mut |run| runs.push(run));
+                    let (_, slopes) = pieces.linearize::<Planned<$Forms, false>, T, $N>(&function, sources::<J, T, $($A),*>(&pieces, ($($a,)*)), runs);
                     return (y, extent, slopes);
                 }
                 let mut y = pool::take(extent.size(), T::zero());
-                let (_, slopes) = with_flat(&extent, ($($a,)*), #[inline(always)] |flat| {
+                let (_, slopes) = with_flat::<J, _, T, $($A),*>(&extent, ($($a,)*), #[inline(always)] |flat| {
                     flat.linearize::<Planned<$Forms, false>>(&function, &mut y, |pass| function.run::<Planned<$Forms, false>>(pass))
                 });
-                (Joined::<$Forms>::from_elements(&extent, y), extent, slopes)
+                (J::from_elements(&extent, y), extent, slopes)
             }
 
             /// The arguments that one of `slopes` is equal to.
@@ -121,19 +139,17 @@ macro_rules! rules {
             }
 
             #[inline(always)]
-            fn pull_each<T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                (extent, slopes, kept): (&ExtentOf<$Forms>, &[Slope<T>; $N], &($(Option<Kept<$A>>,)*)),
-                dy: &Of<Joined<$Forms>, T>,
+            fn pull_each<J: Container, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                (extent, slopes, kept): (&Extent<J::Dim>, &[Slope<T>; $N], &($(Option<Kept<$A>>,)*)),
+                dy: &Of<J, T>,
                 ($($da,)*): ($(Sink<$A>,)*),
-            ) where
-                $Forms: Forms,
-            {
-                if const { Joined::<$Forms>::IS_RECURSIVE }
-                    && let Some(pieces) = Pieces::of::<Joined<$Forms>>(extent)
-                    $(&& pieces.fit::<Joined<$Forms>, $A>(&$da))*
+            ) {
+                if const { J::IS_RECURSIVE }
+                    && let Some(pieces) = Pieces::of::<J>(extent)
+                    $(&& pieces.fit::<J, $A>(&$da))*
                 {
-                    let dy = pieces.source::<Joined<$Forms>, Joined<$Forms>, T>(borrow::<Joined<$Forms>, T>(dy));
-                    let kept = [$(kept.$i.as_ref().map_or(Source::Runs(Vec::new()), |x| pieces.source::<$A::Form, Joined<$Forms>, T>(x))),*];
+                    let dy = pieces.source::<J, J, T>(borrow::<J, T>(dy));
+                    let kept = [$(kept.$i.as_ref().map_or(Source::Runs(Vec::new()), |x| pieces.source::<$A::Form, J, T>(x))),*];
                     $(pieces.pull($da, |piece, range| {
                         let factor = match slopes[$i] {
                             Slope::Argument(j) => Factor::Each(kept[j].get(piece, range.clone())),
@@ -143,71 +159,65 @@ macro_rules! rules {
                     });)*
                     return;
                 }
-                let dy = Elements::<T>::of::<Joined<$Forms>>(dy);
+                let dy = Elements::<T>::of::<J>(dy);
                 let kept = [$(kept.$i.as_ref().map_or(Elements::Borrowed(&[]), |x| $A::Form::elements::<T>(x))),*];
                 let kept = [$(&*kept[$i]),*];
-                $(pull::<Joined<$Forms>, $A>($da, &dy, slopes[$i].factor(&kept), extent);)*
+                $(pull::<J, $A>($da, &dy, slopes[$i].factor(&kept), extent);)*
             }
 
-            fn push_each<T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                (extent, slopes): (&ExtentOf<$Forms>, &[Slope<T>; $N]),
+            fn push_each<J: Container, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
+                (extent, slopes): (&Extent<J::Dim>, &[Slope<T>; $N]),
                 ($($a,)*): ($(&Input<$A>,)*),
                 ($($da,)*): ($(Option<&Tangent<$A>>,)*),
-            ) -> Of<Joined<$Forms>, T>
-            where
-                $Forms: Forms,
-            {
+            ) -> Of<J, T> {
                 $(let $a = $A::Form::elements::<T>($a);)*
                 let (arguments, mut dy) = ([$(&*$a),*], Buffer::filled(extent.size(), T::zero()));
                 $(if let Some(dx) = $da {
-                    let dx = stretch::<$A::Form, Joined<$Forms>, T>(borrow::<$A::Form, T>(dx), extent);
+                    let dx = stretch::<$A::Form, J, T>(borrow::<$A::Form, T>(dx), extent);
                     strong_scale(&mut dy, true, &dx, slopes[$i].factor(&arguments));
                 })*
-                Joined::<$Forms>::from_elements(extent, dy.into_vec())
+                J::from_elements(extent, dy.into_vec())
             }
 
-            impl<F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Broadcast<F>
-            where
-                $Forms: Forms,
-            {
-                type Output = Of<Joined<$Forms>, T>;
+            impl<J: Container, F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Onto<F, J, false> {
+                type Output = Of<J, T>;
                 type Error = Infallible;
 
                 #[inline(always)]
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
-                    let (y, extent, slopes) = evaluate(self.0, ($(&$a,)*));
+                    let (y, extent, slopes) = evaluate::<J, F, T, $($A),*>(self.0, ($(&$a,)*));
                     let kept = keep(&slopes, ($(&$a,)*));
-                    Ok((y, move |dy: &Self::Output, $($da: Sink<$A>),*| pull_each((&extent, &slopes, &kept), dy, ($($da,)*))))
+                    Ok((y, move |dy: &Self::Output, $($da: Sink<$A>),*| pull_each::<J, T, $($A),*>((&extent, &slopes, &kept), dy, ($($da,)*))))
                 }
 
                 fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
-                    let (y, extent, slopes) = evaluate(self.0, ($(&$a,)*));
-                    Ok((y, move |$($da: Option<&Tangent<$A>>),*| push_each((&extent, &slopes), ($(&$a,)*), ($($da,)*))))
+                    let (y, extent, slopes) = evaluate::<J, F, T, $($A),*>(self.0, ($(&$a,)*));
+                    Ok((y, move |$($da: Option<&Tangent<$A>>),*| push_each::<J, T, $($A),*>((&extent, &slopes), ($(&$a,)*), ($($da,)*))))
                 }
             }
 
-            impl<F: Formula<$N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for BroadcastSum<F>
-            where
-                $Forms: Forms,
-            {
+            impl<J: Container, F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Onto<F, J, true> {
                 type Output = T;
                 type Error = Infallible;
 
                 #[inline(always)]
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, $($A),*>), Infallible> {
-                    let extent = joined!(Joined<$Forms>, T, F::NAME, $(&$a => $A::Form),*);
-                    let (y, slopes) = if const { Joined::<$Forms>::IS_RECURSIVE } && let Some(pieces) = Pieces::of::<Joined<$Forms>>(&extent) {
-                        pieces.linearize::<Planned<$Forms, true>, T, $N>(&self.0, sources(&pieces, ($(&$a,)*)), Vec::new())
+                    let extent = joined!(J, T, self.0.name(), $(&$a => $A::Form),*);
+                    let (y, slopes) = if const { J::IS_RECURSIVE } && let Some(pieces) = Pieces::of::<J>(&extent) {
+                        pieces.linearize::<Planned<$Forms, true>, T, $N>(&self.0, sources::<J, T, $($A),*>(&pieces, ($(&$a,)*)), Vec::new())
                     } else {
-                        with_flat(&extent, ($(&$a,)*), #[inline(always)] |flat| {
-                            flat.linearize::<Planned<$Forms, true>>(&self.0, &mut [], |pass| pass.run::<Planned<$Forms, true>, _>(self.0))
+                        with_flat::<J, _, T, $($A),*>(&extent, ($(&$a,)*), #[inline(always)] |flat| {
+                            flat.linearize::<Planned<$Forms, true>>(&self.0, &mut [], |pass| self.0.run::<Planned<$Forms, true>>(pass))
                         })
                     };
                     Ok((y, move |&dy: &T, $($da: Sink<$A>),*| {
-                        $(slopes[$i].pull_sum::<Joined<$Forms>, $A>(dy, &extent, $da);)*
+                        $(slopes[$i].pull_sum::<J, $A>(dy, &extent, $da);)*
                     }))
                 }
             }
+
+            rules!(@joined $Rule $Pullback $Pushforward $N $Forms, Broadcast false Of<Joined<$Forms>, T>: $($A $a),*);
+            rules!(@joined $Rule $Pullback $Pushforward $N $Forms, BroadcastSum true T: $($A $a),*);
 
             #[track_caller]
             fn evaluate_all<F: Formulas<$N, M>, const M: usize, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
@@ -218,7 +228,7 @@ macro_rules! rules {
                 $Forms: Forms,
             {
                 let extent = joined!(Joined<$Forms>, T, "unzip_broadcast", $($a => $A::Form),*);
-                let (ys, slopes) = with_flat(&extent, ($($a,)*), |flat| formulas.evaluate::<Planned<$Forms, false>, T>(flat));
+                let (ys, slopes) = with_flat::<Joined<$Forms>, _, T, $($A),*>(&extent, ($($a,)*), |flat| formulas.evaluate::<Planned<$Forms, false>, T>(flat));
                 (F::tuple::<Joined<$Forms>, T>(ys.map(|y| Joined::<$Forms>::from_elements(&extent, y))), extent, slopes)
             }
 
@@ -234,7 +244,7 @@ macro_rules! rules {
                     let kept = keep(slopes.as_flattened(), ($(&$a,)*));
                     Ok((ys, move |dys: &Self::Output, $(mut $da: Sink<$A>),*| {
                         for (dy, slopes) in F::members::<Joined<$Forms>, T>(dys).into_iter().zip(&slopes) {
-                            pull_each((&extent, slopes, &kept), dy, ($($da.reborrow(),)*));
+                            pull_each::<Joined<$Forms>, T, $($A),*>((&extent, slopes, &kept), dy, ($($da.reborrow(),)*));
                         }
                     }))
                 }
@@ -242,7 +252,7 @@ macro_rules! rules {
                 fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
                     let (ys, extent, slopes) = evaluate_all(self.0, ($(&$a,)*));
                     Ok((ys, move |$($da: Option<&Tangent<$A>>),*| {
-                        F::tuple::<Joined<$Forms>, T>(slopes.each_ref().map(|slopes| push_each((&extent, slopes), ($(&$a,)*), ($($da,)*))))
+                        F::tuple::<Joined<$Forms>, T>(slopes.each_ref().map(|slopes| push_each::<Joined<$Forms>, T, $($A),*>((&extent, slopes), ($(&$a,)*), ($($da,)*))))
                     }))
                 }
             }

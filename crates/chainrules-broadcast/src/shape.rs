@@ -130,7 +130,8 @@ pub fn join_axes<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D
     if let Err(error) = check_shapes(function, shapes) {
         panic!("{error}");
     }
-    let mut joined = D::zeros(shapes.iter().map(|shape| shape.len()).max().unwrap_or(0));
+    let rank = D::NDIM.or_else(|| shapes.iter().map(|shape| shape.len()).max());
+    let mut joined = D::zeros(rank.unwrap_or(0));
     joined.slice_mut().fill(1);
     for shape in shapes {
         for (joined, &len) in joined.slice_mut().iter_mut().rev().zip(shape.iter().rev()) {
@@ -201,6 +202,16 @@ pub(crate) fn stretch<'a, K: Numeric, J: Numeric, T: Real>(
     to: &Extent<J::Dim>,
 ) -> Elements<'a, T> {
     stretch_elements(K::elements(x), &extent::<K, J, T>(x), to)
+}
+
+/// The scalars of `x`, seen as one array, when it is stretched to `shape`.
+#[track_caller]
+pub fn stretch_to<'a, K: Arranged, T: Real>(x: &'a K::Ref<T>, shape: &[usize]) -> Elements<'a, T> {
+    stretch_elements(
+        K::elements(x),
+        &Extent::Axes(K::dim::<T>(x)),
+        &Extent::Axes(ndarray::IxDyn(shape)),
+    )
 }
 
 /// [`stretch`], except that a scalar stays one.

@@ -52,6 +52,32 @@ pub enum Error {
         cause: Breakdown,
     },
 
+    /// A point is outside a measure's support or a transform's domain. A sampler treats this as a rejected
+    /// point.
+    #[error("{function}: the point is outside the support")]
+    OutsideSupport {
+        /// The function that was called.
+        function: &'static str,
+    },
+
+    /// Two measures differ in their number of free real coordinates. A discrete one has `None`.
+    #[error("the degrees of freedom do not match: the target has {}, and the source has {}", count(*.to), count(*.from))]
+    DegreesOfFreedom {
+        /// Those of the target.
+        to: Option<usize>,
+        /// Those of the source.
+        from: Option<usize>,
+    },
+
+    /// Two measures do not fit together.
+    #[error("{function}: {reason}")]
+    IncompatibleMeasures {
+        /// The function that was called.
+        function: &'static str,
+        /// What is wrong.
+        reason: &'static str,
+    },
+
     /// A derivative was needed that its rule does not supply.
     #[error(transparent)]
     NotImplemented(#[from] NotImplemented),
@@ -59,6 +85,10 @@ pub enum Error {
     /// An error from the user's own code.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+fn count(dof: Option<usize>) -> String {
+    dof.map_or("none".into(), |dof| dof.to_string())
 }
 
 /// Why a factorisation failed.
@@ -92,6 +122,16 @@ impl Error {
     /// Wraps an error or a message from the user's own code.
     pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Other(error.into())
+    }
+
+    /// Whether this only says that a point has no density, so that a sampler rejects it and goes on.
+    pub fn is_rejection(&self) -> bool {
+        matches!(
+            self,
+            Self::InvalidParameter { .. }
+                | Self::Factorization { .. }
+                | Self::OutsideSupport { .. }
+        )
     }
 
     /// The error for two shapes that `function` cannot combine.

@@ -16,7 +16,8 @@ fn is_for_faer<T: Real>(order: usize) -> bool {
 
 /// The part of a square matrix that is read. A unit triangle has ones on its diagonal.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Triangle {
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum Triangle {
     Lower,
     Upper,
     UnitLower,
@@ -34,7 +35,7 @@ impl Triangle {
     }
 
     /// t⁻¹ b.
-    pub(crate) fn solve<T: Real>(self, t: &ArrayRef2<T>, mut b: Array2<T>) -> Array2<T> {
+    pub fn solve<T: Real>(self, t: &ArrayRef2<T>, mut b: Array2<T>) -> Array2<T> {
         let (n, columns) = b.dim();
         if is_for_faer::<T>(n) {
             backend::lend(t, |t| {
@@ -171,7 +172,7 @@ fn eliminate<T: Real>(a: &mut [T], n: usize) -> Vec<usize> {
 }
 
 /// The lower L with L Lᵀ = (a + aᵀ)/2.
-pub(crate) fn cholesky<T: Real>(a: &ArrayRef2<T>) -> Result<Array2<T>, Breakdown> {
+pub fn cholesky<T: Real>(a: &ArrayRef2<T>) -> Result<Array2<T>, Breakdown> {
     check_finite(a)?;
     let (n, mut factor) = (a.nrows(), symmetric(a));
     if is_for_faer::<T>(n) {

@@ -6,7 +6,8 @@ use ndarray::{Array2, ArrayRef1, ArrayRef2, Ix2};
 
 use crate::gemm::multiply;
 
-pub(crate) fn product<T: Real>(a: &ArrayRef2<T>, b: &ArrayRef2<T>) -> Array2<T> {
+/// a b.
+pub fn product<T: Real>(a: &ArrayRef2<T>, b: &ArrayRef2<T>) -> Array2<T> {
     let mut y = pool::blank(Ix2(a.nrows(), b.ncols()));
     multiply(Matrix::elements_mut(&mut y), false, a.view(), b.view());
     y
@@ -28,7 +29,7 @@ pub(crate) fn diagonal_sandwich<T: Real>(
 
 /// A matrix in standard layout, with storage from the pool.
 #[inline]
-pub(crate) fn build<T: Real>(
+pub fn build<T: Real>(
     (rows, columns): (usize, usize),
     mut element: impl FnMut(usize, usize) -> T,
 ) -> Array2<T> {
@@ -44,7 +45,8 @@ pub(crate) fn build<T: Real>(
     y
 }
 
-pub(crate) fn copy<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
+/// A copy in standard layout.
+pub fn copy<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
     Matrix::copy::<T>(a)
 }
 
@@ -57,7 +59,7 @@ pub(crate) fn masked<T: Real>(a: &ArrayRef2<T>, keep: impl Fn(usize, usize) -> b
 }
 
 /// (a + aᵀ)/2, which is exact for a symmetric matrix.
-pub(crate) fn symmetric<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
+pub fn symmetric<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
     let half = T::from_constant(0.5);
     build(a.dim(), |i, j| match a[(i, j)] + a[(j, i)] {
         sum if sum.is_infinite() => a[(i, j)] * half + a[(j, i)] * half,

@@ -1,155 +1,238 @@
-//! What every univariate family shares: the checks of its parameters, and its public methods.
+//! The declaration of a family whose parameters are numbers.
 
-use chainrules_core::engine::Level;
-use chainrules_core::{Argument, Arranged, Error, Number};
+use chainrules_broadcast::engine::Forms;
+use chainrules_core::*;
 
-/// The closed range in which a parameter must lie.
-#[derive(Clone, Copy)]
-pub(crate) struct Requirement {
-    low: f64,
-    high: f64,
-    text: &'static str,
+/// A tuple of parameters that broadcast together.
+#[diagnostic::on_unimplemented(
+    message = "the parameters `{Self}` cannot be used together",
+    note = "they are scalars and arrays on the host, of one precision and one level of differentiation"
+)]
+pub trait Parameters {
+    type Scalar: Real;
+    type Form: Container;
 }
 
-pub(crate) const NOT_NAN: Requirement = Requirement {
-    low: f64::NEG_INFINITY,
-    high: f64::INFINITY,
-    text: "a number",
-};
-pub(crate) const FINITE: Requirement = Requirement {
-    low: f64::MIN,
-    high: f64::MAX,
-    text: "finite",
-};
-pub(crate) const POSITIVE: Requirement = Requirement {
-    low: 0.0_f64.next_up(),
-    high: f64::MAX,
-    text: "positive and finite",
-};
+impl Parameters for () {
+    type Scalar = f64;
+    type Form = Point;
+}
 
-impl Requirement {
-    /// The parameter's shape, if all its elements meet the requirement.
-    #[inline(always)]
-    #[track_caller]
-    pub(crate) fn check<A: Argument<Form: Arranged>>(
-        self,
-        function: &'static str,
-        parameter: &'static str,
-        x: &A,
-    ) -> Result<<A::Form as Arranged>::Dim, Error> {
-        let operand = A::operand::<A::Scalar>(x);
-        let dim = A::Form::dim::<<A::Scalar as Level>::Inner>(&operand.value);
-        match A::Form::first_outside::<<A::Scalar as Level>::Inner>(
-            &operand.value,
-            self.low,
-            self.high,
-        ) {
-            Some(value) => Err(Error::InvalidParameter {
-                function,
-                parameter,
-                value,
-                requirement: self.text,
-            }),
-            None => Ok(dim),
+macro_rules! parameters {
+    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $_a:ident $_da:ident $_i:tt),*) => {
+        impl<$($A: Argument<Form: Container>),*> Parameters for ($($A,)*)
+        where
+            Self: Arguments,
+            ($($A::Form,)*): Forms,
+        {
+            type Scalar = Promoted<Self>;
+            type Form = <($($A::Form,)*) as Forms>::Joined;
         }
-    }
+    };
 }
+__for_each_arity!(parameters);
 
-/// `density` with its partials, but −∞ with zero partials where the variate is `outside` the support.
-#[inline(always)]
-pub(crate) fn unless_outside<T: Number, const N: usize>(
-    outside: T::Mask,
-    density: (T, [T; N]),
-) -> (T, [T; N]) {
-    let (y, mut partials) = density;
-    if !T::any(outside) {
-        return density;
-    }
-    for i in 0..N {
-        partials[i] = T::select(outside, y.constant(0.0), partials[i]);
-    }
-    (
-        T::select(outside, y.constant(f64::NEG_INFINITY), y),
-        partials,
-    )
-}
-
-/// Declares a family. `$Density` is a `Formula` of the parameters and then the variate.
+/// Declares a family: its type, its checked constructor and all its methods. Its formulas are a `Law` for the
+/// same type at scalar parameters.
+///
+/// - `trials` lets the first parameter be given as an integer.
+/// - `require` ties parameters together. It sees their plain values.
+/// - `origins: 1` says that a transport maps it onto a standard measure by a shift and a scale.
+/// - `vectorised` declares a `Formula` of the parameters and the variate, which then gives the log density.
 macro_rules! family {
-    ($(#[$doc:meta])* $Family:ident($($parameter:ident: $P:ident is $requirement:ident),+) with $Density:ident of $N:literal) => {
+    (
+        $(#[$doc:meta])* $kind:ident $Family:ident($($parameter:ident: $P:ident is $requirement:ident),*);
+        $(trials in $Precision:ident;)?
+        $(require $checked:ident $text:literal: $relation:expr;)*
+        $(origins: $origins:literal;)?
+        $(vectorised by $Density:ident;)?
+    ) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug)]
-        pub struct $Family<$($P),+> {
-            $($parameter: $P,)+
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub struct $Family<$($P),*> {
+            $(pub(crate) $parameter: $P,)*
         }
 
-        /// The family's formula.
-        #[derive(Clone, Copy)]
-        #[allow(unreachable_pub, reason = "the bounds of a regression name it")]
-        pub struct $Density;
+        $(
+            /// The family's formula.
+            #[derive(Clone, Copy)]
+            #[allow(unreachable_pub, reason = "the bounds of a regression name it")]
+            pub struct $Density;
+        )?
 
+        #[allow(unused_imports, unused_variables, reason = "not every family has every part")]
+        const _: () = {
+            use chainrules_broadcast::engine::{Operands, Pointwise, check_shapes, join_axes};
+            use chainrules_core::engine::{Level, dim_of};
+            use chainrules_core::*;
+            use measure_base::engine::{self as requirements, Double, require};
+            use ndarray::{Dimension, IxDyn};
+            use $crate::family::{Parameters, family};
+            use $crate::query::{Column, LogPdf, Parametric, Query, linearize};
+
+            const NAME: &str = stringify!($Family);
+            const ARITY: usize = <[&str]>::len(&[$(stringify!($parameter)),*]) + 1;
+
+            impl<$($P: Argument<Form: Arranged>),*> $Family<$($P),*> {
+                family!(@new $($Precision)? [$($parameter: $P),*]);
+
+                #[inline(always)]
+                #[track_caller]
+                fn checked(self) -> Result<Self, Error> {
+                    $(let $parameter = requirements::$requirement.check(NAME, stringify!($parameter), &self.$parameter)?;)*
+                    let shapes: &[&[usize]] = &[$($parameter.slice()),*];
+                    if const { 0 $(+ !$P::Form::IS_SCALAR as usize)* > 1 } {
+                        check_shapes(NAME, shapes)?;
+                    }
+                    family!(@relations self shapes [$($parameter)*] $($checked $text $relation;)*);
+                    Ok(self)
+                }
+
+                $(
+                    #[doc = concat!("The parameter `", stringify!($parameter), "`.")]
+                    pub fn $parameter(&self) -> &$P {
+                        &self.$parameter
+                    }
+                )*
+            }
+
+            impl<$($P),*> $crate::law::Kind for $Family<$($P),*> {
+                fn on_integers(&self) -> bool {
+                    family!(@$kind)
+                }
+            }
+
+            struct Formulas;
+
+            impl Parametric<ARITY> for Formulas {
+                #[inline]
+                fn ask<Z: Double>(query: impl Query, [$($parameter,)* x]: [Z; ARITY]) -> Z {
+                    query.ask(&$Family { $($parameter),* }, x)
+                }
+            }
+
+            impl<$($P: Argument<Form: Container> + Clone),*> $crate::Univariate for $Family<$($P),*>
+            where
+                ($($P,)*): Parameters,
+            {
+                const NAME: &'static str = NAME;
+                type Law<Z: Double> = $Family<$(__repeat!($P Z)),*>;
+
+                #[inline]
+                fn dim(&self) -> <Self::Variate as Arranged>::Dim {
+                    join_axes(NAME, &[$(dim_of(&self.$parameter).slice()),*])
+                }
+
+                #[inline]
+                fn laws<Z: Real>(&self, shape: &[usize]) -> impl Fn(usize) -> Self::Law<Z::Wide> + use<$($P,)* Z> {
+                    $(let $parameter = Column::of::<Z, $P>(&self.$parameter, shape);)*
+                    move |index| $Family { $($parameter: $parameter.get(index)),* }
+                }
+
+                fn answers<J: Container, Z: Real>(&self, query: impl Query, x: &impl Argument<Form: Container>) -> At<J, Z> {
+                    let at = &|point, wanted| linearize::<Formulas, Z, ARITY>(query, point, wanted);
+                    ($(&self.$parameter,)* x,).map_as::<J, Z>(Pointwise { name: NAME, at })
+                }
+
+                family!(@densities [$($parameter)*] $($Density)?);
+            }
+
+            $crate::as_measure::as_measure!(
+                [$($P: Argument<Form: Container> + Clone),*] $Family<$($P),*> where [($($P,)*): Parameters]:
+                <($($P,)*) as Parameters>::Scalar, <($($P,)*) as Parameters>::Form, origins: |_| <[usize]>::iter(&[$($origins)?]).sum()
+            );
+        };
+    };
+    (@continuous) => { false };
+    (@discrete) => { true };
+    (@new [$($parameter:ident: $P:ident),*]) => {
+        /// The distribution with these parameters, each a scalar or an array, plain or tracked.
+        ///
+        /// # Errors
+        /// If a parameter is out of its range or NaN, or their shapes do not broadcast together.
+        #[inline]
+        #[track_caller]
+        pub fn new($($parameter: $P),*) -> Result<Self, Error> {
+            Self { $($parameter),* }.checked()
+        }
+    };
+    (@new $Precision:ident [$count:ident: $Count:ident, $($parameter:ident: $P:ident),*]) => {
+        /// The distribution with these parameters, each a scalar or an array. The first holds whole numbers,
+        /// as integers or as floats, and the others may be tracked.
+        ///
+        /// # Errors
+        /// If a parameter is out of its range or NaN, or their shapes do not broadcast together.
+        #[inline]
+        #[track_caller]
+        pub fn new($count: impl Term<<$Precision::Scalar as Level>::Base, Numbers = $Count>, $($parameter: $P),*) -> Result<Self, Error> {
+            Self { $count: Term::numbers($count), $($parameter),* }.checked()
+        }
+    };
+    (@relations $this:ident $shapes:ident $parameters:tt) => {};
+    (@relations $this:ident $shapes:ident [$($parameter:ident)*] $($checked:ident $text:literal $relation:expr;)+) => {
+        let dim: IxDyn = join_axes(NAME, $shapes);
+        $(let $parameter = Column::of::<f64, _>(&$this.$parameter, dim.slice());)*
+        for index in 0..dim.size() {
+            $(let $parameter = $parameter.get(index);)*
+            $(require($relation, NAME, stringify!($checked), $checked, $text)?;)+
+        }
+    };
+    (@densities [$($parameter:ident)*]) => {
+        fn summed_density<J: Container, Z: Real>(&self, x: &impl Argument<Form: Container>) -> Z {
+            let at = &|point, wanted| linearize::<Formulas, Z, ARITY>(LogPdf, point, wanted);
+            ($(&self.$parameter,)* x,).sum_as::<J, Z>(Pointwise { name: NAME, at })
+        }
+    };
+    (@densities [$($parameter:ident)*] $Density:ident) => {
+        #[inline]
+        fn densities<J: Container, Z: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, Z> {
+            ($(&self.$parameter,)* x).map_as::<J, Z>($Density)
+        }
+
+        #[inline]
+        fn summed_density<J: Container, Z: Real>(&self, x: &impl Argument<Form: Container>) -> Z {
+            ($(&self.$parameter,)* x).sum_as::<J, Z>($Density)
+        }
+    };
+}
+pub(crate) use family;
+
+/// Gives a vectorised family densities of its own, which shadow those of `Univariate` and take device arrays
+/// too.
+macro_rules! also_on_device {
+    ($Family:ident($($parameter:ident: $P:ident),+) by $Density:ident of $N:literal) => {
         const _: () = {
             use chainrules_broadcast::Broadcastable;
-            use chainrules_broadcast::engine::check_shapes;
-            use chainrules_core::ndarray::Dimension;
-            use chainrules_core::{Argument, Arranged, At, ByRef, Error, Form, Promoted};
+            use chainrules_core::engine::Level;
+            use chainrules_core::*;
 
             type With<'a, $($P,)+ X> = ($(ByRef<'a, $P>,)+ X);
 
-            impl<$($P: Argument<Form: Arranged>),+> $Family<$($P),+> {
-                /// The distribution with these parameters, each a scalar or an array.
-                ///
-                /// # Errors
-                /// If a parameter is out of its range or NaN, or their shapes do not broadcast together.
+            impl<$($P: Argument<Form: Arranged>,)+ Precision: Primitive> $Family<$($P),+>
+            where
+                ($($P,)+): Arguments<Scalar: Level<Base = Precision>>,
+            {
+                /// [`Univariate::logpdf`](crate::Univariate::logpdf), on the host or on a device.
                 #[inline]
                 #[track_caller]
-                pub fn new($($parameter: $P),+) -> Result<Self, Error> {
-                    let family = Self { $($parameter),+ };
-                    $(let $parameter = $crate::family::$requirement.check(stringify!($Family), stringify!($parameter), &family.$parameter)?;)+
-                    if const { 0 $(+ !$P::Form::IS_SCALAR as usize)+ > 1 } {
-                        check_shapes(stringify!($Family), &[$($parameter.slice()),+])?;
-                    }
-                    Ok(family)
+                pub fn logpdf<'a, X: Term<Precision>>(&'a self, x: X) -> At<<With<'a, $($P,)+ X::Numbers> as Broadcastable<$N>>::Form, Promoted<With<'a, $($P,)+ X::Numbers>>>
+                where
+                    With<'a, $($P,)+ X::Numbers>: Broadcastable<$N>,
+                {
+                    ($(ByRef(&self.$parameter),)+ X::numbers(x)).map_formula($Density)
                 }
 
-                /// The log density of each sample in `x`.
-                ///
-                /// # Panics
-                /// If `x` does not broadcast with the parameters.
+                /// [`Univariate::loglikelihood`](crate::Univariate::loglikelihood), on the host or on a device.
                 #[inline]
                 #[track_caller]
-                pub fn logpdf<'a, X>(&'a self, x: X) -> At<<With<'a, $($P,)+ X> as Broadcastable<$N>>::Form, Promoted<With<'a, $($P,)+ X>>>
+                pub fn loglikelihood<'a, X: Term<Precision>>(&'a self, x: X) -> Promoted<With<'a, $($P,)+ X::Numbers>>
                 where
-                    With<'a, $($P,)+ X>: Broadcastable<$N>,
+                    With<'a, $($P,)+ X::Numbers>: Broadcastable<$N>,
                 {
-                    ($(ByRef(&self.$parameter),)+ x).map_formula($Density)
-                }
-
-                /// The sum of [`logpdf`](Self::logpdf).
-                ///
-                /// # Panics
-                /// If `x` does not broadcast with the parameters.
-                #[inline]
-                #[track_caller]
-                pub fn loglikelihood<'a, X>(&'a self, x: X) -> Promoted<With<'a, $($P,)+ X>>
-                where
-                    With<'a, $($P,)+ X>: Broadcastable<$N>,
-                {
-                    ($(ByRef(&self.$parameter),)+ x).sum_formula($Density)
+                    ($(ByRef(&self.$parameter),)+ X::numbers(x)).sum_formula($Density)
                 }
             }
         };
     };
 }
-pub(crate) use family;
-
-/// Runs the rule tests on a density, per element and summed.
-#[cfg(test)]
-macro_rules! test_density {
-    ($Density:expr, $arguments:expr) => {
-        chainrules_test::test_rule(chainrules_broadcast::Broadcast($Density), $arguments);
-        chainrules_test::test_rule(chainrules_broadcast::BroadcastSum($Density), $arguments);
-    };
-}
-#[cfg(test)]
-pub(crate) use test_density;
+pub(crate) use also_on_device;

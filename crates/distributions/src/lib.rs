@@ -1,34 +1,67 @@
-//! Differentiable, vectorised log densities.
+//! Differentiable, vectorised probability distributions.
 //!
 //! Parameters and variates are scalars or arrays, plain or tracked, in any mix, and they broadcast as
-//! in NumPy. `logpdf` gives one value per sample, and `loglikelihood` their sum, in one SIMD pass and
-//! one node of the tape. Constants are included. Outside the support a density is −∞, with a zero
-//! gradient.
+//! in NumPy. `logpdf` gives one value per sample, and `loglikelihood` their sum, as one node of the
+//! tape. Constants are included. Outside the support a density is −∞, with a zero gradient.
 //!
 //! ```
-//! use distributions::Normal;
+//! use distributions::*;
 //! use ndarray::array;
 //!
 //! let y = array![0.5, 2.5];
 //! let log_likelihood = Normal::new(&array![0.5, 0.5], 2.0)?.loglikelihood(&y);
 //! assert!((log_likelihood - (-0.5 - (8.0 * std::f64::consts::PI).ln())).abs() < 1e-15);
 //!
+//! let waiting = Exponential::new(2.0)?;
+//! assert_eq!((waiting.logccdf(4000.0), waiting.mean()), (-2000.0, 2.0));
+//! assert_eq!(Poisson::new(3.0)?.quantile(&[0.05, 0.95])?, array![1.0, 6.0]);
+//!
 //! let error = Normal::new(0.0, -1.0).unwrap_err();
 //! assert_eq!(error.to_string(), "Normal: sigma must be positive and finite, but is -1.0");
 //! # Ok::<(), chainrules_core::Error>(())
 //! ```
+//!
+//! | To | See |
+//! | --- | --- |
+//! | evaluate a distribution on the real line | [`Univariate`] |
+//! | evaluate one of vectors or matrices, on one sample or many | [`Multivariate`] |
+//! | get means and variances | [`Moments`] |
+//! | draw plain samples | rand's [`Distribution`](rand::distr::Distribution), which each of them implements |
+//! | draw differentiable ones | [`rsample`](measure_base::Transportable::rsample) |
+//! | build one from others | [`Truncated`], [`Affine`], [`Mixture`], [`arraydist`], [`filldist`] |
+//! | regress on fixed predictors | [`DesignMatrix`], [`NormalRegression`] and its kin |
+//! | treat one as a measure | [`measure_base::Measure`] |
+//!
+//! Parameters are those of Julia's Distributions, so a `theta` is a scale and never a rate. Categories count from
+//! 0. Counts are whole floats, and data may also be integers or `bool`s. The types of statrs convert by `TryFrom`.
 
-mod bernoulli_logit;
+mod affine;
+mod as_measure;
+mod continuous;
+mod conversions;
+mod discrete;
 mod family;
+mod formulas;
+mod inversion;
+mod law;
 mod location_scale;
-mod normal;
-mod poisson_log;
+mod lookup;
+mod mixture;
+mod multivariate;
+mod quadrature;
+mod query;
 mod regression;
-mod student_t;
+mod stable;
+mod truncated;
+mod univariate;
 
-pub use bernoulli_logit::BernoulliLogit;
+pub use affine::Affine;
 pub use chainrules_broadcast::DesignMatrix;
-pub use normal::Normal;
-pub use poisson_log::PoissonLog;
-pub use regression::{BernoulliLogitRegression, NormalRegression};
-pub use student_t::{Cauchy, StudentT};
+pub use continuous::*;
+pub use discrete::*;
+pub use measure_base::Product;
+pub use mixture::{Components, Mixture};
+pub use multivariate::*;
+pub use regression::*;
+pub use truncated::Truncated;
+pub use univariate::{Moments, Univariate, Variates};

@@ -1,15 +1,13 @@
-//! Densities of the form f((x − location)/scale)/scale.
+//! What the vectorised densities share.
 
 use chainrules_core::Number;
 
-use crate::family::unless_outside;
-
-/// The terms that depend on the scale alone.
+/// The terms that depend on a scale alone.
 #[derive(Clone, Copy)]
 pub struct Scale<T> {
     scale: T,
-    recip: T,
-    ln: T,
+    pub(crate) recip: T,
+    pub(crate) ln: T,
 }
 
 impl<T: Number> Scale<T> {
@@ -32,7 +30,23 @@ impl<T: Number> Scale<T> {
         }
     }
 
-    /// The log density and its partials in the location, the scale and x, from ln f and its slope at z.
+    /// x/scale rounded once, and its logarithm, which is right even where the quotient is out of range.
+    #[inline(always)]
+    pub(crate) fn divide_and_ln(self, x: T) -> (T, T) {
+        let z = x / self.scale;
+        let is_lost = z.less(z.constant(f64::MIN_POSITIVE)) | is_infinite(z);
+        (
+            z,
+            if T::any(is_lost) {
+                T::select(is_lost, x.ln() - self.ln, z.ln())
+            } else {
+                z.ln()
+            },
+        )
+    }
+
+    /// The log density f((x − location)/scale)/scale and its partials in the location, the scale and x, from
+    /// ln f and its slope at z.
     #[inline(always)]
     pub(crate) fn density(self, x: T, z: T, ln_f: T, slope: T) -> (T, [T; 3]) {
         let dx = self.divide(slope);
@@ -47,3 +61,83 @@ impl<T: Number> Scale<T> {
 pub(crate) fn is_infinite<T: Number>(x: T) -> T::Mask {
     x.abs().equal(x.constant(f64::INFINITY))
 }
+
+#[inline(always)]
+pub(crate) fn is_zero<T: Number>(x: T) -> T::Mask {
+    x.equal(x.constant(0.0))
+}
+
+/// Where `x` is outside [0, ∞). A NaN is not, so that it stays NaN.
+#[inline(always)]
+pub(crate) fn is_off_half_line<T: Number>(x: T) -> T::Mask {
+    x.less(x.constant(0.0)) | is_infinite(x)
+}
+
+/// Where `k` is a number but not a count.
+#[inline(always)]
+pub(crate) fn is_no_count<T: Number>(k: T) -> T::Mask {
+    is_off_half_line(k) | k.floor().less(k)
+}
+
+/// Where a log density is −∞.
+#[inline(always)]
+pub(crate) fn is_impossible<T: Number>(y: T) -> T::Mask {
+    y.equal(y.constant(f64::NEG_INFINITY))
+}
+
+/// a/b, and 0 if a is 0.
+#[inline(always)]
+pub(crate) fn strong_div<T: Number>(a: T, b: T) -> T {
+    if T::any(is_zero(b)) {
+        T::select(is_zero(b), a.strong_mul((b + 0.0).recip()), a / b)
+    } else {
+        a / b
+    }
+}
+
+/// `density` with its partials, but −∞ with zero partials where the variate is `outside` the support.
+#[inline(always)]
+pub(crate) fn unless_outside<T: Number, const N: usize>(
+    outside: T::Mask,
+    density: (T, [T; N]),
+) -> (T, [T; N]) {
+    let (y, mut partials) = density;
+    if !T::any(outside) {
+        return density;
+    }
+    for i in 0..N {
+        partials[i] = T::select(outside, y.constant(0.0), partials[i]);
+    }
+    (
+        T::select(outside, y.constant(f64::NEG_INFINITY), y),
+        partials,
+    )
+}
+
+/// The items of a `Formula` that has no shared terms.
+macro_rules! unshared {
+    ($N:literal) => {
+        type Shared<T: Number> = [bool; $N];
+
+        /// Which partials are wanted.
+        #[inline(always)]
+        fn shared<T: Number>(self, _: [T; $N], wanted: [bool; $N]) -> [bool; $N] {
+            wanted
+        }
+    };
+}
+pub(crate) use unshared;
+
+/// The items of a `Formula` of a location, a scale and a point, that share the [`Scale`].
+macro_rules! shared_scale {
+    () => {
+        const SHARED_READS: [bool; 3] = [false, true, false];
+        type Shared<T: Number> = Scale<T>;
+
+        #[inline(always)]
+        fn shared<T: Number>(self, [_, scale, _]: [T; 3], _: [bool; 3]) -> Scale<T> {
+            Scale::new(scale)
+        }
+    };
+}
+pub(crate) use shared_scale;

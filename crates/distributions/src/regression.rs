@@ -2,14 +2,16 @@
 
 use chainrules_broadcast::DesignMatrix;
 use chainrules_broadcast::engine::Regression;
-use chainrules_core::ndarray::Dimension;
 use chainrules_core::{
-    Apply, Argument, ByRef, Container, Error, Infallible, Primitive, Vector, apply,
+    Apply, Argument, ByRef, Container, Error, Infallible, Primitive, Term, Vector, apply,
 };
+use measure_base::engine::{FINITE, POSITIVE};
+use ndarray::Dimension;
 
-use crate::bernoulli_logit::BernoulliLogitMass;
-use crate::family::{FINITE, POSITIVE};
-use crate::normal::NormalDensity;
+use crate::continuous::normal::NormalDensity;
+use crate::discrete::binomial::BernoulliLogitMass;
+use crate::discrete::negative_binomial::NegativeBinomial2LogMass;
+use crate::discrete::poisson::PoissonLogMass;
 
 macro_rules! regression {
     ($(#[$doc:meta])* $Family:ident($($parameter:ident: $P:ident is $requirement:ident),*) with $Density:ident) => {
@@ -46,11 +48,11 @@ macro_rules! regression {
             /// If `y` does not have an element per row.
             #[inline]
             #[track_caller]
-            pub fn loglikelihood<'a, Y, S>(&'a self, y: Y) -> S
+            pub fn loglikelihood<'a, Y: Term<E>, S>(&'a self, y: Y) -> S
             where
-                (ByRef<'a, B>, ByRef<'a, A>, $(ByRef<'a, $P>,)* Y): Apply<Regression<'x, $Density, E>, Output = S, Error = Infallible>,
+                (ByRef<'a, B>, ByRef<'a, A>, $(ByRef<'a, $P>,)* Y::Numbers): Apply<Regression<'x, $Density, E>, Output = S, Error = Infallible>,
             {
-                apply(Regression($Density, self.x), (ByRef(&self.coefficients), ByRef(&self.intercept), $(ByRef(&self.$parameter),)* y))
+                apply(Regression($Density, self.x), (ByRef(&self.coefficients), ByRef(&self.intercept), $(ByRef(&self.$parameter),)* Y::numbers(y)))
             }
         }
     };
@@ -76,6 +78,17 @@ regression! {
     BernoulliLogitRegression() with BernoulliLogitMass
 }
 
+regression! {
+    /// [`PoissonLog`](crate::PoissonLog) counts with the log means `intercept` + `x` · `coefficients`.
+    PoissonLogRegression() with PoissonLogMass
+}
+
+regression! {
+    /// [`NegativeBinomial2Log`](crate::NegativeBinomial2Log) counts with the log means `intercept` + `x` ·
+    /// `coefficients`.
+    NegativeBinomialRegression(phi: P is POSITIVE) with NegativeBinomial2LogMass
+}
+
 #[test]
 fn the_rules_are_right() {
     use ndarray::{Array1, Array2, array};
@@ -93,5 +106,20 @@ fn the_rules_are_right() {
     chainrules_test::Checker::new()
         .constant(2)
         .rule(Regression(BernoulliLogitMass, &x), (&b, &0.3, &k))
+        .unwrap();
+    let (counts, checker) = (
+        array![3.0, 0.0, 1.0, 12.0, 2.0],
+        chainrules_test::Checker::new(),
+    );
+    checker
+        .constant(2)
+        .rule(Regression(PoissonLogMass, &x), (&b, &0.3, &counts))
+        .unwrap();
+    checker
+        .constant(3)
+        .rule(
+            Regression(NegativeBinomial2LogMass, &x),
+            (&b, &0.3, &each, &counts),
+        )
         .unwrap();
 }

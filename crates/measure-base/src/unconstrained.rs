@@ -3,16 +3,35 @@
 use std::fmt;
 use std::ops::Range;
 
-use chainrules_arrays::{slice, sum};
+use chainrules_arrays::{reshape, slice, sum};
 use chainrules_broadcast::broadcast;
-use chainrules_core::{Argument, At, ByRef, Error, Point, Promote, Real, Vector};
+use chainrules_core::{
+    Argument, At, ByRef, Container, Error, Join, Matrix, Point, Promote, Real, Vector,
+};
 use ndarray::{Ix1, s};
 
+use crate::constraints::*;
 use crate::report::note_parameter;
+use crate::{Transform, lift};
+
+/// A scalar or an array that is plain, or tracked as `S` is.
+pub trait Bound<S>: Argument<Form: Container, Scalar: Promote<S, Output = S>> {}
+
+impl<S, A: Argument<Form: Container, Scalar: Promote<S, Output = S>>> Bound<S> for A {}
+
+macro_rules! sized {
+    ($($method:ident $Constraint:ident $Output:ident $doc:literal;)*) => {$(
+        #[doc = concat!($doc, ". See [`", stringify!($Constraint), "`].")]
+        #[track_caller]
+        pub fn $method(&mut self, size: usize) -> At<$Output, S> {
+            self.read(&$Constraint(size)).expect("the map is defined everywhere")
+        }
+    )*};
+}
 
 /// A cursor over an unconstrained vector, plain or tracked. Each method takes the next coordinates u,
 /// returns a parameter, and adds its term to the [log-Jacobian](Self::log_jacobian). The maps are
-/// those of Stan.
+/// the [`constraints`](crate::constraints).
 ///
 /// # Panics
 /// Every method panics if the vector has too few coordinates left.
@@ -69,35 +88,122 @@ impl<S: Real> Unconstrained<S> {
         noted(broadcast((u,), |(u,)| u.exp()))
     }
 
+    /// A matrix of real numbers, filled row by row.
+    #[track_caller]
+    pub fn matrix(&mut self, rows: usize, columns: usize) -> At<Matrix, S> {
+        noted(reshape(
+            self.coordinates(rows.saturating_mul(columns)),
+            (rows, columns),
+        ))
+    }
+
+    /// A number above a bound, which may be tracked: bound + eᵘ.
+    ///
+    /// # Errors
+    /// If the bound is not finite.
+    #[inline]
+    #[track_caller]
+    pub fn lower(&mut self, bound: impl Bound<S, Form = Point>) -> Result<S, Error> {
+        let u = self.coordinate();
+        self.map(&Lower::new(ByRef(&bound))?, u)
+    }
+
+    /// A number below a bound, which may be tracked: bound − eᵘ.
+    ///
+    /// # Errors
+    /// If the bound is not finite.
+    #[inline]
+    #[track_caller]
+    pub fn upper(&mut self, bound: impl Bound<S, Form = Point>) -> Result<S, Error> {
+        let u = self.coordinate();
+        self.map(&Upper::new(ByRef(&bound))?, u)
+    }
+
     /// A number between two bounds, which may be tracked: lower + (upper − lower) · logistic(u).
     ///
     /// # Errors
     /// Unless the bounds are finite and `lower < upper`.
     #[inline]
     #[track_caller]
-    pub fn interval<L, U>(&mut self, lower: L, upper: U) -> Result<S, Error>
+    pub fn interval(
+        &mut self,
+        lower: impl Bound<S, Form = Point>,
+        upper: impl Bound<S, Form = Point>,
+    ) -> Result<S, Error> {
+        let (u, lower, upper) = (
+            self.coordinate(),
+            lift::<S, _>(&lower),
+            lift::<S, _>(&upper),
+        );
+        self.map(&Interval::new(lower, upper)?, u)
+    }
+
+    /// `len` numbers above a bound, which is a scalar or has an element for each.
+    ///
+    /// # Errors
+    /// If the bound is not finite, or has another length.
+    #[track_caller]
+    pub fn lower_vector(
+        &mut self,
+        bound: impl Bound<S>,
+        len: usize,
+    ) -> Result<At<Vector, S>, Error> {
+        self.read(&Lower::new(ByRef(&bound))?.each(len)?)
+    }
+
+    /// `len` numbers below a bound, which is a scalar or has an element for each.
+    ///
+    /// # Errors
+    /// If the bound is not finite, or has another length.
+    #[track_caller]
+    pub fn upper_vector(
+        &mut self,
+        bound: impl Bound<S>,
+        len: usize,
+    ) -> Result<At<Vector, S>, Error> {
+        self.read(&Upper::new(ByRef(&bound))?.each(len)?)
+    }
+
+    /// `len` numbers between two bounds, which are scalars or have an element for each.
+    ///
+    /// # Errors
+    /// Unless the bounds are finite and fit that length, and `lower < upper`.
+    #[track_caller]
+    pub fn interval_vector<L, U>(
+        &mut self,
+        lower: L,
+        upper: U,
+        len: usize,
+    ) -> Result<At<Vector, S>, Error>
     where
-        L: Argument<Form = Point, Scalar: Promote<S, Output = S>>,
-        U: Argument<Form = Point, Scalar: Promote<S, Output = S>>,
+        L: Bound<S, Form: Join<U::Form>>,
+        U: Bound<S>,
     {
-        let (lower, upper) = (L::promote::<S>(&lower), U::promote::<S>(&upper));
-        let (u, width) = (self.coordinate(), upper - lower);
-        if !(width > S::zero() && width.is_finite()) {
-            let value = width.detach().into();
-            return Err(Error::InvalidParameter {
-                function: "interval",
-                parameter: "upper − lower",
-                value,
-                requirement: "positive and finite",
-            });
-        }
-        self.log_jacobian += width.ln() - (u.softplus() + (-u).softplus());
-        // From the nearer bound, so that the distance to it keeps its digits.
-        Ok(noted(if u > S::zero() {
-            upper - width * (-u).logistic()
-        } else {
-            lower + width * u.logistic()
-        }))
+        self.read(&Interval::new(lift::<S, L>(&lower), lift::<S, U>(&upper))?.each(len)?)
+    }
+
+    sized! {
+        ordered Ordered Vector "An increasing vector";
+        positive_ordered PositiveOrdered Vector "An increasing vector of positive numbers";
+        simplex Simplex Vector "A probability vector";
+        stick_breaking StickBreaking Vector "A probability vector, by stick-breaking";
+        sum_to_zero SumToZero Vector "A vector that sums to 0";
+        covariance Covariance Matrix "A covariance matrix";
+        covariance_cholesky CovarianceCholesky Matrix "The Cholesky factor of a covariance matrix";
+        correlation Correlation Matrix "A correlation matrix";
+        correlation_cholesky CorrelationCholesky Matrix "The Cholesky factor of a correlation matrix";
+    }
+
+    /// The image of the next coordinates under any map from vectors, such as a [`Transport`](crate::Transport).
+    ///
+    /// # Errors
+    /// That of the map.
+    #[track_caller]
+    pub fn constrained<T>(&mut self, map: &T) -> Result<At<T::Output, S>, Error>
+    where
+        T: Transform<Input = Vector, Output: Container, Scalar: Promote<S, Output = S>>,
+    {
+        self.read(map)
     }
 
     /// The logarithm of the absolute Jacobian determinant of all the maps. Add it to the log density.
@@ -114,6 +220,27 @@ impl<S: Real> Unconstrained<S> {
             self.len
         );
         self.log_jacobian
+    }
+
+    #[inline]
+    #[track_caller]
+    fn read<T: Transform<Input = Vector, Output: Container>>(
+        &mut self,
+        map: &T,
+    ) -> Result<At<T::Output, S>, Error> {
+        let u = self.coordinates(map.shapes().0.size());
+        self.map(map, u)
+    }
+
+    #[inline]
+    fn map<T: Transform<Output: Container>>(
+        &mut self,
+        map: &T,
+        u: At<T::Input, S>,
+    ) -> Result<At<T::Output, S>, Error> {
+        let (x, log_jacobian) = map.forward::<S>(u)?;
+        self.log_jacobian += log_jacobian;
+        Ok(noted(x))
     }
 
     #[inline]
@@ -145,7 +272,7 @@ impl<S: Real> Unconstrained<S> {
 }
 
 #[inline]
-fn noted<A: Argument<Form: chainrules_core::Container>>(parameter: A) -> A {
+fn noted<A: Argument<Form: Container>>(parameter: A) -> A {
     note_parameter(ByRef(&parameter));
     parameter
 }

@@ -28,24 +28,23 @@ pub(crate) struct Reference {
 
 /// One function, on each route to its derivatives.
 pub(crate) struct Routes {
-    pub(crate) arity: usize,
     pub(crate) forward: fn(&[Dual<f64>]) -> Result<Dual<f64>, Error>,
     pub(crate) reverse: fn(&[Var<f64>]) -> Result<Var<f64>, Error>,
     pub(crate) vectorised: fn(&[Var<Array1<f64>>]) -> Result<Var<Array1<f64>>, Error>,
-    pub(crate) second_order: fn(&[Var<Dual<f64>>]) -> Result<Var<Dual<f64>>, Error>,
+    pub(crate) second_order: Option<fn(&[Var<Dual<f64>>]) -> Result<Var<Dual<f64>>, Error>>,
 }
 
-/// The [`Routes`] of an expression in the named arguments.
+/// The [`Routes`] of an expression in the named arguments, and their number.
 macro_rules! routes {
-    (|$($x:ident),*| $body:expr) => {
-        $crate::scalar::Routes {
-            arity: [$(stringify!($x)),*].len(),
-            forward: $crate::scalar::routes!(@ $($x),* => $body),
-            reverse: $crate::scalar::routes!(@ $($x),* => $body),
-            vectorised: $crate::scalar::routes!(@ $($x),* => $body),
-            second_order: $crate::scalar::routes!(@ $($x),* => $body),
-        }
-    };
+    (|$($x:ident),*| $body:expr) => {{
+        let routes = Routes {
+            forward: routes!(@ $($x),* => $body),
+            reverse: routes!(@ $($x),* => $body),
+            vectorised: routes!(@ $($x),* => $body),
+            second_order: Some(routes!(@ $($x),* => $body)),
+        };
+        (routes, [$(stringify!($x)),*].len())
+    }};
     (@ $($x:ident),* => $body:expr) => {
         |arguments| {
             let &[$($x),*] = arguments else { unreachable!("the arity was checked") };
@@ -53,9 +52,8 @@ macro_rules! routes {
         }
     };
 }
-pub(crate) use routes;
 
-fn function(name: &str) -> Option<Routes> {
+fn function(name: &str) -> Option<(Routes, usize)> {
     macro_rules! methods {
         ($($name:literal $x:ident.$method:ident($($y:ident),*)),*) => {
             match name {
@@ -86,14 +84,10 @@ pub(crate) fn check(
         want,
     }: Row,
 ) -> Result<Outcome> {
-    let Some(routes) = function(&name) else {
+    let Some((routes, arity)) = function(&name) else {
         return Ok(Outcome::Skipped);
     };
-    ensure!(
-        args.len() == routes.arity,
-        "{name} takes {} arguments",
-        routes.arity
-    );
+    ensure!(args.len() == arity, "{name} takes {arity} arguments");
     let x = Vec::from_iter(args.iter().map(|x| x.0));
     Ok(Outcome::of(
         || format!("{name} at {x:?}"),
@@ -140,8 +134,8 @@ impl Routes {
                 tag.compare_scalar(&format!("{route} partial {i}"), got, slope, x, curvatures)?;
             }
         }
-        if !want.hess.is_empty() {
-            let hessian = try_hessian(|x| (self.second_order)(&x.to_vec()), x).map_err(text)?;
+        if let Some(second_order) = self.second_order.filter(|_| !want.hess.is_empty()) {
+            let hessian = try_hessian(|x| second_order(&x.to_vec()), x).map_err(text)?;
             for (((i, j), &got), &want) in hessian.indexed_iter().zip(want.hess.iter().flatten()) {
                 tag.compare_scalar(&format!("second partial {i}, {j}"), got, want, x, &[])?;
             }

@@ -8,6 +8,7 @@ use crate::table::Number;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Tag {
     Ordinary,
+    OutOfSupport,
     #[serde(other)]
     Hard,
 }
@@ -24,6 +25,7 @@ impl Tag {
     ) -> Result<(), String> {
         let tolerance = match self {
             Self::Ordinary => 1e-10 * size.max(1.0),
+            Self::OutOfSupport => 0.0,
             Self::Hard if size == 0.0 => 1e-12,
             Self::Hard => (1e-8 * size).max(1e-300).max(16.0 * allowance),
         };

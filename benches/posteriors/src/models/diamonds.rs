@@ -7,7 +7,7 @@ use autodiff::prelude::*;
 use serde::Deserialize;
 
 use super::Model;
-use crate::files::check_lengths;
+use crate::files::{check_lengths, matrix};
 
 struct Diamonds {
     centred: DesignMatrix,
@@ -51,11 +51,8 @@ pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
         x,
         y,
     } = serde_json::from_str(json)?;
-    check_lengths("N", rows, &[("X", x.len()), ("y", y.len())])?;
-    for (i, row) in x.iter().enumerate() {
-        check_lengths("K", columns, &[(&format!("X[{i}]"), row.len())])?;
-    }
-    let x = Array2::from_shape_vec((rows, columns), x.concat())?;
+    check_lengths("N", rows, &[("y", y.len())])?;
+    let x = matrix("X", &x, ("N", rows), ("K", columns))?;
     let centred = &x - x.mean_axis(Axis(0)).context("`N` is 0")?;
     Ok(Box::new(Diamonds {
         centred: DesignMatrix::new(&centred)?,

@@ -1,8 +1,15 @@
 //! The models, each written as a user would write it.
 
+mod arma11;
 mod diamonds;
 mod eight_schools;
 mod garch11;
+mod gauss_mix;
+mod gp_poisson;
+mod hmm;
+mod irt_2pl;
+mod lotka_volterra;
+mod mvn_wishart;
 mod radon;
 mod wells;
 
@@ -26,25 +33,10 @@ pub(crate) struct Known {
     pub(crate) load: fn(&str) -> anyhow::Result<Box<dyn Model>>,
 }
 
-pub(crate) const MODELS: [Known; 5] = [
-    Known {
-        name: "eight_schools",
-        load: eight_schools::load,
-    },
-    Known {
-        name: "diamonds",
-        load: diamonds::load,
-    },
-    Known {
-        name: "radon",
-        load: radon::load,
-    },
-    Known {
-        name: "wells",
-        load: wells::load,
-    },
-    Known {
-        name: "garch11",
-        load: garch11::load,
-    },
-];
+macro_rules! known {
+    ($($model:ident)*) => { [$(Known { name: stringify!($model), load: $model::load }),*] };
+}
+
+pub(crate) const MODELS: [Known; 12] = known!(
+    eight_schools diamonds radon wells irt_2pl gauss_mix garch11 arma11 hmm gp_poisson lotka_volterra mvn_wishart
+);

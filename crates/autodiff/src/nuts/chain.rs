@@ -195,9 +195,7 @@ impl CpuLogpFunc for Density<'_> {
                 Ok(logp)
             }
             Ok(_) => Err(Refusal::NotFinite),
-            Err(error @ (Error::InvalidParameter { .. } | Error::Factorization { .. })) => {
-                Err(Refusal::Invalid(error))
-            }
+            Err(error) if error.is_rejection() => Err(Refusal::Invalid(error)),
             Err(error) => {
                 self.fatal.set(Some(error));
                 Err(Refusal::Fatal)

@@ -97,7 +97,7 @@ impl<'a> Nuts<'a> {
     ///
     /// The draws hold what the model passes to [`report`](crate::measures::report). If it reports
     /// nothing they hold the parameters that it reads from an `Unconstrained`, and failing that the
-    /// coordinates. A point with an [`Error::InvalidParameter`], or with a density or gradient that is
+    /// coordinates. A point whose error [is a rejection](Error::is_rejection), or with a density or gradient that is
     /// not finite, counts as a divergence.
     ///
     /// # Errors

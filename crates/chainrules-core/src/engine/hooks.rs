@@ -6,7 +6,7 @@ use super::{Failure, Held, Operand, retype};
 use crate::{Argument, At, Dense, Differentiable, Form, Of, Primitive, Pullback, Real, Tangent};
 
 /// A scalar's place in a nest of differentiations.
-pub trait Level: Copy + 'static {
+pub trait Level: super::Plain + Copy + 'static {
     /// The float at the bottom of the nest: `f32` or `f64`.
     type Base: Primitive;
     /// The scalar one level down, in which rules run. For `f32` and `f64` it is the type itself.

@@ -14,7 +14,7 @@ pub use hooks::{
 };
 pub use retype::{is, retype, retype_slice, retype_slice_mut};
 
-pub use crate::rule::argument::{KnownReal, dim_of, len_of, operand_of, promote_scalar};
+pub use crate::rule::argument::{KnownReal, Lifted, dim_of, len_of, operand_of, promote_scalar};
 pub use crate::rule::bundle::{Tupled, part};
 pub use crate::rule::convert::{assembled, scalars_of};
 pub use crate::rule::direct::Tuple;
@@ -25,7 +25,7 @@ pub use crate::scalar::rule::apply_scalar_rule;
 pub use crate::value::differentiable::Update;
 pub use crate::value::form::ArrayVisitor;
 pub use crate::value::shape::Extent;
-pub use chainrules_math::{Lanes, Simd};
+pub use chainrules_math::{Lanes, Simd, special::Plain};
 #[cfg(feature = "serde")]
 pub use serde;
 

@@ -203,6 +203,41 @@ impl<A: Argument> Argument for ByRef<'_, A> {
     }
 }
 
+/// Lends an argument as one of the scalar `S`, for generic code that knows what its arguments promote to
+/// but cannot prove it.
+pub struct Lifted<'a, A, S>(&'a A, std::marker::PhantomData<S>);
+
+impl<'a, A: Argument, S: Real> Lifted<'a, A, S> {
+    /// # Panics
+    /// If `x` has derivatives that `S` cannot hold.
+    #[inline(always)]
+    #[track_caller]
+    pub fn new(x: &'a A) -> Self {
+        assert!(
+            A::Scalar::DEPTH == 0 || crate::engine::is::<A::Scalar, S>(),
+            "a value of scalar `{}` cannot be used at the scalar `{}`",
+            std::any::type_name::<A::Scalar>(),
+            std::any::type_name::<S>()
+        );
+        Self(x, std::marker::PhantomData)
+    }
+}
+
+impl<A: Argument, S: Real> Argument for Lifted<'_, A, S> {
+    type Scalar = S;
+    type Form = A::Form;
+
+    #[inline(always)]
+    fn operand<U: Real>(this: &Self) -> Operand<'_, A::Form, U> {
+        A::operand(this.0)
+    }
+
+    #[inline(always)]
+    fn promote<U: Real>(this: &Self) -> At<A::Form, U> {
+        A::promote::<U>(this.0)
+    }
+}
+
 /// An argument that is known to be real.
 pub struct KnownReal<A>(pub A);
 

@@ -1,6 +1,6 @@
 //! The same numbers in another representation, with their derivatives.
 
-use ndarray::{Array, ArrayRef, ArrayView, Dimension};
+use ndarray::{Array, ArrayRef, ArrayView, Dimension, Ix1, aview1};
 
 use crate::engine::{Engine, Held, Level, is, require_host, retype};
 use crate::{Argument, At, Form, Of, Primitive, Real, tangent};
@@ -52,8 +52,8 @@ pub fn to_single<A: Argument>(x: A) -> At<A::Form, <A::Scalar as Level>::Narrow>
     }))
 }
 
-/// An operand of an arithmetic operator in the precision `P`: an [`Argument`], or a `bool` or an array
-/// of them. Those count as 0 and 1, and a false factor gives 0 even with infinity and NaN.
+/// An operand or a datum in the precision `P`: an [`Argument`], or a `bool` or an integer, or an array of
+/// those. A `bool` counts as 0 or 1, and a false factor gives 0 even with infinity and NaN.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the operand of a differentiable operator",
     note = "an operand is a number or a `bool`, an array of them, or a tracked value"
@@ -63,7 +63,7 @@ pub trait Term<P: Primitive> {
     type Numbers: Argument;
 
     #[doc(hidden)]
-    const IS_BOOL: bool = true;
+    const IS_BOOL: bool = false;
 
     #[doc(hidden)]
     fn numbers(this: Self) -> Self::Numbers;
@@ -71,7 +71,6 @@ pub trait Term<P: Primitive> {
 
 impl<P: Primitive, A: Argument> Term<P> for A {
     type Numbers = A;
-    const IS_BOOL: bool = false;
 
     #[inline(always)]
     fn numbers(this: A) -> A {
@@ -79,23 +78,39 @@ impl<P: Primitive, A: Argument> Term<P> for A {
     }
 }
 
-impl<P: Primitive> Term<P> for bool {
-    type Numbers = P;
+macro_rules! discrete {
+    ($($E:ident),*) => {$(
+        impl<P: Primitive> Term<P> for $E {
+            type Numbers = P;
+            const IS_BOOL: bool = discrete!(@is_bool $E);
 
-    fn numbers(this: bool) -> P {
-        P::from_constant(this.into())
-    }
-}
-
-macro_rules! masks {
-    ($($Mask:ty),*) => {$(
-        impl<P: Primitive, D: Dimension + 'static> Term<P> for $Mask {
-            type Numbers = Array<P, D>;
-
-            fn numbers(this: Self) -> Array<P, D> {
-                this.mapv(|flag| P::from_constant(flag.into()))
+            #[inline]
+            fn numbers(this: $E) -> P {
+                P::from_constant(discrete!(@float $E this))
             }
         }
+
+        discrete!(@arrays $E D, |x| x.view(); [D: Dimension + 'static]
+            Array<$E, D>, &Array<$E, D>, &ArrayRef<$E, D>, ArrayView<'_, $E, D>);
+        discrete!(@arrays $E Ix1, |x| aview1(x); [] &[$E], &Vec<$E>);
+        discrete!(@arrays $E Ix1, |x| aview1(x); [const N: usize] &[$E; N]);
     )*};
+    (@arrays $E:ident $D:ty, |$x:ident| $view:expr; $generics:tt $($Array:ty),*) => {
+        $(discrete!(@array $E $D, |$x| $view; $generics $Array);)*
+    };
+    (@array $E:ident $D:ty, |$x:ident| $view:expr; [$($generics:tt)*] $Array:ty) => {
+        impl<P: Primitive, $($generics)*> Term<P> for $Array {
+            type Numbers = Array<P, $D>;
+            const IS_BOOL: bool = discrete!(@is_bool $E);
+
+            fn numbers($x: Self) -> Array<P, $D> {
+                $view.mapv(<$E as Term<P>>::numbers)
+            }
+        }
+    };
+    (@is_bool bool) => { true };
+    (@is_bool $E:ident) => { false };
+    (@float bool $x:ident) => { f64::from($x) };
+    (@float $E:ident $x:ident) => { $x as f64 };
 }
-masks!(Array<bool, D>, &Array<bool, D>, &ArrayRef<bool, D>, ArrayView<'_, bool, D>);
+discrete!(bool, i32, i64, u8, u32, u64, usize);

@@ -45,6 +45,12 @@ impl<T: Real, const N: usize> Dual<T, N> {
         Self::new(value, [T::zero(); N])
     }
 
+    /// A number per direction, each of which changes along its own direction alone.
+    #[inline(always)]
+    pub fn variables(values: [T; N]) -> [Self; N] {
+        from_fn(|i| Self::new(values[i], from_fn(|j| T::from_constant(f64::from(i == j)))))
+    }
+
     /// The value, without these derivatives.
     #[inline(always)]
     pub fn value(self) -> T {

@@ -26,6 +26,13 @@ macro_rules! __impl_float {
 
             impl<$($generics)*> Real for $Scalar {}
 
+            impl<$($generics)*> $crate::engine::Plain for $Scalar {
+                #[inline]
+                fn plain(self) -> f64 {
+                    self.detach().into()
+                }
+            }
+
             impl<$($generics)*> Promote<Self> for $Scalar {
                 type Output = Self;
             }

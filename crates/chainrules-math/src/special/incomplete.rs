@@ -14,33 +14,46 @@ const MAX_TERMS: u32 = 1 << 20;
 /// Well below the rounding error, since derivatives converge a little later than the value.
 const NEGLIGIBLE: f64 = 1e-20;
 
+/// A number and its logarithm, which is still right where the number has underflowed.
+pub type Logged<T> = (T, T);
+
 /// A distribution at one point.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Tails<T> {
-    /// The probability below the point.
-    pub lower: T,
-    /// The probability above it.
-    pub upper: T,
-    /// The derivative of `lower` in the point.
+    /// The logarithm of the probability on one side of the point.
+    pub ln: T,
+    /// Whether that side is the upper one.
+    pub is_upper: bool,
+    /// The derivative of the lower tail in the point.
     pub density: T,
 }
 
 impl<T: Smooth> Tails<T> {
-    fn from_lower(ln_lower: T, density: T) -> Self {
+    /// The probability below the point.
+    pub fn lower(self) -> T {
+        if self.is_upper {
+            T::zero() - self.ln.exp_m1()
+        } else {
+            self.ln.exp()
+        }
+    }
+
+    /// The probability above the point.
+    pub fn upper(self) -> T {
+        self.mirrored().lower()
+    }
+
+    fn from_lower(ln: T, density: T) -> Self {
         Self {
-            lower: ln_lower.exp(),
-            upper: T::zero() - ln_lower.exp_m1(),
+            ln,
+            is_upper: false,
             density,
         }
     }
 
     fn at_the_start(density: T) -> Self {
-        Self {
-            lower: T::zero(),
-            upper: T::one(),
-            density,
-        }
+        Self::from_lower(T::neg_infinity(), density)
     }
 
     /// NaN, also in the derivatives that `arguments` has.
@@ -50,8 +63,7 @@ impl<T: Smooth> Tails<T> {
 
     fn mirrored(self) -> Self {
         Self {
-            lower: self.upper,
-            upper: self.lower,
+            is_upper: !self.is_upper,
             ..self
         }
     }
@@ -59,25 +71,30 @@ impl<T: Smooth> Tails<T> {
 
 /// P(a, x) and Q(a, x), for a finite a > 0 and x ≥ 0. Near the mean, a shape above 1e14 may give NaN.
 pub fn incomplete_gamma<T: Smooth>(a: T, x: T) -> Tails<T> {
+    gamma_tails(a, (x, x.ln()))
+}
+
+/// [`incomplete_gamma`] at a point that is given with its logarithm.
+pub fn gamma_tails<T: Smooth>(a: T, (x, ln_x): Logged<T>) -> Tails<T> {
     if !(is_shape(a) && x.plain() >= 0.0) {
         return Tails::undefined(a + x);
-    } else if x.is_zero() {
+    } else if ln_x == T::neg_infinity() {
         return Tails::at_the_start(power_at_zero(x, a, || -ln_gamma(a)));
     } else if x.is_infinite() {
         return Tails::at_the_start(T::zero()).mirrored();
     }
     // ln(xᵃ e⁻ˣ / Γ(a)).
     let ln_weight = if a.plain() < LARGE {
-        a * x.ln() - x - ln_gamma(a)
+        a * ln_x - x - ln_gamma(a)
     } else {
-        deviance(a, x - a, || x.ln() - a.ln()) + a.ln() * 0.5 - LN_SQRT_2PI - stirling_remainder(a)
+        deviance(a, x - a, || ln_x - a.ln()) + a.ln() * 0.5 - LN_SQRT_2PI - stirling_remainder(a)
     };
-    let (density, lambda) = ((ln_weight - x.ln()).exp(), a - x);
+    let (density, lambda) = ((ln_weight - ln_x).exp(), a - x);
 
     if a.plain() < 1.0 && x.plain() < 2.0 {
         let series = power_series(a, |n| (-x / n, T::one()));
         Tails::from_lower(
-            a * x.ln() - ln_gamma_gap(T::one(), a) + series.ln_1p(),
+            a * ln_x - ln_gamma_gap(T::one(), a) + series.ln_1p(),
             density,
         )
     } else if x <= a {
@@ -94,10 +111,14 @@ pub fn incomplete_gamma<T: Smooth>(a: T, x: T) -> Tails<T> {
 /// Iₓ(a, b) and its complement, for finite a, b > 0 and 0 ≤ x ≤ 1. Near the mean, two shapes above 1e14
 /// may give NaN.
 pub fn incomplete_beta<T: Smooth>(a: T, b: T, x: T) -> Tails<T> {
-    if !(is_shape(a) && is_shape(b) && (0.0..=1.0).contains(&x.plain())) {
-        return Tails::undefined(a + b + x);
+    beta_tails(a, b, (x, x.ln()), (-x + 1.0, (-x).ln_1p()))
+}
+
+/// [`incomplete_beta`] at a point that is given as x and y = 1 − x, with their logarithms.
+pub fn beta_tails<T: Smooth>(a: T, b: T, x: Logged<T>, y: Logged<T>) -> Tails<T> {
+    if !(is_shape(a) && is_shape(b) && (0.0..=1.0).contains(&x.0.plain())) {
+        return Tails::undefined(a + b + x.0);
     }
-    let (x, y) = ((x, x.ln()), (-x + 1.0, (-x).ln_1p()));
     if (a + 1.0) * y.0 >= (b + 1.0) * x.0 {
         beta_from_below(a, b, x, y)
     } else {
@@ -105,11 +126,11 @@ pub fn incomplete_beta<T: Smooth>(a: T, b: T, x: T) -> Tails<T> {
     }
 }
 
-/// For x up to about the mean. `y` is 1 − x, and each comes with its logarithm.
-fn beta_from_below<T: Smooth>(a: T, b: T, (x, ln_x): (T, T), (y, ln_y): (T, T)) -> Tails<T> {
+/// For x up to about the mean.
+fn beta_from_below<T: Smooth>(a: T, b: T, (x, ln_x): Logged<T>, (y, ln_y): Logged<T>) -> Tails<T> {
     let (least, most) = if a < b { (a, b) } else { (b, a) };
     let ln_beta = || ln_gamma(least) - ln_gamma_gap(most, least);
-    if x.is_zero() {
+    if ln_x == T::neg_infinity() {
         return Tails::at_the_start(power_at_zero(x, a, || (b - 1.0) * ln_y - ln_beta()));
     }
     let (sum, lambda) = (a + b, a * y - b * x);

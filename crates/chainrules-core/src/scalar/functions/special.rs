@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
-use chainrules_math::special::{self, LN_SQRT_2PI, Smooth, incomplete_beta, incomplete_gamma};
+use chainrules_math::special::{self, LN_SQRT_2PI, incomplete_beta, incomplete_gamma};
 
 use crate::scalar::number::PerScalar;
 use crate::{__scalar_rules, Dual, Number, Real, ScalarRule};
@@ -53,11 +53,11 @@ __scalar_rules! {
     pub LnBeta ln_beta(a, b) -> _ { special::ln_beta(a, b), [-digamma_gap(a, b), -digamma_gap(b, a)], lanes: a.ln_beta(b) }
 
     /// P(a, x).
-    pub GammaP gamma_p(a, x) -> _ { incomplete_gamma(a, x).lower, T::per_scalar::<Self, 2>([a, x]) }
+    pub GammaP gamma_p(a, x) -> _ { incomplete_gamma(a, x).lower(), T::per_scalar::<Self, 2>([a, x]) }
     /// Q(a, x).
-    pub GammaQ gamma_q(a, x) -> _ { incomplete_gamma(a, x).upper, { let [da, dx] = GammaP.partials([a, x], a); [-da, -dx] } }
+    pub GammaQ gamma_q(a, x) -> _ { incomplete_gamma(a, x).upper(), { let [da, dx] = GammaP.partials([a, x], a); [-da, -dx] } }
     /// Iₓ(a, b).
-    pub BetaInc beta_inc(a, b, x) -> _ { incomplete_beta(a, b, x).lower, T::per_scalar::<Self, 3>([a, b, x]) }
+    pub BetaInc beta_inc(a, b, x) -> _ { incomplete_beta(a, b, x).lower(), T::per_scalar::<Self, 3>([a, b, x]) }
     /// ln I₀(x).
     pub LnBesselI0 ln_bessel_i0(x) -> _ { special::ln_bessel_i0(x), T::per_scalar::<Self, 1>([x]) }
 
@@ -125,16 +125,10 @@ fn digamma_gap<T: Number>(x: T, h: T) -> T {
     )
 }
 
-impl<T: Real<Base = f64>, const N: usize> Smooth for Dual<T, N> {
-    fn plain(self) -> f64 {
-        self.detach()
-    }
-}
-
 impl PerScalar<2> for GammaP {
     fn partials_at<T: Real<Base = f64>>([a, x]: [T; 2]) -> [T; 2] {
         let tails = incomplete_gamma(Dual::new(a, [T::one()]), Dual::constant(x));
-        [tails.lower.tangents()[0], tails.density.value()]
+        [tails.lower().tangents()[0], tails.density.value()]
     }
 }
 
@@ -146,7 +140,7 @@ impl PerScalar<3> for BetaInc {
             Dual::new(b, [zero, one]),
             Dual::constant(x),
         );
-        let [da, db] = tails.lower.tangents();
+        let [da, db] = tails.lower().tangents();
         [da, db, tails.density.value()]
     }
 }

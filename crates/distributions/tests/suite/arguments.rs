@@ -1,4 +1,4 @@
-//! What the families share. The reference tables check their values.
+//! Parameters and variates of each kind, and regressions.
 
 use autodiff_tape::{Var, gradient, try_value_and_gradient, value_and_gradient};
 use chainrules_core::Error;
@@ -156,4 +156,29 @@ fn a_regression_checks_its_matrix_and_parameters() {
         message(BernoulliLogitRegression::new(&x, 0.0, &[1.0, f64::NAN]))
             .contains("coefficients must be finite")
     );
+}
+
+#[test]
+fn count_regressions_equal_their_plain_spelling() -> Result<(), Error> {
+    let matrix = Array2::from_shape_fn((37, 2), |(i, j)| ((3 * i + j) as f64).sin());
+    let (x, k) = (
+        DesignMatrix::new(&matrix)?,
+        Vec::from_iter((0..37_u32).map(|i| i * i % 11)),
+    );
+    let point = (&0.3, &array![-1.0, 0.5], &1.7);
+    let fused = |(a, b, phi)| {
+        Ok(PoissonLogRegression::new(&x, a, b)?.loglikelihood(&k)
+            + NegativeBinomialRegression::new(&x, a, b, phi)?.loglikelihood(&k))
+    };
+    let plain = |(a, b, phi): (Var<f64>, Var<Array1<f64>>, Var<f64>)| {
+        let eta = a + chainrules_linalg::Matmul::matmul(&matrix, b);
+        Ok(PoissonLog::new(eta)?.loglikelihood(&k)
+            + NegativeBinomial2Log::new(eta, phi)?.loglikelihood(&k))
+    };
+    crate::assert_close(
+        &flatten(&try_value_and_gradient(fused, point)?),
+        &flatten(&try_value_and_gradient(plain, point)?),
+        1e-12,
+    );
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Constraints and vector functions.
+//! Reading parameters off a vector.
 
 use autodiff_tape::{gradient, pullback, value_and_gradient};
 use chainrules_core::{At, Real, Vector};
@@ -58,7 +58,7 @@ fn an_empty_or_unbounded_interval_is_an_error() {
                 .interval(1.0, upper)
                 .unwrap_err()
                 .to_string()
-                .starts_with("interval: ")
+                .starts_with("Interval: ")
         );
     }
 }
@@ -80,9 +80,25 @@ fn leaving_coordinates_unread_panics() {
 }
 
 #[test]
-fn reverse_cumulative_sums() {
-    assert_eq!(rev_cumsum(&[1.0, 2.0, 4.0]), array![7.0, 6.0, 4.0]);
-    for len in [0, 1, 4] {
-        chainrules_test::test_rule(RevCumsum, (&Array1::linspace(-1.0, 2.0, len),));
-    }
+fn bounds_may_be_tracked_or_differ_by_element() -> Result<(), chainrules_core::Error> {
+    let f = |theta: autodiff_tape::Var<Array1<f64>>| {
+        let mut p = Unconstrained::new(theta);
+        let floor = p.real();
+        let scalars = p.lower(floor)? + p.upper(floor)?;
+        let vectors = p.lower_vector(floor, 2)?
+            + p.upper_vector(&[1.0, 2.0], 2)?
+            + p.interval_vector(floor, &[5.0, 7.0], 2)?;
+        Ok(scalars + vectors.sum() + p.log_jacobian())
+    };
+    let mut theta = Array1::zeros(9);
+    theta[0] = 3.0;
+    let (y, slopes) = autodiff_tape::try_value_and_gradient(f, &theta)?;
+    crate::assert_close(&[y, slopes[0]], &[24.0 + 0.5_f64.ln(), 5.0 - 0.5 - 0.25]);
+    assert!(
+        Unconstrained::new(&[0.0; 3])
+            .lower_vector(&[0.0; 2], 3)
+            .is_err()
+            && Unconstrained::new(&[0.0]).upper(f64::NAN).is_err()
+    );
+    Ok(())
 }

@@ -1,0 +1,48 @@
+//! An ARMA(1,1) time series.
+
+use std::f64::consts::LN_2;
+
+use autodiff::prelude::*;
+
+use super::Model;
+use crate::files::series;
+
+struct Arma {
+    y: Vec<f64>,
+}
+
+impl Model for Arma {
+    fn dim(&self) -> usize {
+        4
+    }
+
+    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let (mu, phi, psi, sigma) = (p.real(), p.real(), p.real(), p.positive());
+        for (name, scalar) in [("mu", mu), ("phi", phi), ("psi", psi), ("sigma", sigma)] {
+            report(name, scalar);
+        }
+
+        let (first, earlier, later) = (
+            self.y[0] - mu - phi * mu,
+            &self.y[..self.y.len() - 1],
+            &self.y[1..],
+        );
+        let e = broadcast_scan(
+            (first, mu, phi, psi, earlier, later),
+            |(e, mu, phi, psi, before, y)| y - mu - phi * before - psi * e,
+        );
+        Ok(Normal::new(0.0, 10.0)?.logpdf(mu)
+            + Normal::new(0.0, 2.0)?.logpdf(phi)
+            + Normal::new(0.0, 2.0)?.logpdf(psi)
+            + (Cauchy::new(0.0, 2.5)?.logpdf(sigma) + LN_2)
+            + Normal::new(0.0, sigma)?.loglikelihood(e)
+            + p.log_jacobian())
+    }
+}
+
+pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
+    Ok(Box::new(Arma {
+        y: series(json, "T")?,
+    }))
+}

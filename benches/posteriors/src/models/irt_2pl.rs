@@ -1,0 +1,70 @@
+//! An item response model, with a difficulty and a discrimination per item.
+
+use std::f64::consts::LN_2;
+
+use autodiff::prelude::*;
+use serde::Deserialize;
+
+use super::Model;
+use crate::files::matrix;
+
+struct Irt {
+    /// A row per item, and a column per person.
+    y: Array2<f64>,
+}
+
+impl Model for Irt {
+    fn dim(&self) -> usize {
+        2 * self.y.nrows() + self.y.ncols() + 4
+    }
+
+    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let (mut p, (items, people)) = (Unconstrained::new(theta), self.y.dim());
+        let (sigma_t, t) = (p.positive(), p.vector(people));
+        let (sigma_a, a) = (p.positive(), p.positive_vector(items));
+        let (mu_b, sigma_b, b) = (p.real(), p.positive(), p.vector(items));
+        for (name, scalar) in [
+            ("sigma_t", sigma_t),
+            ("sigma_a", sigma_a),
+            ("mu_b", mu_b),
+            ("sigma_b", sigma_b),
+        ] {
+            report(name, scalar);
+        }
+        for (name, vector) in [("t", t), ("a", a), ("b", b)] {
+            report(name, vector);
+        }
+
+        let eta = broadcast(
+            (a.insert_axis(Axis(1)), t, b.insert_axis(Axis(1))),
+            |(a, t, b)| a * (t - b),
+        );
+        Ok(
+            (Cauchy::new(0.0, 2.0)?.loglikelihood(&[sigma_t, sigma_a, sigma_b]) + 3.0 * LN_2)
+                + Normal::new(0.0, 5.0)?.logpdf(mu_b)
+                + Normal::new(0.0, sigma_t)?.loglikelihood(t)
+                + LogNormal::new(0.0, sigma_a)?.loglikelihood(a)
+                + Normal::new(mu_b, sigma_b)?.loglikelihood(b)
+                + BernoulliLogit::new(eta)?.loglikelihood(&self.y)
+                + p.log_jacobian(),
+        )
+    }
+}
+
+pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
+    #[derive(Deserialize)]
+    struct Data {
+        #[serde(rename = "I")]
+        items: usize,
+        #[serde(rename = "J")]
+        people: usize,
+        y: Vec<Vec<f64>>,
+    }
+    let Data { items, people, y } = serde_json::from_str(json)?;
+    let y = matrix("y", &y, ("I", items), ("J", people))?;
+    anyhow::ensure!(
+        y.iter().all(|&k| k == 0.0 || k == 1.0),
+        "`y` has a value other than 0 and 1"
+    );
+    Ok(Box::new(Irt { y }))
+}

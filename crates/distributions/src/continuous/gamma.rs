@@ -1,0 +1,363 @@
+//! The gamma distribution, and its images.
+
+use chainrules_core::{Argument, Error, Point};
+use measure_base::engine::POSITIVE;
+
+use crate::formulas::*;
+use crate::inversion;
+
+family! {
+    /// The exponential distribution with mean `theta`, on x ≥ 0. The density is exp(−x/θ)/θ.
+    continuous Exponential(theta: S is POSITIVE);
+    origins: 1;
+    vectorised by ExponentialDensity;
+}
+
+/// The scale that belongs to a rate.
+#[track_caller]
+fn scale_of<R: Argument<Form: chainrules_core::Container>>(
+    function: &'static str,
+    rate: R,
+) -> Result<Scaled<R>, Error> {
+    use chainrules_broadcast::engine::Operands;
+    POSITIVE.check(function, "rate", &rate)?;
+    Ok((&rate,).broadcast_as::<R::Form, R::Scalar, _>(|(rate,)| rate.recip()))
+}
+
+type Scaled<R> = chainrules_core::At<<R as Argument>::Form, <R as Argument>::Scalar>;
+
+impl Exponential<Point> {
+    /// The distribution with mean 1/`rate`.
+    ///
+    /// # Errors
+    /// If the rate or its reciprocal is not positive and finite.
+    #[track_caller]
+    pub fn with_rate<R: Argument<Form: chainrules_core::Container>>(
+        rate: R,
+    ) -> Result<Exponential<Scaled<R>>, Error> {
+        Exponential::new(scale_of("Exponential", rate)?)
+    }
+}
+
+impl Formula<2> for ExponentialDensity {
+    const NAME: &'static str = "Exponential";
+    const SHARED_READS: [bool; 2] = [true, false];
+    type Shared<T: Number> = Scale<T>;
+
+    #[inline(always)]
+    fn shared<T: Number>(self, [theta, _]: [T; 2], _: [bool; 2]) -> Scale<T> {
+        Scale::new(theta)
+    }
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [_, x]: [T; 2], theta: Scale<T>) -> (T, [T; 2]) {
+        let z = theta.divide(x);
+        unless_outside(
+            is_off_half_line(x),
+            (-z - theta.ln, [theta.divide(z - 1.0), -theta.recip]),
+        )
+    }
+}
+
+impl<T: Double> Law<T> for Exponential<T> {
+    fn bounds(&self) -> (T, T) {
+        from_zero()
+    }
+
+    fn ln_density(&self, x: T) -> T {
+        on_scalars(ExponentialDensity, [self.theta, x])
+    }
+
+    fn tails(&self, x: T) -> Probability<T> {
+        match x / self.theta {
+            z if z.plain() < 1e-30 => Probability::from_ln_hazard(ln_ratio(x, self.theta)),
+            z => Probability::from_ln_upper(-z),
+        }
+    }
+
+    fn invert(&self, p: Probability<T>) -> T {
+        -self.theta * p.ln_upper()
+    }
+
+    fn moments(&self) -> (T, T) {
+        (self.theta, self.theta.powi(2))
+    }
+
+    fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
+        Some(self.theta.plain() * rng.sample::<f64, _>(rand_distr::Exp1))
+    }
+}
+
+family! {
+    /// The gamma distribution with shape `alpha` and scale `theta`, on x ≥ 0.
+    ///
+    /// The density is x^(α − 1) exp(−x/θ) / (Γ(α) θ^α).
+    continuous Gamma(alpha: A is POSITIVE, theta: S is POSITIVE);
+    vectorised by GammaDensity;
+}
+
+impl<A: Argument<Form: chainrules_core::Container>> Gamma<A, Point> {
+    /// The distribution with the scale 1/`rate`, as Stan writes it.
+    ///
+    /// # Errors
+    /// As for [`new`](Gamma::new), and if the rate is not positive and finite.
+    #[track_caller]
+    pub fn with_rate<R: Argument<Form: chainrules_core::Container>>(
+        alpha: A,
+        rate: R,
+    ) -> Result<Gamma<A, Scaled<R>>, Error> {
+        Gamma::new(alpha, scale_of("Gamma", rate)?)
+    }
+}
+
+impl Formula<3> for GammaDensity {
+    const NAME: &'static str = "Gamma";
+    const SHARED_READS: [bool; 3] = [true, true, false];
+    type Shared<T: Number> = (Scale<T>, T, T);
+
+    #[inline(always)]
+    fn shared<T: Number>(self, [alpha, theta, _]: [T; 3], wanted: [bool; 3]) -> Self::Shared<T> {
+        (
+            Scale::new(theta),
+            alpha.ln_gamma(),
+            if wanted[0] { alpha.digamma() } else { alpha },
+        )
+    }
+
+    #[inline(always)]
+    fn evaluate<T: Number>(
+        self,
+        [alpha, _, x]: [T; 3],
+        (theta, ln_gamma, digamma): Self::Shared<T>,
+    ) -> (T, [T; 3]) {
+        let ((z, ln_z), power) = (theta.divide_and_ln(x), alpha - 1.0);
+        let y = poisson_term(
+            power.strong_mul(ln_z) - z - ln_gamma - theta.ln,
+            -theta.ln,
+            power,
+            z,
+        );
+        let (mut dalpha, cancels) = (ln_z - digamma, is_near_saddle(alpha, z));
+        if T::any(cancels) {
+            dalpha = T::select(
+                cancels,
+                ((z - alpha) / alpha).ln_1p() + (alpha.recip() / 12.0 + 0.5) / alpha,
+                dalpha,
+            );
+        }
+        let dx = T::select(
+            is_zero(x),
+            strong_div(power, x) - theta.recip,
+            (power - z) / x,
+        );
+        unless_outside(
+            is_off_half_line(x) | (is_zero(x) & is_impossible(y)),
+            (y, [dalpha, theta.divide(z - alpha), dx]),
+        )
+    }
+}
+
+/// The logarithm of a gamma variate with this shape and scale 1.
+#[derive(Clone, Copy)]
+struct LnGamma<T>(T);
+continuous!(LnGamma);
+
+impl<T: Double> Law<T> for LnGamma<T> {
+    fn ln_density(&self, t: T) -> T {
+        let Self(alpha) = *self;
+        let direct = alpha * t - t.exp() - alpha.ln_gamma();
+        poisson_term(
+            Single(direct),
+            Single(alpha.ln()),
+            Single(alpha),
+            Single(t.exp()),
+        )
+        .0
+    }
+
+    fn tails(&self, t: T) -> Probability<T> {
+        gamma_position(self.0, (t.exp(), t))
+    }
+
+    fn invert(&self, p: Probability<T>) -> T {
+        inversion::differentiate(
+            self,
+            inversion::solve(&LnGamma(self.0.plain()), p.plain()),
+            p,
+        )
+    }
+
+    fn moments(&self) -> (T, T) {
+        (self.0.digamma(), self.0.trigamma())
+    }
+
+    fn center(&self) -> f64 {
+        self.0.plain().ln()
+    }
+}
+
+/// The logarithm of a gamma draw with scale 1, which does not underflow at a small shape.
+pub(crate) fn ln_gamma_draw(alpha: f64, rng: &mut dyn Rng) -> f64 {
+    Gamma {
+        alpha: alpha + 1.0,
+        theta: 1.0,
+    }
+    .variate(rng)
+    .ln()
+        - rng.sample::<f64, _>(rand_distr::Exp1) / alpha
+}
+
+impl<T: Double> Law<T> for Gamma<T, T> {
+    fn bounds(&self) -> (T, T) {
+        from_zero()
+    }
+
+    fn ln_density(&self, x: T) -> T {
+        on_scalars(GammaDensity, [self.alpha, self.theta, x])
+    }
+
+    fn tails(&self, x: T) -> Probability<T> {
+        gamma_position(self.alpha, (x / self.theta, ln_ratio(x, self.theta)))
+    }
+
+    fn invert(&self, p: Probability<T>) -> T {
+        self.theta * LnGamma(self.alpha).invert(p).exp()
+    }
+
+    fn moments(&self) -> (T, T) {
+        (self.alpha * self.theta, self.alpha * self.theta.powi(2))
+    }
+
+    fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
+        from_sampler(
+            rng,
+            rand_distr::Gamma::new(self.alpha.plain(), self.theta.plain()),
+        )
+    }
+}
+
+family! {
+    /// The [`Gamma`] distribution with the whole shape `alpha`, which has no derivative, and the scale `theta`.
+    continuous Erlang(alpha: A is POSITIVE, theta: S is POSITIVE);
+    trials in S;
+    require alpha "a whole number": alpha.fract() == 0.0;
+}
+
+family! {
+    /// The sum of the squares of `df` standard normal variates: [`Gamma`] with shape ν/2 and scale 2.
+    continuous ChiSquared(df: N is POSITIVE);
+}
+
+same_as! {
+    Erlang<T, T>: |d| Gamma { alpha: T::of(d.alpha.plain()), theta: d.theta };
+    ChiSquared<T>: |d| Gamma { alpha: d.df * 0.5, theta: T::of(2.0) };
+}
+
+family! {
+    /// The square root of a [`ChiSquared`] variate with `df` degrees of freedom, on x ≥ 0.
+    continuous Chi(df: N is POSITIVE);
+}
+
+impl<T: Double> Law<T> for Chi<T> {
+    fn bounds(&self) -> (T, T) {
+        from_zero()
+    }
+
+    fn ln_density(&self, x: T) -> T {
+        let (half, energy) = (self.df * 0.5, x * x * 0.5);
+        let direct = (self.df - 1.0).xlogy(x) - energy - (half - 1.0) * LN_2 - half.ln_gamma();
+        poisson_term(
+            Single(direct),
+            Single(ln_ratio(self.df, x)),
+            Single(half),
+            Single(energy),
+        )
+        .0
+    }
+
+    fn tails(&self, x: T) -> Probability<T> {
+        gamma_position(self.df * 0.5, (x * x * 0.5, x.ln() * 2.0 - LN_2))
+    }
+
+    fn invert(&self, p: Probability<T>) -> T {
+        (LnGamma(self.df * 0.5).invert(p) * 0.5).exp() * SQRT_2
+    }
+
+    fn moments(&self) -> (T, T) {
+        let ln_ratio = super::student_t::ln_gamma_half_ratio(Single(self.df * 0.5), false)
+            .0
+            .0;
+        (
+            self.df.sqrt() * ln_ratio.exp(),
+            -self.df * (ln_ratio * 2.0).exp_m1(),
+        )
+    }
+
+    fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
+        from_sampler(rng, rand_distr::ChiSquared::new(self.df.plain())).map(f64::sqrt)
+    }
+}
+
+family! {
+    /// The inverse gamma distribution with shape `alpha` and scale `theta`, on x > 0.
+    ///
+    /// The density is θ^α x^(−α − 1) exp(−θ/x) / Γ(α).
+    continuous InverseGamma(alpha: A is POSITIVE, theta: S is POSITIVE);
+}
+
+impl<T: Double> Law<T> for InverseGamma<T, T> {
+    fn bounds(&self) -> (T, T) {
+        from_zero()
+    }
+
+    fn ln_density(&self, x: T) -> T {
+        let Self { alpha, theta } = *self;
+        if x.is_zero() {
+            return T::neg_infinity();
+        }
+        let direct = alpha * ln_ratio(theta, x) - theta / x - alpha.ln_gamma();
+        poisson_term(
+            Single(direct),
+            Single(alpha.ln()),
+            Single(alpha),
+            Single(theta / x),
+        )
+        .0 - x.ln()
+    }
+
+    fn tails(&self, x: T) -> Probability<T> {
+        gamma_position(self.alpha, (self.theta / x, ln_ratio(self.theta, x))).mirrored()
+    }
+
+    fn invert(&self, p: Probability<T>) -> T {
+        self.theta * (-LnGamma(self.alpha).invert(p.mirrored())).exp()
+    }
+
+    fn moments(&self) -> (T, T) {
+        let (alpha, mean) = (self.alpha.plain(), self.theta / (self.alpha - 1.0));
+        (
+            finite_if(alpha > 1.0, mean),
+            finite_if(alpha > 2.0, mean.powi(2) / (self.alpha - 2.0)),
+        )
+    }
+
+    fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
+        Gamma {
+            alpha: self.alpha,
+            theta: T::one(),
+        }
+        .draw(rng)
+        .map(|x| self.theta.plain() / x)
+    }
+}
+
+family! {
+    /// The Lévy distribution with location `mu` and scale `sigma`, on x > μ.
+    ///
+    /// The density is exp(−1/(2z)) / (σ √(2π z³)), with z = (x − μ)/σ.
+    continuous Levy(mu: M is FINITE, sigma: S is POSITIVE);
+}
+
+same_as! {
+    Levy<T, T>: |d| crate::Affine { base: InverseGamma { alpha: T::of(0.5), theta: d.sigma * 0.5 }, shift: d.mu, scale: T::one() };
+}

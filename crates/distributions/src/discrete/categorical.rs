@@ -1,0 +1,183 @@
+//! One of several categories, which count from 0.
+
+use std::rc::Rc;
+
+use chainrules_arrays::log_softmax_axis;
+use chainrules_broadcast::engine::Operands;
+use chainrules_core::engine::Lifted;
+use chainrules_core::*;
+use measure_base::engine::{BELOW_INFINITY, Double, PROBABILITY, Probability, is_one, require};
+use ndarray::{Axis, Dimension};
+
+use super::rows::{Rows, by_rows, categories, category_moments, extent, pick, split};
+use crate::Univariate;
+use crate::law::Law;
+use crate::lookup::Lookup;
+use crate::query::{Column, joined};
+
+/// The entries that the categories `x` name in a table of log masses.
+#[track_caller]
+fn look_up<J: Container, S: Real>(
+    distribution: &impl Univariate,
+    table: &impl Argument<Form: Rows>,
+    x: &impl Argument<Form: Container>,
+) -> At<J, S> {
+    let (dim, (rows, count)) = (joined::<J, _>(distribution, x), extent(table));
+    let x = Column::of::<f64, _>(x, dim.slice());
+    let picks = (0..dim.size())
+        .map(|i| pick(x.get(i), i % rows * count, count))
+        .collect();
+    apply(Lookup::<J>(dim, picks), (Lifted::<_, S>::new(table),))
+}
+
+/// The distribution in which category k has the probability `p[k]`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Categorical<P> {
+    p: P,
+}
+
+impl<P: Argument<Form: Rows>> Categorical<P> {
+    /// The distribution with this probability vector, or with a row for each observation.
+    ///
+    /// # Errors
+    /// If a probability is not from 0 to 1, or a sum is not within 10⁻⁸ of 1.
+    #[track_caller]
+    pub fn new(p: P) -> Result<Self, Error> {
+        PROBABILITY.check("Categorical", "p", &p)?;
+        for sum in split::<f64>(&p).iter().map(|row| row.iter().sum()) {
+            require(is_one(sum), "Categorical", "the sum of p", sum, "1")?;
+        }
+        Ok(Self { p })
+    }
+}
+
+by_rows!(
+    Categorical.p as Masses,
+    fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
+        look_up::<J, S>(
+            self,
+            &(&self.p,).broadcast_as::<P::Form, P::Scalar, _>(|(p,)| p.ln()),
+            x,
+        )
+    }
+);
+
+#[derive(Clone)]
+pub struct Masses<T>(Rc<[T]>);
+
+impl<T> Masses<T> {
+    fn new(p: Rc<[T]>) -> Self {
+        Self(p)
+    }
+}
+
+impl<T: Double> Law<T> for Masses<T> {
+    fn bounds(&self) -> (T, T) {
+        categories(self.0.len())
+    }
+
+    fn ln_density(&self, k: T) -> T {
+        self.0[k.plain() as usize].ln()
+    }
+
+    fn tails(&self, k: T) -> Probability<T> {
+        let (below, above) = self.0.split_at(k.plain() as usize + 1);
+        let (below, above): (T, T) = (below.iter().copied().sum(), above.iter().copied().sum());
+        if below < above {
+            Probability::from_lower(below)
+        } else {
+            Probability::from_upper(above)
+        }
+    }
+
+    fn moments(&self) -> (T, T) {
+        category_moments(self.0.iter().copied())
+    }
+
+    fn draw(&self, rng: &mut dyn rand::Rng) -> Option<f64> {
+        let sampler =
+            rand::distr::weighted::WeightedIndex::new(self.0.iter().map(|p| p.plain())).ok()?;
+        Some(rand::RngExt::sample(rng, sampler) as f64)
+    }
+}
+
+/// The [`Categorical`] distribution whose probabilities are the softmax of `logits`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CategoricalLogit<P> {
+    logits: P,
+}
+
+impl<P: Argument<Form: Rows>> CategoricalLogit<P> {
+    /// The distribution with this vector of logits, or with a row for each observation. A logit of −∞ rules its
+    /// category out.
+    ///
+    /// # Errors
+    /// If a logit is +∞ or NaN, or a row has no finite one.
+    #[track_caller]
+    pub fn new(logits: P) -> Result<Self, Error> {
+        BELOW_INFINITY.check("CategoricalLogit", "logits", &logits)?;
+        for top in split::<f64>(&logits)
+            .iter()
+            .map(|row| row.iter().copied().fold(f64::NEG_INFINITY, f64::max))
+        {
+            require(
+                top.is_finite(),
+                "CategoricalLogit",
+                "the greatest of the logits",
+                top,
+                "finite",
+            )?;
+        }
+        Ok(Self { logits })
+    }
+}
+
+by_rows!(
+    CategoricalLogit.logits as Logits,
+    fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
+        let last = Axis(engine::dim_of(&self.logits).ndim() - 1);
+        look_up::<J, S>(self, &log_softmax_axis(ByRef(&self.logits), last), x)
+    }
+);
+
+/// Log masses.
+#[derive(Clone)]
+pub struct Logits<T>(Rc<[T]>);
+
+fn logsumexp<T: Double>(x: &[T]) -> T {
+    x.iter().copied().fold(T::neg_infinity(), T::logaddexp)
+}
+
+impl<T: Double> Logits<T> {
+    fn new(logits: Rc<[T]>) -> Self {
+        let top = logits
+            .iter()
+            .fold(f64::NEG_INFINITY, |top, x| top.max(x.plain()));
+        let shifted = Vec::from_iter(logits.iter().map(|&x| x - top));
+        let total = logsumexp(&shifted);
+        Self(shifted.into_iter().map(|x| x - total).collect())
+    }
+}
+
+impl<T: Double> Law<T> for Logits<T> {
+    fn bounds(&self) -> (T, T) {
+        categories(self.0.len())
+    }
+
+    fn ln_density(&self, k: T) -> T {
+        self.0[k.plain() as usize]
+    }
+
+    fn tails(&self, k: T) -> Probability<T> {
+        let (below, above) = self.0.split_at(k.plain() as usize + 1);
+        Probability::from_logit(logsumexp(below) - logsumexp(above))
+    }
+
+    fn moments(&self) -> (T, T) {
+        category_moments(self.0.iter().map(|x| x.exp()))
+    }
+
+    fn draw(&self, rng: &mut dyn rand::Rng) -> Option<f64> {
+        Masses(self.0.iter().map(|x| x.plain().exp()).collect()).draw(rng)
+    }
+}

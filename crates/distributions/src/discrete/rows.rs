@@ -1,0 +1,102 @@
+//! What the families with a vector parameter share.
+
+use std::rc::Rc;
+
+use chainrules_core::engine::dim_of;
+use chainrules_core::*;
+use measure_base::engine::Double;
+use ndarray::Dimension;
+
+use crate::lookup::Pick;
+use crate::query::Column;
+
+/// The form of a parameter that is a vector, or a matrix with that vector for each observation as a row.
+#[diagnostic::on_unimplemented(
+    message = "this parameter is a vector, or a matrix with a row per observation"
+)]
+pub trait Rows: Container<Dim: ndarray::RemoveAxis> {
+    /// The form that has an element per row.
+    type Each: Container;
+}
+
+impl Rows for Vector {
+    type Each = Point;
+}
+
+impl Rows for Matrix {
+    type Each = Vector;
+}
+
+/// The numbers of rows and of columns.
+pub(super) fn extent(rows: &impl Argument<Form: Rows>) -> (usize, usize) {
+    match *dim_of(rows).slice() {
+        [rows, columns] => (rows, columns),
+        ref only => (1, only[0]),
+    }
+}
+
+/// If `S` is a plain float, derivatives are left behind.
+pub(super) fn split<S: Real>(rows: &impl Argument<Form: Rows>) -> Vec<Rc<[S::Wide]>> {
+    let ((count, len), scalars) = (extent(rows), Column::of::<S, _>(rows, dim_of(rows).slice()));
+    (0..count)
+        .map(|i| (0..len).map(|j| scalars.get(i * len + j)).collect())
+        .collect()
+}
+
+/// The entry for the category `k`, among `count` that start at `first`.
+pub(super) fn pick(k: f64, first: usize, count: usize) -> Pick {
+    match k >= 0.0 && k < count as f64 && k.fract() == 0.0 {
+        true => Pick::Entry(first + k as usize),
+        false => Pick::outside(k.is_nan()),
+    }
+}
+
+/// The bounds of a law on this many categories.
+pub(super) fn categories<T: Double>(count: usize) -> (T, T) {
+    (T::zero(), T::of(count as f64 - 1.0))
+}
+
+/// The moments of categories with these probabilities.
+pub(super) fn category_moments<T: Double>(masses: impl Iterator<Item = T>) -> (T, T) {
+    crate::quadrature::weighted_moments(&Vec::from_iter(
+        (0_u32..).map(|k| T::of(k.into())).zip(masses),
+    ))
+}
+
+/// Implements `Univariate` for a family whose one parameter has [`Rows`]. `$Row` is the law of one row.
+macro_rules! by_rows {
+    ($Family:ident.$parameter:ident as $Row:ident $(, $($densities:tt)*)?) => {
+        impl<P> $crate::law::Kind for $Family<P> {
+            fn on_integers(&self) -> bool {
+                true
+            }
+        }
+
+        impl<T> $crate::law::Kind for $Row<T> {
+            fn on_integers(&self) -> bool {
+                true
+            }
+        }
+
+        impl<P: Argument<Form: Rows> + Clone> $crate::Univariate for $Family<P> {
+            const NAME: &'static str = stringify!($Family);
+            type Law<T: Double> = $Row<T>;
+
+            fn dim(&self) -> <Self::Variate as Arranged>::Dim {
+                let dim = engine::dim_of(&self.$parameter);
+                measure_base::engine::dim_of_shape(&dim.slice()[..dim.ndim() - 1].into())
+            }
+
+            fn laws<S: Real>(&self, _: &[usize]) -> impl Fn(usize) -> $Row<S::Wide> + use<P, S> {
+                let laws = Vec::from_iter(super::rows::split::<S>(&self.$parameter).into_iter().map($Row::new));
+                // The rows lie along the last axis of any shape that they broadcast to.
+                move |index| laws[index % laws.len()].clone()
+            }
+
+            $($($densities)*)?
+        }
+
+        $crate::as_measure::as_measure!([P: Argument<Form: Rows> + Clone] $Family<P> where []: P::Scalar, <P::Form as Rows>::Each, origins: |_| 0);
+    };
+}
+pub(super) use by_rows;

@@ -1,0 +1,16 @@
+//! What the file of a family needs.
+
+pub(crate) use std::f64::consts::*;
+
+pub(crate) use chainrules_broadcast::engine::{Formula, on_scalars};
+pub(crate) use chainrules_core::Number;
+pub(crate) use chainrules_core::engine::Single;
+pub(crate) use chainrules_math::special::LN_SQRT_2PI;
+pub(crate) use measure_base::engine::{Double, Probability};
+pub(crate) use rand::{Rng, RngExt};
+
+pub(crate) use crate::family::{also_on_device, family};
+pub(crate) use crate::law::*;
+pub(crate) use crate::location_scale::*;
+pub(crate) use crate::quadrature::*;
+pub(crate) use crate::stable::*;

@@ -1,0 +1,173 @@
+//! One univariate distribution at scalar parameters. A family states its formulas here, and they are
+//! differentiated by running them.
+
+use measure_base::engine::{Double, Probability};
+use rand::distr::{Distribution, Open01};
+use rand::{Rng, RngExt};
+
+use crate::inversion;
+
+/// What a distribution and its laws share. It also seals [`Univariate`](crate::Univariate).
+pub trait Kind {
+    /// Whether all the mass is on whole numbers.
+    fn on_integers(&self) -> bool;
+}
+
+/// The formulas of a distribution, and what follows from them.
+pub trait Law<T: Double>: Kind {
+    /// The least and the greatest point of the support.
+    fn bounds(&self) -> (T, T) {
+        (T::neg_infinity(), T::infinity())
+    }
+
+    /// The log density at a finite point within the bounds, which is whole for a discrete law.
+    fn ln_density(&self, x: T) -> T;
+
+    /// The mass on each side of a point between the bounds. For a discrete law the point is whole, may be the
+    /// lower bound, and counts as below.
+    fn tails(&self, x: T) -> Probability<T>;
+
+    /// The inverse of `tails`, where neither side is empty.
+    fn invert(&self, p: Probability<T>) -> T {
+        match self.on_integers() {
+            true => T::of(inversion::search(self, p.plain().lower())),
+            false => inversion::differentiate(self, inversion::solve(self, p.plain()), p),
+        }
+    }
+
+    /// The mean and the variance.
+    fn moments(&self) -> (T, T);
+
+    /// Where a search for a quantile starts.
+    fn center(&self) -> f64 {
+        self.moments().0.plain()
+    }
+
+    /// A draw, if there is a better way than inversion.
+    fn draw(&self, _rng: &mut dyn Rng) -> Option<f64> {
+        None
+    }
+
+    /// Whether `x` is finite and within the bounds, and whole if it has to be.
+    fn admits(&self, x: T) -> bool {
+        let (low, high) = self.bounds();
+        x.is_finite() && low <= x && x <= high && (!self.on_integers() || x.plain().fract() == 0.0)
+    }
+
+    /// The log density anywhere.
+    fn ln_pdf(&self, x: T) -> T {
+        if !self.admits(x) {
+            return if x.is_nan() {
+                x * f64::NAN
+            } else {
+                T::neg_infinity()
+            };
+        }
+        let (low, high) = self.bounds();
+        let y = self.ln_density(if self.on_integers() {
+            T::of(x.plain())
+        } else {
+            x
+        });
+        let is_impossible = y == T::neg_infinity() && (self.on_integers() || x == low || x == high);
+        if is_impossible { T::neg_infinity() } else { y }
+    }
+
+    /// `tails` anywhere.
+    fn position(&self, x: T) -> Probability<T> {
+        let (low, high) = self.bounds();
+        let x = if self.on_integers() && !x.is_nan() {
+            T::of(x.plain().floor())
+        } else {
+            x
+        };
+        // Nothing lies between `x` and the bound, but that has the slope of the density.
+        let sliver = |width: T, bound: T| match !self.on_integers() && x == bound && x.is_finite() {
+            true => width.strong_mul(self.ln_pdf(x + (bound - x) * 0.5).exp()),
+            false => T::zero(),
+        };
+        if x.is_nan() {
+            Probability::from_lower(x * f64::NAN)
+        } else if x >= high {
+            Probability::from_upper(sliver(high - x, high))
+        } else if x < low || (x == low && !(self.on_integers() && x.is_finite())) {
+            Probability::from_lower(sliver(x - low, low))
+        } else {
+            self.tails(x).unless_above_one()
+        }
+    }
+
+    /// `invert` anywhere.
+    fn point_at(&self, p: Probability<T>) -> T {
+        let (low, high) = self.bounds();
+        let (bound, inwards, tail) = if p.is_high() {
+            (high, -1.0, p.mirrored())
+        } else {
+            (low, 1.0, p)
+        };
+        if tail.plain().ln_lower() != f64::NEG_INFINITY {
+            self.invert(p)
+        } else if self.on_integers() || bound.is_infinite() {
+            bound
+        } else {
+            bound + tail.lower().strong_mul((-self.ln_pdf(bound)).exp()) * inwards
+        }
+    }
+
+    /// A draw.
+    fn variate(&self, rng: &mut dyn Rng) -> f64 {
+        self.draw(rng).unwrap_or_else(|| {
+            // From a random side, so that both tails are resolved equally well.
+            let p = Probability::from_lower(T::of(0.5 * rng.sample::<f64, _>(Open01)));
+            self.point_at(p.mirrored_if(rng.random())).plain()
+        })
+    }
+}
+
+/// A draw from a sampler of rand_distr, unless that refuses the parameters.
+pub(crate) fn from_sampler<D: Distribution<f64>, E>(
+    rng: &mut dyn Rng,
+    sampler: Result<D, E>,
+) -> Option<f64> {
+    sampler.ok().map(|sampler| sampler.sample(rng))
+}
+
+/// The bounds of a law on the numbers from 0.
+pub(crate) fn from_zero<T: Double>() -> (T, T) {
+    (T::zero(), T::infinity())
+}
+
+/// `value` if the moment `exists`, and otherwise ∞.
+pub(crate) fn finite_if<T: Double>(exists: bool, value: T) -> T {
+    if exists { value } else { T::infinity() }
+}
+
+/// Implements `Law` for a family that is another one under new parameters.
+macro_rules! same_as {
+    ($($Law:ty: |$this:ident| $other:expr;)*) => {$(
+        impl<T: Double> Law<T> for $Law {
+            $crate::law::same_as!(@ $this, $other;
+                bounds() -> (T, T); ln_density(x: T) -> T; tails(x: T) -> Probability<T>; invert(p: Probability<T>) -> T;
+                moments() -> (T, T); center() -> f64; draw(rng: &mut dyn Rng) -> Option<f64>;);
+        }
+    )*};
+    (@ $this:ident, $other:expr; $($method:ident($($x:ident: $X:ty)?) -> $Y:ty;)*) => {$(
+        fn $method(&self $(, $x: $X)?) -> $Y {
+            let $this = *self;
+            Law::<T>::$method(&$other $(, $x)?)
+        }
+    )*};
+}
+pub(crate) use same_as;
+
+/// Marks helper laws as continuous.
+macro_rules! continuous {
+    ($($Law:ident),*) => {$(
+        impl<T> $crate::law::Kind for $Law<T> {
+            fn on_integers(&self) -> bool {
+                false
+            }
+        }
+    )*};
+}
+pub(crate) use continuous;

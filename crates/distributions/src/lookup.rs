@@ -1,0 +1,96 @@
+//! Reading a table, with constants where it has no entry.
+
+use chainrules_core::engine::Level;
+use chainrules_core::engine::elements::{add_in_double_precision, write_elements};
+use chainrules_core::*;
+
+use crate::query::tabulate;
+
+/// The position of a scalar of the table, or the constant that stands in for one.
+#[derive(Clone, Copy)]
+pub(crate) enum Pick {
+    Entry(usize),
+    Constant(f64),
+}
+
+impl Pick {
+    /// What stands for the log density of a point that is impossible or NaN.
+    pub(crate) fn outside(is_nan: bool) -> Self {
+        Self::Constant(if is_nan { f64::NAN } else { f64::NEG_INFINITY })
+    }
+}
+
+/// The rule whose result has the form `J`, this shape, and an element per pick. An entry of −∞ gets no cotangent.
+#[derive(Clone)]
+pub(crate) struct Lookup<J: Container>(pub(crate) J::Dim, pub(crate) Vec<Pick>);
+
+impl<J: Container> Lookup<J> {
+    fn read<T: Real>(&mut self, table: &[T]) -> Of<J, T> {
+        tabulate::<J, T>(&self.0, |i| match self.1[i] {
+            Pick::Entry(entry) if table[entry] == T::neg_infinity() => {
+                self.1[i] = Pick::outside(false);
+                T::neg_infinity()
+            }
+            Pick::Entry(entry) => table[entry],
+            Pick::Constant(constant) => T::from_constant(constant),
+        })
+    }
+}
+
+impl<J: Container, T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule1<X> for Lookup<J> {
+    type Output = Of<J, T>;
+    type Error = Infallible;
+
+    fn rrule(
+        mut self,
+        table: Input<X>,
+    ) -> Result<(Of<J, T>, impl Pullback1<Of<J, T>, X>), Infallible> {
+        Ok((
+            self.read(&X::Form::elements::<T>(&table)),
+            move |dy: &Of<J, T>, dtable: Sink<X>| {
+                write_elements(dtable, |dtable, add| {
+                    if !add {
+                        dtable.fill(T::zero());
+                    }
+                    add_in_double_precision(dtable, |dtable| {
+                        for (pick, dy) in self.1.iter().zip(tangent::flatten(dy)) {
+                            if let Pick::Entry(entry) = *pick {
+                                dtable[entry] += Level::widen(dy);
+                            }
+                        }
+                    });
+                });
+            },
+        ))
+    }
+
+    fn frule(
+        mut self,
+        table: Input<X>,
+    ) -> Result<(Of<J, T>, impl Pushforward1<Of<J, T>, X>), Infallible> {
+        Ok((
+            self.read(&X::Form::elements::<T>(&table)),
+            move |dtable: Option<&Tangent<X>>| {
+                let dtable = dtable.map(tangent::flatten);
+                tabulate::<J, T>(&self.0, |i| match (self.1[i], &dtable) {
+                    (Pick::Entry(entry), Some(dtable)) => dtable[entry],
+                    _ => T::zero(),
+                })
+            },
+        ))
+    }
+}
+
+#[test]
+fn the_rules_are_right() {
+    let picks = vec![
+        Pick::Entry(2),
+        Pick::Constant(7.0),
+        Pick::Entry(0),
+        Pick::Entry(2),
+    ];
+    chainrules_test::test_rule(
+        Lookup::<Matrix>(ndarray::Ix2(2, 2), picks),
+        (&ndarray::array![0.5, 1.5, -2.0],),
+    );
+}

@@ -1,0 +1,214 @@
+//! The Dirichlet distribution.
+
+use chainrules_arrays::{reshape, sum};
+use chainrules_broadcast::engine::Operands;
+use chainrules_core::engine::{assembled, len_of};
+use chainrules_core::num_traits::Zero;
+use chainrules_core::*;
+use measure_base::engine::{Double, POSITIVE, Probability, is_simplex, plain, require, scalars};
+use measure_base::{
+    Transportable, drop_front, exp_cumsum_log, lift, push_back, push_front, rev_cumsum,
+};
+use ndarray::{Array1, ArrayView1, Ix1};
+use rand::Rng;
+
+use super::batch::{Formulas, multivariate, row_sums};
+use crate::continuous::beta::LogitBeta;
+use crate::continuous::gamma::ln_gamma_draw;
+use crate::law::Law;
+use crate::stable::{LARGE, ln_ratio};
+use crate::{Beta, Gamma, Moments, Univariate};
+
+multivariate!(Dirichlet of Ix1);
+
+/// The Dirichlet distribution of probability vectors, whose density is Π xᵢ^(αᵢ − 1) / B(α). A sample must sum to
+/// 1 within 10⁻⁸.
+///
+/// Its transport breaks a stick: uₖ is the position, in its beta distribution, of the share that remains after
+/// element k.
+#[derive(Clone)]
+pub struct Dirichlet<S: Real> {
+    pub(super) alpha: At<Vector, S>,
+    values: Array1<f64>,
+}
+
+impl<S: Real> Dirichlet<S> {
+    /// The distribution with these concentrations.
+    ///
+    /// # Errors
+    /// If one is not positive and finite, or there are none.
+    #[track_caller]
+    pub fn new<A: Argument<Form = Vector, Scalar = S>>(alpha: A) -> Result<Self, Error> {
+        Self::named("Dirichlet", &alpha)
+    }
+
+    #[track_caller]
+    pub(super) fn named(
+        function: &'static str,
+        alpha: &impl Argument<Form = Vector>,
+    ) -> Result<Self, Error> {
+        let len = POSITIVE.check(function, "alpha", alpha)?[0];
+        require(len > 0, function, "the length of alpha", 0.0, "at least 1")?;
+        Ok(Self {
+            alpha: lift::<S, _>(alpha),
+            values: plain(alpha),
+        })
+    }
+
+    /// The covariance matrix.
+    pub fn covariance(&self) -> At<Matrix, S> {
+        share_covariance(
+            &to_scalars(self.mean()),
+            (sum(ByRef(&self.alpha)) + S::one()).recip(),
+        )
+    }
+
+    /// The law of the share that remains at each break.
+    fn breaks<U: Real>(&self) -> impl Iterator<Item = Beta<U::Wide, U::Wide>> {
+        let (later, own) = (
+            scalars::<U, _>(&drop_front(rev_cumsum(ByRef(&self.alpha)))),
+            scalars::<U, _>(&self.alpha),
+        );
+        later.into_iter().zip(own).map(|(later, own)| Beta {
+            alpha: later.widen(),
+            beta: own.widen(),
+        })
+    }
+}
+
+/// `factor` times diag(p) − p pᵀ.
+pub(super) fn share_covariance<S: Real>(p: &Array1<S>, factor: S) -> At<Matrix, S> {
+    super::batch::matrix((p.len(), p.len()), |i, j| {
+        factor * p[i] * (if i == j { S::one() - p[j] } else { -p[j] })
+    })
+}
+
+/// The diagonal of [`share_covariance`].
+pub(super) fn share_variance<S: Real>(p: &Array1<S>, factor: S) -> At<Vector, S> {
+    assembled::<Vector, S>(p.mapv(|p| factor * p * (S::one() - p)))
+}
+
+impl<S: Real> PartialEq for Dirichlet<S> {
+    fn eq(&self, other: &Self) -> bool {
+        self.values == other.values
+    }
+}
+
+impl<T: Real> Formulas<Ix1> for Dirichlet<T> {
+    fn dim(&self) -> Ix1 {
+        Ix1(len_of(&self.alpha))
+    }
+
+    fn free(&self) -> Option<usize> {
+        Some(self.values.len() - 1)
+    }
+
+    fn admits(&self, x: ArrayView1<f64>) -> bool {
+        is_simplex(x)
+            && x.iter()
+                .zip(&self.values)
+                .all(|(&x, &alpha)| x > 0.0 || alpha <= 1.0)
+    }
+
+    fn ln_densities<S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        count: usize,
+    ) -> At<Vector, S> {
+        let (x, total) = (
+            reshape(ByRef(x), (count, self.values.len())),
+            sum(ByRef(&self.alpha)),
+        );
+        if total.plain() < LARGE {
+            let constant = total.ln_gamma()
+                - (&self.alpha,).broadcast_sum_as::<Vector, T, _>(|(alpha,)| alpha.ln_gamma());
+            return row_sums::<S>(
+                (&self.alpha, &x).broadcast_as::<Matrix, S, _>(|(alpha, x)| (alpha - 1.0).xlogy(x)),
+                constant,
+            );
+        }
+        // Independent gamma variates given their sum, whose densities keep their digits at large shapes.
+        let theta = T::from_constant(total.plain().recip());
+        let each = Gamma {
+            alpha: ByRef(&self.alpha),
+            theta,
+        }
+        .densities::<Matrix, S>(&x);
+        let of_sum = Gamma {
+            alpha: total,
+            theta,
+        }
+        .densities::<Point, T>(&T::one());
+        let off_simplex = row_sums::<S>(lift::<S, _>(&x), -1.0);
+        (&row_sums::<S>(each, -of_sum), &off_simplex, &theta)
+            .broadcast_as::<Vector, S, _>(|(y, off, theta)| y + off / theta)
+    }
+
+    fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
+        chainrules_arrays::softmax(self.values.mapv(|alpha| ln_gamma_draw(alpha, rng)))
+    }
+}
+
+impl<S: Real> Moments for Dirichlet<S> {
+    fn mean(&self) -> At<Vector, S> {
+        (&self.alpha, &sum(ByRef(&self.alpha)))
+            .broadcast_as::<Vector, S, _>(|(alpha, total)| alpha / total)
+    }
+
+    fn variance(&self) -> At<Vector, S> {
+        share_variance(
+            &to_scalars(self.mean()),
+            (sum(ByRef(&self.alpha)) + S::one()).recip(),
+        )
+    }
+}
+
+/// The shares that remain and that break off, each with its own digits.
+fn shares<T: Double>(law: Beta<T, T>, p: Probability<T>) -> (T, T) {
+    if p.plain().logit().is_infinite() {
+        let remains = law.point_at(p);
+        return (remains, -remains + 1.0);
+    }
+    let logit = LogitBeta(law.alpha, law.beta).invert(p);
+    (logit.logistic(), (-logit).logistic())
+}
+
+impl<T: Real> Transportable for Dirichlet<T> {
+    fn origins(&self) -> usize {
+        2
+    }
+
+    fn positions<S: Real>(
+        &self,
+        x: &Array1<S>,
+        out: &mut Vec<Probability<S::Wide>>,
+    ) -> Result<(), Error> {
+        let rest = to_scalars(drop_front(rev_cumsum(x)));
+        out.extend(
+            self.breaks::<S>()
+                .zip(rest.iter().zip(x))
+                .map(|(law, (rest, piece))| match (rest.widen(), piece.widen()) {
+                    // With no stick left, any position gives the same point.
+                    (rest, piece) if (rest + piece).is_zero() => {
+                        Probability::from_lower(Double::of(0.5))
+                    }
+                    (rest, piece) if rest.is_zero() || piece.is_zero() => {
+                        law.position(rest / (rest + piece))
+                    }
+                    (rest, piece) => LogitBeta(law.alpha, law.beta).tails(ln_ratio(rest, piece)),
+                }),
+        );
+        Ok(())
+    }
+
+    fn variate_at<S: Real>(&self, positions: &[Probability<S::Wide>]) -> Result<Array1<S>, Error> {
+        let both = self
+            .breaks::<S>()
+            .zip(positions)
+            .map(|(law, &p)| shares(law, p));
+        let (remains, breaks_off): (Vec<S>, Vec<S>) =
+            both.map(|(a, b)| (S::narrow(a), S::narrow(b))).unzip();
+        let stick = exp_cumsum_log(push_front(&remains, S::one()))?;
+        Ok(to_scalars(stick) * to_scalars(push_back(&breaks_off, S::one())))
+    }
+}

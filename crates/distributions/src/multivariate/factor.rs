@@ -1,0 +1,171 @@
+//! Positive definite parameters, and their factors.
+
+use chainrules_arrays::transpose;
+use chainrules_core::engine::dim_of;
+use chainrules_core::*;
+use chainrules_linalg::{Matmul, cholesky, engine as dense};
+use measure_base::engine::{FINITE, asymmetry, plain, require};
+use measure_base::lift;
+use ndarray::{Array2, ArrayRef2, Dimension, Ix2};
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
+
+use crate::stable::LN_PI;
+
+/// The order of a square matrix of finite numbers.
+#[track_caller]
+fn order(
+    function: &'static str,
+    parameter: &'static str,
+    a: &impl Argument<Form = Matrix>,
+) -> Result<usize, Error> {
+    match FINITE.check(function, parameter, a)?.into_pattern() {
+        (rows, columns) if rows == columns => Ok(rows),
+        (rows, columns) => Err(Error::shape_mismatch(
+            function,
+            &[rows, columns][..],
+            &[rows, rows][..],
+        )),
+    }
+}
+
+/// A lower triangular matrix with a positive diagonal.
+#[derive(Clone)]
+pub(super) struct Factor<S: Real> {
+    pub(super) l: At<Matrix, S>,
+    /// Half the log determinant of L Lᵀ.
+    pub(super) ln_det: S,
+}
+
+/// Σ ln Lᵢᵢ.
+pub(super) fn ln_diagonal<S: Real>(l: &At<Matrix, S>) -> S {
+    (0..dim_of(l)[0])
+        .map(|i| S::element(l, Ix2(i, i)).ln())
+        .sum()
+}
+
+impl<S: Real> Factor<S> {
+    fn new<T: Real>(l: At<Matrix, T>) -> Self {
+        Self {
+            ln_det: lift::<S, T>(&ln_diagonal::<T>(&l)),
+            l: lift::<S, _>(&l),
+        }
+    }
+
+    /// The Cholesky factor of a parameter that must be symmetric and positive definite.
+    #[track_caller]
+    pub(super) fn of<A: Argument<Form = Matrix>>(
+        function: &'static str,
+        parameter: &'static str,
+        a: &A,
+    ) -> Result<Self, Error> {
+        order(function, parameter, a)?;
+        if let Some(gap) = asymmetry(&plain(a)) {
+            require(
+                false,
+                function,
+                parameter,
+                gap,
+                "symmetric, with a difference of 0 from its transpose",
+            )?;
+        }
+        let Ok(l) = cholesky(ByRef(a)) else {
+            let value = chainrules_linalg::eigvalsh(plain(a))?[0];
+            return Err(Error::InvalidParameter {
+                function,
+                parameter,
+                value,
+                requirement: "positive definite, with a least eigenvalue above 0",
+            });
+        };
+        Ok(Self::new::<A::Scalar>(l))
+    }
+
+    /// A parameter that must be such a factor itself.
+    #[track_caller]
+    pub(super) fn given<A: Argument<Form = Matrix>>(
+        function: &'static str,
+        parameter: &'static str,
+        l: &A,
+    ) -> Result<Self, Error> {
+        order(function, parameter, l)?;
+        for ((i, j), &x) in plain(l).indexed_iter() {
+            require(
+                i >= j || x == 0.0,
+                function,
+                parameter,
+                x,
+                "0 above its diagonal",
+            )?;
+            require(
+                i != j || x > 0.0,
+                function,
+                parameter,
+                x,
+                "positive on its diagonal",
+            )?;
+        }
+        Ok(Self::new::<A::Scalar>(lift::<A::Scalar, A>(l)))
+    }
+
+    pub(super) fn order(&self) -> usize {
+        dim_of(&self.l)[0]
+    }
+
+    /// L Lᵀ.
+    pub(super) fn square(&self) -> At<Matrix, S> {
+        self.l.matmul(transpose(ByRef(&self.l)))
+    }
+
+    /// The diagonal of L Lᵀ.
+    pub(super) fn variances(&self) -> ndarray::Array1<S> {
+        to_scalars(ByRef(&self.l))
+            .rows()
+            .into_iter()
+            .map(|row| row.iter().map(|&x| x * x).sum())
+            .collect()
+    }
+}
+
+pub(super) fn is_positive_definite(x: &ArrayRef2<f64>) -> bool {
+    asymmetry(x).is_none() && dense::cholesky(x).is_ok()
+}
+
+/// The log determinant of a matrix that has passed that test.
+pub(super) fn ln_det<S: Real>(x: At<Matrix, S>) -> S {
+    cholesky(x).map_or(S::neg_infinity(), |l| {
+        ln_diagonal::<S>(&l) * S::from_constant(2.0)
+    })
+}
+
+/// ln Γₚ(df/2).
+pub(super) fn ln_multigamma<S: Real>(p: usize, df: S) -> S {
+    let terms =
+        (0..p).map(|j| ((df - S::from_constant(j as f64)) * S::from_constant(0.5)).ln_gamma());
+    terms.sum::<S>() + S::from_constant((p * p.saturating_sub(1)) as f64 / 4.0 * LN_PI)
+}
+
+/// Checks degrees of freedom that must exceed the order less 1.
+pub(super) fn check_df(
+    function: &'static str,
+    parameter: &'static str,
+    df: f64,
+    order: usize,
+) -> Result<(), Error> {
+    require(
+        df.is_finite() && df > (order as f64 - 1.0).max(0.0),
+        function,
+        parameter,
+        df,
+        "finite, and above the order of the matrix less 1",
+    )
+}
+
+pub(super) fn noise(rng: &mut dyn Rng, dim: (usize, usize)) -> Array2<f64> {
+    Array2::from_shape_simple_fn(dim, || rng.sample(StandardNormal))
+}
+
+/// a aᵀ, exactly symmetric.
+pub(super) fn gram(a: &ArrayRef2<f64>) -> Array2<f64> {
+    dense::symmetric(&dense::product(a, &a.t()))
+}

@@ -1,0 +1,139 @@
+//! Squared distances in the metric of a covariance matrix.
+
+use chainrules_core::engine::elements::write_elements;
+use chainrules_core::engine::pool::Pooled;
+use chainrules_core::*;
+use chainrules_linalg::engine::{Triangle, build, product};
+use ndarray::{Array1, Array2, ArrayRef2};
+
+/// The rule for ‖L⁻¹(x − μ)‖² of each of this many samples, whose arguments are L, μ and the samples.
+#[derive(Clone, Copy)]
+pub(super) struct Mahalanobis(pub(super) usize);
+
+impl Mahalanobis {
+    /// L⁻¹(x − μ), with a column per sample so that the substitution runs along rows.
+    fn whiten<T: Real>(self, l: &ArrayRef2<T>, mu: &[T], x: &[T]) -> Array2<T> {
+        Triangle::Lower.solve(
+            l,
+            build((mu.len(), self.0), |i, k| x[k * mu.len() + i] - mu[i]),
+        )
+    }
+
+    /// The inner products of the columns.
+    fn dots<T: Real>(self, a: &Array2<T>, b: &Array2<T>) -> Array1<T> {
+        let mut dots = engine::pool::Buffer::filled(self.0, T::zero());
+        let (a, b) = (Matrix::elements::<T>(a), Matrix::elements::<T>(b));
+        for (a, b) in a
+            .chunks_exact(self.0.max(1))
+            .zip(b.chunks_exact(self.0.max(1)))
+        {
+            dots.iter_mut()
+                .zip(a.iter().zip(b))
+                .for_each(|(dot, (&a, &b))| *dot += a * b);
+        }
+        dots.into_vec().into()
+    }
+}
+
+impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<Array2<T>, Array1<T>, X>
+    for Mahalanobis
+{
+    type Output = Array1<T>;
+    type Error = Infallible;
+
+    fn rrule(
+        self,
+        l: Input<Array2<T>>,
+        mu: Input<Array1<T>>,
+        x: Input<X>,
+    ) -> Result<
+        (
+            Array1<T>,
+            impl Pullback3<Array1<T>, Array2<T>, Array1<T>, X>,
+        ),
+        Infallible,
+    > {
+        let z = Pooled::<Matrix, T>::new(self.whiten(
+            &l,
+            &Vector::elements(&mu),
+            &X::Form::elements::<T>(&x),
+        ));
+        let l = (l.is_tracked() || mu.is_tracked() || x.is_tracked()).then(|| l.keep());
+        Ok((
+            self.dots(&z, &z),
+            move |dy: &Array1<T>, dl: Sink<Array2<T>>, dmu: Sink<Array1<T>>, dx: Sink<X>| {
+                let (Some(l), (p, count)) = (&l, z.dim()) else {
+                    return;
+                };
+                let w = Pooled::<Matrix, T>::new(Triangle::Upper.solve(
+                    &l.t(),
+                    build((p, count), |i, k| (dy[k] + dy[k]).strong_mul(z[(i, k)])),
+                ));
+                dl.add(Thunk(|| {
+                    let outer = Pooled::<Matrix, T>::new(product(&w, &z.t()));
+                    build(
+                        (p, p),
+                        |i, j| if i >= j { -outer[(i, j)] } else { T::zero() },
+                    )
+                }));
+                dmu.add_with(|dmu| {
+                    dmu.iter_mut()
+                        .zip(w.rows())
+                        .for_each(|(dmu, row)| *dmu -= row.sum())
+                });
+                write_elements(dx, |dx, add| {
+                    dx.iter_mut()
+                        .zip(w.t())
+                        .for_each(|(dx, &w)| *dx = if add { *dx + w } else { w })
+                });
+            },
+        ))
+    }
+
+    fn frule(
+        self,
+        l: Input<Array2<T>>,
+        mu: Input<Array1<T>>,
+        x: Input<X>,
+    ) -> Result<
+        (
+            Array1<T>,
+            impl Pushforward3<Array1<T>, Array2<T>, Array1<T>, X>,
+        ),
+        Infallible,
+    > {
+        let z = self.whiten(&l, &Vector::elements(&mu), &X::Form::elements::<T>(&x));
+        Ok((
+            self.dots(&z, &z),
+            move |dl: Option<&Array2<T>>, dmu: Option<&Array1<T>>, dx: Option<&Tangent<X>>| {
+                let (p, dx) = (mu.len(), dx.map(tangent::flatten));
+                let mut moved = build(z.dim(), |i, k| {
+                    dx.as_ref().map_or(T::zero(), |dx| dx[k * p + i])
+                        - dmu.map_or(T::zero(), |dmu| dmu[i])
+                });
+                if let Some(dl) = dl {
+                    moved -= &product(
+                        &build((p, p), |i, j| if i >= j { dl[(i, j)] } else { T::zero() }),
+                        &z,
+                    );
+                }
+                self.dots(&z, &Triangle::Lower.solve(&l, moved))
+                    .mapv_into(|half| half + half)
+            },
+        ))
+    }
+}
+
+#[test]
+fn the_rules_are_right() {
+    for (p, count) in [(3, 4), (1, 1), (2, 0), (14, 2)] {
+        let l = build((p, p), |i, j| {
+            f64::from(i == j) * 2.0 + 0.3 * ((3 * i + j) as f64).sin()
+        });
+        let x = build((count, p), |i, j| ((5 * i + j) as f64).cos());
+        chainrules_test::test_rule(
+            Mahalanobis(count),
+            (&l, &Array1::linspace(-1.0, 0.5, p), &x),
+        );
+    }
+}

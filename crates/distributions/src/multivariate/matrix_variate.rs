@@ -1,0 +1,224 @@
+//! The normal and beta distributions of matrices.
+
+use chainrules_arrays::sum;
+use chainrules_broadcast::engine::Operands;
+use chainrules_core::engine::{Lifted, dim_of, pool};
+use chainrules_core::*;
+use chainrules_linalg::LowerTriangular;
+use chainrules_linalg::engine::{Triangle, product};
+use chainrules_math::special::LN_SQRT_2PI;
+use measure_base::engine::{FINITE, plain};
+use measure_base::lift;
+use ndarray::{Array1, Array2, ArrayView2, Axis, Dimension, Ix2, concatenate};
+use rand::Rng;
+
+use super::batch::{Formulas, each_matrix, matrix, multivariate};
+use super::factor::*;
+use super::mahalanobis::Mahalanobis;
+use super::wishart::bartlett;
+use crate::Moments;
+
+multivariate!(MatrixNormal of Ix2, MatrixBeta of Ix2);
+
+/// The normal distribution of matrices in which Xᵢⱼ and Xₖₗ have the covariance Uᵢₖ Vⱼₗ.
+#[derive(Clone)]
+pub struct MatrixNormal<S: Real> {
+    mean: At<Matrix, S>,
+    rows: Factor<S>,
+    columns: Factor<S>,
+}
+
+impl<S: Real> MatrixNormal<S> {
+    /// The distribution with this mean, U = `row_cov` and V = `col_cov`.
+    ///
+    /// # Errors
+    /// If a parameter is not finite, a covariance is not symmetric and positive definite, or the sizes differ.
+    #[track_caller]
+    pub fn new<M: Argument<Form = Matrix>, U: Argument<Form = Matrix>, V: Argument<Form = Matrix>>(
+        mean: M,
+        row_cov: U,
+        col_cov: V,
+    ) -> Result<Self, Error>
+    where
+        (M, U, V): Arguments<Scalar = S>,
+    {
+        let dim = FINITE.check("MatrixNormal", "mean", &mean)?;
+        let (rows, columns) = (
+            Factor::of("MatrixNormal", "row_cov", &row_cov)?,
+            Factor::of("MatrixNormal", "col_cov", &col_cov)?,
+        );
+        match [rows.order(), columns.order()] {
+            orders if orders != dim.slice() => Err(Error::shape_mismatch(
+                "MatrixNormal",
+                dim.slice(),
+                &orders[..],
+            )),
+            _ => Ok(Self {
+                mean: lift::<S, M>(&mean),
+                rows,
+                columns,
+            }),
+        }
+    }
+}
+
+impl<T: Real> Formulas<Ix2> for MatrixNormal<T> {
+    fn dim(&self) -> Ix2 {
+        dim_of(&self.mean)
+    }
+
+    fn free(&self) -> Option<usize> {
+        Some(self.dim().size())
+    }
+
+    fn admits(&self, _: ArrayView2<f64>) -> bool {
+        true
+    }
+
+    fn ln_densities<S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        count: usize,
+    ) -> At<Vector, S> {
+        let (n, p) = self.dim().into_pattern();
+        let [rows, columns] = [n, p].map(|len| T::from_constant(len as f64));
+        let constant = lift::<S, T>(
+            &(columns * self.rows.ln_det
+                + rows * self.columns.ln_det
+                + rows * columns * T::from_constant(LN_SQRT_2PI)),
+        );
+        each_matrix::<S, _>(x, count, self.dim(), |x| {
+            let residual = (&x, &self.mean).broadcast_as::<Matrix, S, _>(|(x, mean)| x - mean);
+            let halfway = LowerTriangular(Lifted::<_, S>::new(&self.rows.l))
+                .solve(residual)
+                .expect("the factor has a positive diagonal");
+            let distances = apply(
+                Mahalanobis(n),
+                (
+                    Lifted::<_, S>::new(&self.columns.l),
+                    Array1::<S>::zeros(p),
+                    halfway,
+                ),
+            );
+            sum(distances) * S::from_constant(-0.5) - constant
+        })
+    }
+
+    fn draw(&self, rng: &mut dyn Rng) -> Array2<f64> {
+        plain(&self.mean)
+            + product(
+                &product(&plain(&self.rows.l), &noise(rng, self.dim().into_pattern())),
+                &plain(&self.columns.l).t(),
+            )
+    }
+}
+
+impl<S: Real> Moments for MatrixNormal<S> {
+    fn mean(&self) -> At<Matrix, S> {
+        self.mean.clone()
+    }
+
+    fn variance(&self) -> At<Matrix, S> {
+        let (rows, columns) = (self.rows.variances(), self.columns.variances());
+        matrix(self.dim().into_pattern(), |i, j| rows[i] * columns[j])
+    }
+}
+
+/// The distribution of p × p matrices for which X and I − X are positive definite, with a density proportional
+/// to |X|^((n₁ − p − 1)/2) |I − X|^((n₂ − p − 1)/2).
+#[derive(Clone)]
+pub struct MatrixBeta<S: Real> {
+    order: usize,
+    n1: S,
+    n2: S,
+}
+
+impl<S: Real> MatrixBeta<S> {
+    /// The distribution of matrices of this order.
+    ///
+    /// # Errors
+    /// Unless `n1` and `n2` are finite, and above the order less 1.
+    #[track_caller]
+    pub fn new<A, B: Argument<Form = Point>>(order: usize, n1: A, n2: B) -> Result<Self, Error>
+    where
+        A: Argument<Form = Point, Scalar: Promote<B::Scalar, Output = S>>,
+    {
+        check_df("MatrixBeta", "n1", plain(&n1), order)?;
+        check_df("MatrixBeta", "n2", plain(&n2), order)?;
+        pool::checked_size(&[order; 2]);
+        Ok(Self {
+            order,
+            n1: lift::<S, A>(&n1),
+            n2: lift::<S, B>(&n2),
+        })
+    }
+}
+
+impl<T: Real> Formulas<Ix2> for MatrixBeta<T> {
+    fn dim(&self) -> Ix2 {
+        Ix2(self.order, self.order)
+    }
+
+    fn free(&self) -> Option<usize> {
+        Some(self.order * (self.order + 1) / 2)
+    }
+
+    fn admits(&self, x: ArrayView2<f64>) -> bool {
+        is_positive_definite(&x)
+            && chainrules_linalg::engine::cholesky(&(Array2::<f64>::eye(self.order) - x)).is_ok()
+    }
+
+    fn ln_densities<S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        count: usize,
+    ) -> At<Vector, S> {
+        let (p, n1, n2) = (self.order, lift::<S, T>(&self.n1), lift::<S, T>(&self.n2));
+        let constant = ln_multigamma(p, n1 + n2) - ln_multigamma(p, n1) - ln_multigamma(p, n2);
+        let (power, identity) = (
+            |n: S| (n - S::from_constant(p as f64 + 1.0)) * S::from_constant(0.5),
+            Array2::<S::Base>::eye(p),
+        );
+        each_matrix::<S, _>(x, count, self.dim(), |x| {
+            let rest = (&identity, &x).broadcast_as::<Matrix, S, _>(|(identity, x)| identity - x);
+            power(n1) * ln_det::<S>(x) + power(n2) * ln_det::<S>(rest) + constant
+        })
+    }
+
+    /// L⁻¹ W₁ L⁻ᵀ, for two Wishart matrices whose sum is L Lᵀ.
+    fn draw(&self, rng: &mut dyn Rng) -> Array2<f64> {
+        let (first, second) = (
+            bartlett(self.n1.plain(), self.order, rng),
+            bartlett(self.n2.plain(), self.order, rng),
+        );
+        // QR gives that L with no loss where the sum is nearly singular.
+        match chainrules_linalg::qr(concatenate![Axis(0), first.t(), second.t()]) {
+            Ok((_, r)) => gram(&Triangle::Lower.solve(&r.t(), first)),
+            Err(_) => Array2::from_elem(self.dim(), f64::NAN),
+        }
+    }
+}
+
+impl<S: Real> Moments for MatrixBeta<S> {
+    fn mean(&self) -> At<Matrix, S> {
+        matrix((self.order, self.order), |i, j| {
+            if i == j {
+                self.n1 / (self.n1 + self.n2)
+            } else {
+                S::zero()
+            }
+        })
+    }
+
+    fn variance(&self) -> At<Matrix, S> {
+        let (n, two) = (self.n1 + self.n2, S::from_constant(2.0));
+        let shared = self.n1 * self.n2 / (n * (n + two));
+        matrix((self.order, self.order), |i, j| {
+            if i == j {
+                shared * two / n
+            } else {
+                shared / (n - S::one())
+            }
+        })
+    }
+}

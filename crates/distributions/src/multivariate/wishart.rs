@@ -1,0 +1,382 @@
+//! The Wishart distribution and its inverse.
+
+use std::f64::consts::LN_2;
+
+use chainrules_broadcast::engine::Operands;
+use chainrules_core::engine::{Lifted, dim_of};
+use chainrules_core::*;
+use chainrules_linalg::eigvalsh;
+use chainrules_linalg::engine::{Triangle, product};
+use measure_base::engine::{POSITIVE, asymmetry, plain, require};
+use measure_base::lift;
+use ndarray::{Array2, ArrayView2, Ix1, Ix2};
+use num_traits::Float;
+use rand::Rng;
+
+use super::batch::{Formulas, each_matrix, matrix, multivariate};
+use super::factor::*;
+use super::wishart_kernel::{Variant, WishartKernel};
+use crate::law::Law;
+use crate::stable::LN_PI;
+use crate::{Chi, Moments};
+
+multivariate!(Wishart of Ix2, InverseWishart of Ix2);
+
+/// What the two families share.
+#[derive(Clone)]
+struct Parameters<S: Real> {
+    df: S,
+    scale: At<Matrix, S>,
+    /// The Cholesky factor of the scale, for draws.
+    factor: Array2<f64>,
+    /// The terms of the log density that depend on no matrix.
+    constant: S,
+}
+
+impl<S: Real> Parameters<S> {
+    #[track_caller]
+    fn new<N: Real>(
+        function: &'static str,
+        df: N,
+        scale: &impl Argument<Form = Matrix>,
+    ) -> Result<Self, Error> {
+        POSITIVE.check(function, "df", &df)?;
+        let factor = Factor::<f64>::of(function, "scale", &plain(scale))?.l;
+        let p = factor.nrows();
+        let rank = if df.plain() > p as f64 - 1.0 {
+            p
+        } else {
+            df.plain() as usize
+        };
+        let hidden = N::from_constant(0.5 * (rank * (p - rank)) as f64 * LN_PI);
+        let constant =
+            -df * N::from_constant(0.5 * p as f64 * LN_2) - ln_multigamma(rank, df) - hidden;
+        Ok(Self {
+            df: lift::<S, N>(&df),
+            scale: lift::<S, _>(scale),
+            factor,
+            constant: lift::<S, N>(&constant),
+        })
+    }
+
+    fn order(&self) -> usize {
+        dim_of(&self.scale)[0]
+    }
+
+    /// ν + `offset` − p.
+    fn df_past_order(&self, offset: f64) -> S {
+        self.df + S::from_constant(offset - self.order() as f64)
+    }
+
+    fn scaled(&self, factor: S) -> At<Matrix, S> {
+        (&self.scale, &factor).broadcast_as::<Matrix, S, _>(|(scale, factor)| scale * factor)
+    }
+
+    /// The matrix of `f` of Sᵢⱼ² and Sᵢᵢ Sⱼⱼ.
+    fn of_products(&self, f: impl Fn(S, S) -> S) -> At<Matrix, S> {
+        let s = to_scalars(ByRef(&self.scale));
+        matrix(s.dim(), |i, j| {
+            f(s[(i, j)] * s[(i, j)], s[(i, i)] * s[(j, j)])
+        })
+    }
+
+    fn ln_densities<U: Real>(
+        &self,
+        variant: Variant,
+        x: &impl Argument<Form: Container>,
+        count: usize,
+    ) -> At<Vector, U> {
+        let arguments = (
+            Lifted::<_, U>::new(&self.df),
+            Lifted::<_, U>::new(&self.scale),
+            Lifted::<_, U>::new(x),
+        );
+        (
+            &apply(WishartKernel(variant, count), arguments),
+            &self.constant,
+        )
+            .broadcast_as::<Vector, U, _>(|(y, constant)| y + constant)
+    }
+}
+
+/// Bartlett's lower triangular A, for which A Aᵀ is Wishart with the identity as its scale.
+pub(super) fn bartlett(df: f64, p: usize, rng: &mut dyn Rng) -> Array2<f64> {
+    let mut a = noise(rng, (p, p));
+    for (i, mut row) in a.rows_mut().into_iter().enumerate() {
+        row[i] = Chi { df: df - i as f64 }.variate(rng);
+        row.iter_mut().skip(i + 1).for_each(|x| *x = 0.0);
+    }
+    a
+}
+
+/// The Wishart distribution of p × p matrices: for a whole ν, the sum of ν outer products of normal vectors with
+/// the covariance `scale`.
+///
+/// If ν ≤ p − 1, samples are singular, with the rank ν. The density is then that of Uhlig (1994) on matrices of
+/// exactly that rank, and has no derivative in ν.
+#[derive(Clone)]
+pub struct Wishart<S: Real>(Parameters<S>);
+
+impl<S: Real> Wishart<S> {
+    /// The distribution with `df` degrees of freedom. A singular one is warned of through the `log` crate; use
+    /// [`with_rank`](Self::with_rank) if it is meant.
+    ///
+    /// # Errors
+    /// Unless `scale` is symmetric and positive definite, and `df` is positive, and whole or above p − 1.
+    #[track_caller]
+    pub fn new<N, C: Argument<Form = Matrix>>(df: N, scale: C) -> Result<Self, Error>
+    where
+        N: Argument<Form = Point, Scalar: Promote<C::Scalar, Output = S>>,
+    {
+        let (df, p) = (lift::<N::Scalar, N>(&df), dim_of(&scale)[0]);
+        let value = engine::Plain::plain(df);
+        if !(value > 0.0 && value <= p as f64 - 1.0) {
+            return Parameters::new("Wishart", df, &scale).map(Self);
+        }
+        require(
+            value.fract() == 0.0,
+            "Wishart",
+            "df",
+            value,
+            "whole, or above the order of the matrix less 1",
+        )?;
+        let singular = Parameters::new("Wishart", value, &scale)?;
+        log::warn!("Wishart: {value} degrees of freedom give singular matrices of order {p}");
+        Ok(Self(singular))
+    }
+
+    /// The distribution with whole degrees of freedom, which may be singular with no warning.
+    ///
+    /// # Errors
+    /// Unless `scale` is symmetric and positive definite, and `df` is positive.
+    #[track_caller]
+    pub fn with_rank<C: Argument<Form = Matrix, Scalar = S>>(
+        df: usize,
+        scale: C,
+    ) -> Result<Self, Error> {
+        Parameters::new("Wishart", df as f64, &scale).map(Self)
+    }
+
+    /// The rank of a sample.
+    pub fn rank(&self) -> usize {
+        if self.0.df_past_order(1.0) > S::zero() {
+            self.0.order()
+        } else {
+            self.0.df.plain() as usize
+        }
+    }
+
+    fn is_singular(&self) -> bool {
+        self.rank() < self.0.order()
+    }
+
+    /// The mode, (ν − p − 1) times the scale.
+    ///
+    /// # Errors
+    /// Unless ν > p + 1.
+    pub fn mode(&self) -> Result<At<Matrix, S>, Error> {
+        let factor = self.0.df_past_order(-1.0);
+        require(
+            factor > S::zero(),
+            "Wishart::mode",
+            "df",
+            self.0.df.plain(),
+            "above the order of the matrix plus 1",
+        )?;
+        Ok(self.0.scaled(factor))
+    }
+
+    /// The covariance of two elements of a sample.
+    ///
+    /// # Panics
+    /// If an index is out of bounds.
+    #[track_caller]
+    pub fn covariance(&self, (i, j): (usize, usize), (k, l): (usize, usize)) -> S {
+        let s = |row, column| S::element(&self.0.scale, Ix2(row, column));
+        self.0.df * (s(i, k) * s(j, l) + s(i, l) * s(j, k))
+    }
+
+    /// The mean of the log determinant of a sample, which is −∞ for a singular one.
+    pub fn mean_log_det(&self) -> S {
+        if self.is_singular() {
+            return S::neg_infinity();
+        }
+        let term = |j| {
+            ((self.0.df - S::from_constant(j as f64)) * S::from_constant(0.5)).digamma() + S::LN_2()
+        };
+        (0..self.0.order()).map(term).sum::<S>() + ln_det::<S>(self.0.scale.clone())
+    }
+
+    /// The differential entropy.
+    ///
+    /// # Errors
+    /// If the distribution is singular.
+    pub fn entropy(&self) -> Result<S, Error> {
+        check_df("Wishart::entropy", "df", self.0.df.plain(), self.0.order())?;
+        let Parameters { df, constant, .. } = self.0;
+        let twice = df
+            * (ln_det::<S>(self.0.scale.clone()) + S::from_constant(self.0.order() as f64))
+            - self.0.df_past_order(-1.0) * self.mean_log_det();
+        Ok(twice * S::from_constant(0.5) - constant)
+    }
+}
+
+impl<T: Real> Formulas<Ix2> for Wishart<T> {
+    fn dim(&self) -> Ix2 {
+        dim_of(&self.0.scale)
+    }
+
+    fn free(&self) -> Option<usize> {
+        Some(self.rank() * (2 * self.0.order() + 1 - self.rank()) / 2)
+    }
+
+    fn admits(&self, x: ArrayView2<f64>) -> bool {
+        if !self.is_singular() {
+            return is_positive_definite(&x);
+        }
+        asymmetry(&x).is_none()
+            && eigvalsh(x).is_ok_and(|values| {
+                let p = values.len();
+                let tolerance = p as f64 * T::Base::epsilon().into() * values[p - 1];
+                values[0] >= -tolerance
+                    && values.iter().filter(|&&value| value > tolerance).count() == self.rank()
+            })
+    }
+
+    fn ln_densities<S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        count: usize,
+    ) -> At<Vector, S> {
+        if !self.is_singular() {
+            return self.0.ln_densities::<S>(Variant::Wishart, x, count);
+        }
+        let (p, power) = (self.0.order(), 0.5 * self.0.df_past_order(-1.0).plain());
+        let ln_product = |values| {
+            (p - self.rank()..p)
+                .map(|i| S::element(&values, Ix1(i)).ln())
+                .sum()
+        };
+        let ln_products = each_matrix::<S, _>(x, count, self.dim(), |x| {
+            eigvalsh(x).map_or(S::nan(), ln_product)
+        });
+        (
+            &self.0.ln_densities::<S>(Variant::Singular, x, count),
+            &ln_products,
+        )
+            .broadcast_as::<Vector, S, _>(|(y, ln_product)| y + ln_product * power)
+    }
+
+    fn draw(&self, rng: &mut dyn Rng) -> Array2<f64> {
+        let p = self.0.order();
+        let a = if self.is_singular() {
+            noise(rng, (p, self.rank()))
+        } else {
+            bartlett(self.0.df.plain(), p, rng)
+        };
+        gram(&product(&self.0.factor, &a))
+    }
+}
+
+impl<S: Real> Moments for Wishart<S> {
+    fn mean(&self) -> At<Matrix, S> {
+        self.0.scaled(self.0.df)
+    }
+
+    fn variance(&self) -> At<Matrix, S> {
+        self.0
+            .of_products(|square, diagonals| self.0.df * (square + diagonals))
+    }
+}
+
+/// The distribution of p × p matrices whose inverses are [`Wishart`] with the inverse of `scale`.
+#[derive(Clone)]
+pub struct InverseWishart<S: Real>(Parameters<S>);
+
+impl<S: Real> InverseWishart<S> {
+    /// The distribution with `df` degrees of freedom.
+    ///
+    /// # Errors
+    /// Unless `scale` is symmetric and positive definite, and `df` is above p − 1.
+    #[track_caller]
+    pub fn new<N, C: Argument<Form = Matrix>>(df: N, scale: C) -> Result<Self, Error>
+    where
+        N: Argument<Form = Point, Scalar: Promote<C::Scalar, Output = S>>,
+    {
+        check_df("InverseWishart", "df", plain(&df), dim_of(&scale)[0])?;
+        Parameters::new("InverseWishart", lift::<N::Scalar, N>(&df), &scale).map(Self)
+    }
+
+    /// The mean, which is the scale over ν − p − 1.
+    ///
+    /// # Errors
+    /// Unless ν > p + 1.
+    pub fn mean(&self) -> Result<At<Matrix, S>, Error> {
+        let divisor = self.0.df_past_order(-1.0);
+        require(
+            divisor > S::zero(),
+            "InverseWishart::mean",
+            "df",
+            self.0.df.plain(),
+            "above the order of the matrix plus 1",
+        )?;
+        Ok(self.0.scaled(divisor.recip()))
+    }
+
+    /// The variance of each element.
+    ///
+    /// # Errors
+    /// Unless ν > p + 3.
+    pub fn variance(&self) -> Result<At<Matrix, S>, Error> {
+        let m = |offset| self.0.df_past_order(offset);
+        require(
+            m(-3.0) > S::zero(),
+            "InverseWishart::variance",
+            "df",
+            self.0.df.plain(),
+            "above the order of the matrix plus 3",
+        )?;
+        Ok(self.0.of_products(|square, diagonals| {
+            (m(1.0) * square + m(-1.0) * diagonals) / (m(0.0) * m(-1.0).powi(2) * m(-3.0))
+        }))
+    }
+
+    /// The mode, which is the scale over ν + p + 1.
+    pub fn mode(&self) -> At<Matrix, S> {
+        self.0
+            .scaled((self.0.df + S::from_constant(self.0.order() as f64 + 1.0)).recip())
+    }
+}
+
+impl<T: Real> Formulas<Ix2> for InverseWishart<T> {
+    fn dim(&self) -> Ix2 {
+        dim_of(&self.0.scale)
+    }
+
+    fn free(&self) -> Option<usize> {
+        Some(self.0.order() * (self.0.order() + 1) / 2)
+    }
+
+    fn admits(&self, x: ArrayView2<f64>) -> bool {
+        is_positive_definite(&x)
+    }
+
+    fn ln_densities<S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        count: usize,
+    ) -> At<Vector, S> {
+        self.0.ln_densities::<S>(Variant::Inverse, x, count)
+    }
+
+    fn draw(&self, rng: &mut dyn Rng) -> Array2<f64> {
+        gram(
+            &Triangle::Lower
+                .solve(
+                    &bartlett(self.0.df.plain(), self.0.order(), rng),
+                    self.0.factor.t().to_owned(),
+                )
+                .t(),
+        )
+    }
+}

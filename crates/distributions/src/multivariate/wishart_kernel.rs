@@ -1,0 +1,230 @@
+//! The part of a Wishart density that depends on matrices.
+
+use chainrules_core::engine::elements::{strong_dot, strong_scale, write_elements};
+use chainrules_core::*;
+use chainrules_linalg::engine::{Triangle, build, cholesky, product, symmetric};
+use chainrules_math::slices::Factor;
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView2};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Variant {
+    /// A is the scale and B the sample.
+    Wishart,
+    /// The same without the determinant of B, which is singular.
+    Singular,
+    /// A is the sample and B the scale.
+    Inverse,
+}
+
+/// The rule for a ln |A| + b ln |B| − ½ tr(A⁻¹B) of each of this many samples, where a and b follow from ν. Its
+/// arguments are ν, the scale and the samples, and each matrix stands for its symmetric part.
+#[derive(Clone, Copy)]
+pub(super) struct WishartKernel(pub(super) Variant, pub(super) usize);
+
+/// A positive definite matrix.
+struct Inverted<T> {
+    matrix: Array2<T>,
+    inverse: Array2<T>,
+    ln_det: T,
+}
+
+impl<T: Real> Inverted<T> {
+    fn new(a: &ArrayRef2<T>) -> Option<Self> {
+        let l = cholesky(a).ok()?;
+        let half = Triangle::Lower.solve(
+            &l,
+            build(a.dim(), |i, j| if i == j { T::one() } else { T::zero() }),
+        );
+        Some(Self {
+            matrix: symmetric(a),
+            inverse: product(&half.t(), &half),
+            ln_det: l.diag().iter().map(|l| l.ln() + l.ln()).sum(),
+        })
+    }
+
+    /// One whose determinant and inverse drop out.
+    fn singular(a: &ArrayRef2<T>) -> Self {
+        Self {
+            matrix: symmetric(a),
+            inverse: Array2::zeros(a.dim()),
+            ln_det: T::zero(),
+        }
+    }
+}
+
+/// The value of one sample's term, and its partials.
+struct Term<T> {
+    value: T,
+    df: T,
+    scale: Vec<T>,
+    sample: Vec<T>,
+}
+
+impl WishartKernel {
+    fn term<T: Real>(
+        self,
+        df: T,
+        scale: &Inverted<T>,
+        x: &ArrayRef2<T>,
+        wanted: [bool; 2],
+    ) -> Option<Term<T>> {
+        let (half, shift) = (
+            T::from_constant(0.5),
+            T::from_constant(x.nrows() as f64 + 1.0),
+        );
+        let x = if self.0 == Variant::Singular {
+            Inverted::singular(x)
+        } else {
+            Inverted::new(x)?
+        };
+        let is_inverse = self.0 == Variant::Inverse;
+        let (a, twice_a, b, twice_b) = if is_inverse {
+            (&x, -df - shift, scale, df)
+        } else {
+            (scale, -df, &x, df - shift)
+        };
+        // The residual comes first, since at a large ν the two terms would cancel.
+        let da = || {
+            symmetric(&product(
+                &product(
+                    &a.inverse,
+                    &build(a.matrix.dim(), |i, j| {
+                        (b.matrix[(i, j)] + twice_a * a.matrix[(i, j)]) * half
+                    }),
+                ),
+                &a.inverse,
+            ))
+        };
+        let db = || {
+            build(a.matrix.dim(), |i, j| {
+                (twice_b * b.inverse[(i, j)] - a.inverse[(i, j)]) * half
+            })
+        };
+        let partial = |is_wanted: bool, is_a: bool| match is_wanted {
+            true => (if is_a { da() } else { db() }).into_raw_vec_and_offset().0,
+            false => Vec::new(),
+        };
+        let trace: T = a.inverse.iter().zip(&b.matrix).map(|(&a, &b)| a * b).sum();
+        Some(Term {
+            value: (twice_a * a.ln_det + twice_b * b.ln_det - trace) * half,
+            df: (b.ln_det - a.ln_det) * half,
+            scale: partial(wanted[0], !is_inverse),
+            sample: partial(wanted[1], is_inverse),
+        })
+    }
+
+    /// A sample that cannot be factorised has the value −∞, and no partials.
+    fn terms<T: Real, X: Differentiable<Scalar = T, Form: Container>>(
+        self,
+        df: T,
+        scale: &Input<Array2<T>>,
+        x: &Input<X>,
+    ) -> (Array1<T>, Vec<Option<Term<T>>>) {
+        let (wanted, all, inverted) = (
+            [scale.is_tracked(), x.is_tracked()],
+            X::Form::elements::<T>(x),
+            Inverted::new(scale),
+        );
+        let sample = |k: usize| {
+            ArrayView2::from_shape(scale.dim(), &all[k * scale.len()..][..scale.len()])
+                .expect("it is one sample")
+        };
+        let terms = Vec::from_iter(
+            (0..self.1).map(|k| self.term(df, inverted.as_ref()?, &sample(k), wanted)),
+        );
+        (
+            terms
+                .iter()
+                .map(|term| term.as_ref().map_or(T::neg_infinity(), |term| term.value))
+                .collect(),
+            terms,
+        )
+    }
+}
+
+fn present<T>(terms: &[Option<Term<T>>]) -> impl Iterator<Item = (usize, &Term<T>)> {
+    terms
+        .iter()
+        .enumerate()
+        .filter_map(|(k, term)| Some((k, term.as_ref()?)))
+}
+
+impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<T, Array2<T>, X>
+    for WishartKernel
+{
+    type Output = Array1<T>;
+    type Error = Infallible;
+
+    fn rrule(
+        self,
+        df: Input<T>,
+        scale: Input<Array2<T>>,
+        x: Input<X>,
+    ) -> Result<(Array1<T>, impl Pullback3<Array1<T>, T, Array2<T>, X>), Infallible> {
+        let ((y, terms), len) = (self.terms(*df, &scale, &x), scale.len());
+        Ok((
+            y,
+            move |dy: &Array1<T>, ddf: Sink<T>, dscale: Sink<Array2<T>>, dx: Sink<X>| {
+                let add = |out: &mut [T], k: usize, partial: &[T]| {
+                    strong_scale(out, true, partial, Factor::Uniform(dy[k]))
+                };
+                ddf.add(
+                    present(&terms)
+                        .map(|(k, term)| dy[k].strong_mul(term.df))
+                        .sum::<T>(),
+                );
+                dscale.add_with(|dscale| {
+                    present(&terms)
+                        .for_each(|(k, term)| add(Matrix::elements_mut(dscale), k, &term.scale))
+                });
+                write_elements(dx, |dx, is_started| {
+                    if !is_started {
+                        dx.fill(T::zero());
+                    }
+                    present(&terms)
+                        .for_each(|(k, term)| add(&mut dx[k * len..][..len], k, &term.sample));
+                });
+            },
+        ))
+    }
+
+    fn frule(
+        self,
+        df: Input<T>,
+        scale: Input<Array2<T>>,
+        x: Input<X>,
+    ) -> Result<(Array1<T>, impl Pushforward3<Array1<T>, T, Array2<T>, X>), Infallible> {
+        let ((y, terms), len) = (self.terms(*df, &scale, &x), scale.len());
+        Ok((
+            y,
+            move |ddf: Option<&T>, dscale: Option<&Array2<T>>, dx: Option<&Tangent<X>>| {
+                let (mut dy, dscale, dx) = (
+                    Array1::zeros(terms.len()),
+                    dscale.map(tangent::flatten),
+                    dx.map(tangent::flatten),
+                );
+                for (k, term) in present(&terms) {
+                    dy[k] = ddf.map_or(T::zero(), |ddf| ddf.strong_mul(term.df))
+                        + dscale
+                            .as_ref()
+                            .map_or(T::zero(), |dscale| strong_dot(dscale, &term.scale))
+                        + dx.as_ref().map_or(T::zero(), |dx| {
+                            strong_dot(&dx[k * len..][..len], &term.sample)
+                        });
+                }
+                dy
+            },
+        ))
+    }
+}
+
+#[test]
+fn the_rules_are_right() {
+    let (scale, x) = (
+        ndarray::array![[2.0, 0.5], [0.5, 1.0]],
+        ndarray::array![[[3.0, 1.0], [1.0, 2.0]], [[1.0, -0.3], [-0.3, 0.7]]],
+    );
+    for variant in [Variant::Wishart, Variant::Singular, Variant::Inverse] {
+        chainrules_test::test_rule(WishartKernel(variant, 2), (&4.5, &scale, &x));
+    }
+}

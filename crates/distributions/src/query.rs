@@ -1,0 +1,179 @@
+//! The questions that can be put to a law, and their answers over arrays.
+
+use chainrules_broadcast::engine::{join_axes, stretch_to};
+use chainrules_core::engine::elements::Elements;
+use chainrules_core::engine::{Level, Lifted, assembled, dim_of, scalars_of};
+use chainrules_core::*;
+use measure_base::engine::{Double, Probability, from_flat};
+use ndarray::Dimension;
+
+use crate::Univariate;
+use crate::law::Law;
+
+/// A function of a law and a number.
+pub trait Query: Copy {
+    fn ask<T: Double>(self, law: &impl Law<T>, x: T) -> T;
+}
+
+macro_rules! queries {
+    ($($Query:ident |$law:ident, $x:pat_param| $answer:expr;)*) => {$(
+        #[derive(Clone, Copy)]
+        pub(crate) struct $Query;
+
+        impl Query for $Query {
+            #[inline]
+            fn ask<T: Double>(self, $law: &impl Law<T>, $x: T) -> T {
+                $answer
+            }
+        }
+    )*};
+}
+
+queries! {
+    LogPdf |law, x| law.ln_pdf(x);
+    Quantile |law, p| law.point_at(Probability::from_lower(p));
+    Mean |law, _| law.moments().0;
+    Variance |law, _| law.moments().1;
+    Least |law, _| law.bounds().0;
+    Greatest |law, _| law.bounds().1;
+}
+
+/// The queries that share the code of a law's tails.
+#[derive(Clone, Copy)]
+pub(crate) enum Tail {
+    Lower,
+    LnLower,
+    LnUpper,
+}
+
+impl Query for Tail {
+    fn ask<T: Double>(self, law: &impl Law<T>, x: T) -> T {
+        let position = law.position(x);
+        match self {
+            Self::Lower => position.lower(),
+            Self::LnLower => position.ln_lower(),
+            Self::LnUpper => position.ln_upper(),
+        }
+    }
+}
+
+/// A family whose parameters and variate are `N` scalars.
+pub(crate) trait Parametric<const N: usize> {
+    fn ask<T: Double>(query: impl Query, point: [T; N]) -> T;
+}
+
+/// The answer at one point, and its partials, for a result of the scalar `S`.
+pub(crate) fn linearize<F: Parametric<N>, S: Real, const N: usize>(
+    query: impl Query,
+    point: [S::Inner; N],
+    wanted: [bool; N],
+) -> (S::Inner, [S::Inner; N]) {
+    let wide = point.map(Level::widen);
+    if const { S::DEPTH > 0 } && wanted.contains(&true) {
+        let y = F::ask(query, Dual::variables(wide));
+        (Level::narrow(y.value()), y.tangents().map(Level::narrow))
+    } else {
+        (Level::narrow(F::ask(query, wide)), point)
+    }
+}
+
+/// The scalars of an argument in double precision, stretched to a shape.
+pub(crate) enum Column<T> {
+    Uniform(T),
+    Each(Vec<T>),
+}
+
+impl<T: Double> Column<T> {
+    /// If `S` is a plain float, the derivatives of `x` are left behind.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn of<S: Real<Wide = T>, A: Argument<Form: Arranged>>(
+        x: &A,
+        shape: &[usize],
+    ) -> Self {
+        fn new<K: Arranged, U: Real, T>(
+            x: &K::Ref<U>,
+            shape: &[usize],
+            convert: impl Fn(U) -> T,
+        ) -> Column<T> {
+            match &*K::elements(x) {
+                &[only] => Column::Uniform(convert(only)),
+                _ => Column::Each(
+                    stretch_to::<K, U>(x, shape)
+                        .iter()
+                        .map(|&x| convert(x))
+                        .collect(),
+                ),
+            }
+        }
+        if const { S::DEPTH == 0 || A::Scalar::DEPTH == 0 } {
+            new::<A::Form, <A::Scalar as Level>::Inner, T>(
+                &A::operand::<A::Scalar>(x).value,
+                shape,
+                |x| T::of(engine::Plain::plain(x)),
+            )
+        } else {
+            new::<A::Form, S, T>(
+                &scalars_of::<_, S>(&Lifted::<A, S>::new(x)),
+                shape,
+                S::widen,
+            )
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> T {
+        match self {
+            Self::Uniform(only) => *only,
+            Self::Each(elements) => elements[index],
+        }
+    }
+}
+
+/// The container of form `K` and shape `dim` whose element at each position is `f` of it.
+#[track_caller]
+pub(crate) fn tabulate<K: Container, T: Real>(dim: &K::Dim, f: impl FnMut(usize) -> T) -> Of<K, T> {
+    assert!(
+        !K::IS_RECURSIVE,
+        "this function of a distribution takes no recursive array: convert it to a dense one"
+    );
+    from_flat::<K, T>(&dim.slice().into(), (0..dim.size()).map(f).collect())
+}
+
+/// The shape of the answers of `distribution` at `x`.
+#[track_caller]
+pub(crate) fn joined<J: Container, D: Univariate>(
+    distribution: &D,
+    x: &impl Argument<Form: Container>,
+) -> J::Dim {
+    join_axes(D::NAME, &[distribution.dim().slice(), dim_of(x).slice()])
+}
+
+/// The answer for each element, computed on the scalars `S` themselves.
+#[track_caller]
+pub(crate) fn ask_each<J: Container, S: Real>(
+    distribution: &impl Univariate,
+    query: impl Query,
+    x: &impl Argument<Form: Container>,
+) -> At<J, S> {
+    let dim = joined::<J, _>(distribution, x);
+    let (laws, x) = (
+        distribution.laws::<S>(dim.slice()),
+        Column::of::<S, _>(x, dim.slice()),
+    );
+    assembled::<J, S>(tabulate::<J, S>(&dim, |i| {
+        S::narrow(query.ask(&laws(i), x.get(i)))
+    }))
+}
+
+/// The law of each element of a variate, with that element.
+pub(crate) fn with_elements<D: Univariate, S: Real, T: Real>(
+    distribution: &D,
+    x: &Of<D::Variate, T>,
+) -> impl Iterator<Item = (D::Law<S::Wide>, T)> {
+    let (laws, x) = (
+        distribution.laws::<S>(&distribution.axes()),
+        Elements::<T>::of::<D::Variate>(x),
+    );
+    (0..x.len()).map(move |i| (laws(i), x[i]))
+}

@@ -1,0 +1,122 @@
+//! The checks of parameters.
+
+use chainrules_core::engine::Level;
+use chainrules_core::{Argument, Arranged, Error};
+
+/// The closed range in which a parameter must lie.
+#[derive(Clone, Copy, Debug)]
+pub struct Requirement {
+    low: f64,
+    high: f64,
+    text: &'static str,
+}
+
+macro_rules! requirements {
+    ($($NAME:ident $text:literal: $low:expr, $high:expr;)*) => {$(
+        #[doc = concat!("A parameter that must be ", $text, ".")]
+        pub const $NAME: Requirement = Requirement { low: $low, high: $high, text: $text };
+    )*};
+}
+
+requirements! {
+    NOT_NAN "a number": f64::NEG_INFINITY, f64::INFINITY;
+    FINITE "finite": f64::MIN, f64::MAX;
+    BELOW_INFINITY "finite or −∞": f64::NEG_INFINITY, f64::MAX;
+    POSITIVE "positive and finite": 0.0_f64.next_up(), f64::MAX;
+    NOT_NEGATIVE "finite and not negative": 0.0, f64::MAX;
+    PROBABILITY "from 0 to 1": 0.0, 1.0;
+    POSITIVE_PROBABILITY "above 0 and at most 1": 0.0_f64.next_up(), 1.0;
+    COUNT "a whole number from 0 to 2⁵³": 0.0, 9007199254740992.0;
+}
+
+impl Requirement {
+    /// The parameter's shape, if all its elements meet the requirement.
+    #[inline(always)]
+    #[track_caller]
+    pub fn check<A: Argument<Form: Arranged>>(
+        self,
+        function: &'static str,
+        parameter: &'static str,
+        x: &A,
+    ) -> Result<<A::Form as Arranged>::Dim, Error> {
+        let operand = A::operand::<A::Scalar>(x);
+        let dim = A::Form::dim::<<A::Scalar as Level>::Inner>(&operand.value);
+        match A::Form::first_outside::<<A::Scalar as Level>::Inner>(
+            &operand.value,
+            self.low,
+            self.high,
+        ) {
+            Some(value) => Err(Error::InvalidParameter {
+                function,
+                parameter,
+                value,
+                requirement: self.text,
+            }),
+            None => Ok(dim),
+        }
+    }
+}
+
+/// An error about `parameter`, unless it `holds` to the requirement.
+#[inline]
+pub fn require(
+    holds: bool,
+    function: &'static str,
+    parameter: &'static str,
+    value: f64,
+    requirement: &'static str,
+) -> Result<(), Error> {
+    match holds {
+        true => Ok(()),
+        false => Err(Error::InvalidParameter {
+            function,
+            parameter,
+            value,
+            requirement,
+        }),
+    }
+}
+
+/// How far a sum or a diagonal may be from 1, and, relative to its size, a matrix from its transpose.
+const TOLERANCE: f64 = 1e-8;
+
+/// Whether `x` counts as 1.
+pub fn is_one(x: f64) -> bool {
+    (x - 1.0).abs() <= TOLERANCE
+}
+
+/// Whether a sum of terms of this total magnitude counts as 0.
+pub fn is_negligible(sum: f64, magnitude: f64) -> bool {
+    sum.abs() <= TOLERANCE * magnitude
+}
+
+/// Whether `x` is a probability vector.
+pub fn is_simplex<'a>(x: impl IntoIterator<Item = &'a f64>) -> bool {
+    is_one(
+        x.into_iter()
+            .map(|&x| if x >= 0.0 { x } else { f64::NAN })
+            .sum(),
+    )
+}
+
+/// The first difference between a square matrix and its transpose that is too large.
+pub fn asymmetry(a: &ndarray::ArrayRef2<f64>) -> Option<f64> {
+    let pairs = (0..a.nrows()).flat_map(|i| (0..i).map(move |j| (i, j)));
+    let scale =
+        |i: usize, j: usize| (a[(i, i)].abs().sqrt() * a[(j, j)].abs().sqrt()).max(a[(i, j)].abs());
+    pairs
+        .map(|(i, j)| (a[(i, j)] - a[(j, i)], scale(i, j)))
+        .find(|&(gap, scale)| !is_negligible(gap, scale))
+        .map(|(gap, _)| gap)
+}
+
+/// Whether `l` is finite and lower triangular, with a positive diagonal.
+pub fn is_cholesky_factor(l: &ndarray::ArrayRef2<f64>) -> bool {
+    l.indexed_iter()
+        .all(|((i, j), &x)| x.is_finite() && (i > j || if i == j { x > 0.0 } else { x == 0.0 }))
+}
+
+/// Whether `l` is the Cholesky factor of a correlation matrix.
+pub fn is_correlation_factor(l: &ndarray::ArrayRef2<f64>) -> bool {
+    is_cholesky_factor(l) && l.rows().into_iter().all(|row| is_one(row.dot(&row)))
+}
