@@ -21,12 +21,20 @@ def from_cdf(cdf: Any, pdf: Any, low: float, high: float) -> Any:
 
 def truncated(base: Any, low: float, high: float) -> Any:
     mass = base.cdf(high) - base.cdf(low)
-    return from_cdf(lambda x: (base.cdf(x) - base.cdf(low)) / mass, lambda x: base.pdf(x) / mass, low, high)
+    return from_cdf(
+        lambda x: (base.cdf(x) - base.cdf(low)) / mass,
+        lambda x: base.pdf(x) / mass,
+        low,
+        high,
+    )
 
 
 def mixture(w: float, a: Any, b: Any) -> Any:
     return from_cdf(
-        lambda x: w * a.cdf(x) + (1 - w) * b.cdf(x), lambda x: w * a.pdf(x) + (1 - w) * b.pdf(x), -inf, inf
+        lambda x: w * a.cdf(x) + (1 - w) * b.cdf(x),
+        lambda x: w * a.pdf(x) + (1 - w) * b.pdf(x),
+        -inf,
+        inf,
     )
 
 
@@ -77,7 +85,12 @@ FAMILIES = {
     "BetaPrime": stats.betaprime(2.6, 9.5),
     "FDist": stats.f(2.6, 19),
     "Arcsine": stats.arcsine(0.5, 1.2),
-    "Kumaraswamy": from_cdf(lambda x: 1 - (1 - x**1.7) ** 2.6, lambda x: 4.42 * x**0.7 * (1 - x**1.7) ** 1.6, 0, 1),
+    "Kumaraswamy": from_cdf(
+        lambda x: 1 - (1 - x**1.7) ** 2.6,
+        lambda x: 4.42 * x**0.7 * (1 - x**1.7) ** 1.6,
+        0,
+        1,
+    ),
     "Uniform": stats.uniform(0.5, 1.2),
     "LogUniform": stats.loguniform(0.5, 1.7),
     "Triangular": stats.triang(0.25, 0.5, 1.2),
@@ -117,7 +130,12 @@ def entry(family: Any) -> dict[str, Any]:
     x = family.ppf(PROBABILITIES)
     logpdf = family.logpmf(x) if hasattr(family, "pmf") else family.logpdf(x)
     moments = [float(m) if isfinite(m) else None for m in (family.mean(), family.var())]
-    return {"x": x.tolist(), "cdf": family.cdf(x).tolist(), "logpdf": logpdf.tolist(), "moments": moments}
+    return {
+        "x": x.tolist(),
+        "cdf": family.cdf(x).tolist(),
+        "logpdf": logpdf.tolist(),
+        "moments": moments,
+    }
 
 
 print("{\n" + ",\n".join(f'"{name}": {json.dumps(entry(family))}' for name, family in FAMILIES.items()) + "\n}")
