@@ -15,6 +15,7 @@ usage: cargo xtask <command>
   test-all                                  layers, format, lints, tests, doc tests and docs
   conformance [DIR]                         check values and derivatives against the reference tables
   gpu-bundle                                build one program that checks and times a GPU
+  gradbench                                 answer GradBench's requests on stdin
   posteriors eval|bench|sample DIR [model…] check, time or sample the models in DIR";
 
 fn main() -> Result<ExitCode> {
@@ -25,7 +26,7 @@ fn main() -> Result<ExitCode> {
     {
         Some((Some("test-all"), [])) => test_all().map(|()| ExitCode::SUCCESS),
         Some((Some("gpu-bundle"), [])) => gpu_bundle().map(|()| ExitCode::SUCCESS),
-        Some((Some(package @ ("conformance" | "posteriors")), rest)) => {
+        Some((Some(package @ ("conformance" | "gradbench" | "posteriors")), rest)) => {
             run_in_release(package, rest)
         }
         _ => {

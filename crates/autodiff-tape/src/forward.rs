@@ -1,16 +1,14 @@
-//! Derivatives that use dual numbers.
+//! Forward-mode derivatives. The closure gets plain values that hold dual numbers: an array of them for an
+//! array, and for a derived struct its tangent struct.
 
-use std::any::TypeId;
-use std::cell::RefCell;
-
-use chainrules_core::num_traits::{One, Zero};
-use chainrules_core::{Differentiable, Dual, Error, Real, tangent};
+use chainrules_core::engine::{Perturbing, borrow, into_scalars};
+use chainrules_core::num_traits::Zero;
+use chainrules_core::{
+    Argument, Differentiable, Dual, Error, Form, Of, Real, Tangent, tangent, to_scalars,
+};
 use ndarray::Array2;
 
-use crate::gradient::or_panic;
-use crate::{Var, try_gradient};
-
-/// The derivative of a function of one scalar, in forward mode.
+/// The derivative of a function of one scalar, whose result may be a scalar, an array or a struct.
 ///
 /// Derivatives nest when the inner one is taken at a dual number, and outer values are lifted:
 ///
@@ -23,91 +21,120 @@ use crate::{Var, try_gradient};
 /// ```
 ///
 /// # Panics
-/// Inside another forward differentiation at the same scalar type, since the two could not tell their
+/// Inside another forward differentiation in the same type of dual number, since the two could not tell their
 /// perturbations apart.
 #[track_caller]
-pub fn derivative<T: Real>(f: impl FnOnce(Dual<T>) -> Dual<T>, x: T) -> T {
-    let _perturbing = Perturbing::start::<T>();
-    f(Dual::new(x, [T::one()])).tangents()[0]
+pub fn derivative<T: Real, Y: Argument<Scalar = Dual<T>>>(
+    f: impl FnOnce(Dual<T>) -> Y,
+    x: T,
+) -> Of<Y::Form, T> {
+    pushforward::<T, Y>(f, &x, &T::one()).1
 }
 
-/// The scalar at which a Hessian's function is recorded.
-type Perturbed<X> = Dual<<X as Differentiable>::Scalar>;
-
-/// The matrix of second derivatives of `f` at `x`, whose scalars are numbered in logical order.
-///
-/// It takes one gradient over dual numbers per scalar of `x`, so a function that `f` calls must be
-/// generic over [`Real`].
+/// The value of `f` at `x`, and its derivative along `direction`: the Jacobian–vector product.
 ///
 /// ```
 /// use ndarray::array;
 ///
-/// let h = autodiff_tape::hessian(|x| x.at(0) * x.at(1).powi(2), &array![2.0, 3.0]);
-/// assert_eq!(h, array![[0.0, 6.0], [6.0, 4.0]]);
+/// let (y, dy) = autodiff_tape::pushforward(|x| &x * &x, &array![1.0, 3.0], &array![1.0, 0.5]);
+/// assert_eq!((y, dy), (array![1.0, 9.0], array![2.0, 3.0]));
 /// ```
 ///
 /// # Panics
-/// As [`gradient`](crate::gradient) and [`derivative`] do.
+/// As [`derivative`] does, and if `direction` does not have the shape of `x`.
 #[track_caller]
-pub fn hessian<X: Differentiable>(
-    mut f: impl FnMut(Var<X::With<Perturbed<X>>>) -> Var<Perturbed<X>>,
+pub fn pushforward<X: Differentiable, Y: Argument<Scalar = Dual<X::Scalar>>>(
+    f: impl FnOnce(Of<X::Form, Dual<X::Scalar>>) -> Y,
+    x: &X,
+    direction: &Tangent<X>,
+) -> (Of<Y::Form, X::Scalar>, Of<Y::Form, X::Scalar>) {
+    let _perturbing = Perturbing::alone::<Dual<X::Scalar>>();
+    let y = to_scalars(f(perturbed("pushforward", x, direction)));
+    (
+        tangent::map(&y, Dual::value),
+        tangent::map(&y, |y| y.tangents()[0]),
+    )
+}
+
+#[track_caller]
+pub(crate) fn perturbed<X: Differentiable>(
+    function: &'static str,
+    x: &X,
+    direction: &Tangent<X>,
+) -> Of<X::Form, Dual<X::Scalar>> {
+    let (mut duals, along) = (
+        tangent::map(x, Dual::constant),
+        borrow::<X::Form, X::Scalar>(direction),
+    );
+    if !X::Form::same_shape::<X::Scalar, X::Scalar>(&x.hold(), along) {
+        panic!(
+            "{}",
+            Error::shape_mismatch(function, tangent::shape(x), tangent::shape(direction))
+        );
+    }
+    X::Form::zip(
+        &mut duals,
+        along,
+        &mut |x: &mut Dual<X::Scalar>, dx: X::Scalar| *x = Dual::new(x.value(), [dx]),
+    );
+    duals
+}
+
+/// The columns that one pass of [`jacobian_forward`] yields: the `f64`s in the widest register.
+const BATCH: usize = 8;
+
+/// The Jacobian of `f` at `x`, with a row per scalar of the result and a column per scalar of `x`, both in
+/// logical order.
+///
+/// `f` runs once per eight columns, so this suits few inputs; for few results see
+/// [`jacobian_reverse`](crate::jacobian_reverse).
+///
+/// ```
+/// use ndarray::array;
+///
+/// let jacobian = autodiff_tape::jacobian_forward(|[a, b]| [a * b, a + b, b], &[2.0, 3.0]);
+/// assert_eq!(jacobian, array![[3.0, 2.0], [1.0, 1.0], [0.0, 1.0]]);
+/// ```
+///
+/// # Panics
+/// As [`derivative`] does, and if the size of the result changes between calls.
+#[track_caller]
+pub fn jacobian_forward<
+    X: Differentiable,
+    Y: Argument<Scalar = Dual<X::Scalar, BATCH>> + 'static,
+>(
+    mut f: impl FnMut(Of<X::Form, Dual<X::Scalar, BATCH>>) -> Y,
     x: &X,
 ) -> Array2<X::Scalar> {
-    or_panic(try_hessian(|x| Ok(f(x)), x))
-}
-
-/// [`hessian`] for a function that can fail.
-///
-/// # Errors
-/// That of `f`, or [`Error::NotImplemented`].
-#[track_caller]
-pub fn try_hessian<X: Differentiable>(
-    mut f: impl FnMut(Var<X::With<Perturbed<X>>>) -> Result<Var<Perturbed<X>>, Error>,
-    x: &X,
-) -> Result<Array2<X::Scalar>, Error> {
-    let _perturbing = Perturbing::start::<X::Scalar>();
-    let len = tangent::len(x);
-    let mut hessian = Array2::zeros((len, len));
-    for (i, mut row) in hessian.outer_iter_mut().enumerate() {
-        let mut position = 0..;
-        let mut direction = || {
-            if position.next() == Some(i) {
-                X::Scalar::one()
-            } else {
-                X::Scalar::zero()
-            }
-        };
-        let perturbed = tangent::map(x, |x| Dual::new(x, [direction()]));
-        let gradient = try_gradient(|x| f(x.retag()), &perturbed)?;
-        row.iter_mut()
-            .zip(tangent::flatten(&gradient))
-            .for_each(|(h, dx)| *h = dx.tangents()[0]);
-    }
-    Ok(hessian)
-}
-
-thread_local! {
-    static PERTURBED: RefCell<Vec<TypeId>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Holds a scalar type for one forward differentiation, since dual numbers carry no tag.
-struct Perturbing;
-
-impl Perturbing {
-    #[track_caller]
-    fn start<T: Real>() -> Self {
+    let _perturbing = Perturbing::alone::<Dual<X::Scalar, BATCH>>();
+    let (columns, mut jacobian) = (tangent::len(x), Array2::zeros((0, 0)));
+    for first in (0..columns.max(1)).step_by(BATCH) {
+        let mut positions = 0..;
+        let y = f(tangent::map(x, |x| {
+            let position = positions.next();
+            Dual::new(
+                x,
+                std::array::from_fn(|k| {
+                    Real::from_constant(f64::from(position == Some(first + k)))
+                }),
+            )
+        }));
+        let y = into_scalars(y);
+        let rows = tangent::len(&y);
+        if first == 0 {
+            jacobian = Array2::from_elem((rows, columns), X::Scalar::zero());
+        }
         assert!(
-            !PERTURBED.with_borrow(|types| types.contains(&TypeId::of::<T>())),
-            "two nested forward differentiations have the same scalar type, and would confuse their perturbations: \
-             take the inner one at a `Dual` point, and lift outer values with `Dual::constant`"
+            rows == jacobian.nrows(),
+            "jacobian_forward: the result had {} scalars, and then {rows}",
+            jacobian.nrows()
         );
-        PERTURBED.with_borrow_mut(|types| types.push(TypeId::of::<T>()));
-        Self
+        let (width, mut start) = (BATCH.min(columns - first), first);
+        let entries = jacobian.as_slice_mut().expect("the layout is standard");
+        Y::Form::for_each(&*y.hold(), &mut |y: Dual<X::Scalar, BATCH>| {
+            entries[start..start + width].copy_from_slice(&y.tangents()[..width]);
+            start += columns;
+        });
     }
-}
-
-impl Drop for Perturbing {
-    fn drop(&mut self) {
-        PERTURBED.with_borrow_mut(Vec::pop);
-    }
+    jacobian
 }

@@ -1,8 +1,9 @@
 //! Reverse-mode derivatives.
 
-use chainrules_core::engine::{Level, borrow, elements::write_flat};
+use chainrules_core::engine::{Level, borrow, elements::write_flat, pool, unit};
 use chainrules_core::num_traits::One;
 use chainrules_core::{Argument, Differentiable, Error, Form, Of, Pullback, tangent};
+use ndarray::{Array2, Ix2};
 
 use crate::tape::active::Owned;
 use crate::var::Link;
@@ -34,6 +35,36 @@ pub fn value_and_gradient<X: Inputs>(
     x: X,
 ) -> (X::Scalar, X::Gradient) {
     or_panic(try_value_and_gradient(|x| Ok(f(x)), x))
+}
+
+/// [`value_and_gradient`] for a function that also returns something else, such as predictions, which comes back
+/// between the two. Take that off the tape with [`Var::value`].
+///
+/// ```
+/// use ndarray::array;
+///
+/// let (loss, residuals, slope) = autodiff_tape::gradient_with_aux(
+///     |mean| {
+///         let residuals = mean - array![1.0, 3.0];
+///         (residuals.powi(2).sum(), residuals.value())
+///     },
+///     &0.0,
+/// );
+/// assert_eq!((loss, residuals, slope), (10.0, array![-1.0, -3.0], -8.0));
+/// ```
+#[track_caller]
+pub fn gradient_with_aux<X: Inputs, Aux>(
+    f: impl FnOnce(X::Tracked) -> (Var<X::Scalar>, Aux),
+    x: X,
+) -> (X::Scalar, Aux, X::Gradient) {
+    let mut aux = None;
+    let loss = |x| {
+        let (y, other) = f(x);
+        aux = Some(other);
+        y
+    };
+    let (y, gradient) = value_and_gradient(loss, x);
+    (y, aux.expect("the closure has run"), gradient)
 }
 
 /// Writes the [`gradient`] into `out`, in logical order, and returns the value. This is the form that
@@ -180,6 +211,31 @@ pub fn try_pullback<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
         Ok(take_gradient(&inputs, &tape))
     });
     Ok((y, pullback))
+}
+
+/// The matrix of [`jacobian_forward`](crate::jacobian_forward), from one recording and a sweep per row, which suits
+/// few results. It panics as [`gradient`] does.
+///
+/// ```
+/// use ndarray::array;
+///
+/// let jacobian = autodiff_tape::jacobian_reverse(|x| x * x.at(0), &array![2.0, 3.0]);
+/// assert_eq!(jacobian, array![[4.0, 0.0], [3.0, 2.0]]);
+/// ```
+#[track_caller]
+pub fn jacobian_reverse<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
+    f: impl FnOnce(X::Tracked) -> Y,
+    x: X,
+) -> Array2<X::Scalar> {
+    let (y, pullback) = pullback(f, x);
+    let (rows, mut entries) = (tangent::len(&y), Vec::new());
+    if rows == 0 {
+        return Array2::zeros((0, tangent::len(&pullback.call(&y))));
+    }
+    for i in 0..rows {
+        entries.extend(tangent::flatten(&pullback.call(&unit(&y, i))));
+    }
+    pool::into_array(Ix2(rows, entries.len() / rows), entries)
 }
 
 #[track_caller]

@@ -11,16 +11,32 @@
 //! assert_eq!((y, dx), (6.0, array![3.0, 4.0]));
 //! ```
 
+mod aside;
+mod check;
+mod checkpoint;
 mod forward;
 mod gradient;
+mod hessian;
 mod inputs;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod tape;
+mod tracked;
 mod var;
+mod watch;
 
-pub use forward::{derivative, hessian, try_hessian};
+pub use check::{GradientCheck, check_gradient};
+pub use checkpoint::{checkpointed, checkpointed_loop, scan_arrays};
+pub use forward::{derivative, jacobian_forward, pushforward};
 pub use gradient::{
-    gradient, gradient_into, pullback, try_gradient, try_gradient_into, try_pullback,
-    try_value_and_gradient, value_and_gradient,
+    gradient, gradient_into, gradient_with_aux, jacobian_reverse, pullback, try_gradient,
+    try_gradient_into, try_pullback, try_value_and_gradient, value_and_gradient,
 };
+pub use hessian::{hessian, hessian_diagonal, hvp, try_hessian, try_hessian_diagonal, try_hvp};
 pub use inputs::Inputs;
+#[cfg(feature = "rayon")]
+pub use parallel::{parallel_sum, try_parallel_sum};
+pub use tracked::Tracked;
 pub use var::Var;
+#[cfg(feature = "find-nan")]
+pub use watch::{NonFinite, Operation, find_non_finite};

@@ -20,6 +20,8 @@
 //! | `recursive-arrays` | yes | the module `recursive_arrays`: solutions and partitioned states |
 //! | `nuts` | no | the module `nuts`: the No-U-Turn sampler |
 //! | `argmin` | no | the module `optimize`: a function as a problem for argmin's solvers |
+//! | `rayon` | no | `parallel_sum`: the terms of a likelihood on several threads |
+//! | `find-nan` | no | `find_non_finite`: the line where a NaN arose; it slows every operation a little |
 //! | `cuda` | no | the module `gpu`: arrays on an NVIDIA GPU |
 //! | `serde` | no | storing recursive arrays and derived tangents |
 
@@ -51,7 +53,7 @@ pub mod prelude {
     #[cfg(feature = "cuda")]
     pub use autodiff_gpu::{Device, DeviceArray, DeviceIndices, DeviceOps, to_device};
     pub use autodiff_tape::*;
-    pub use chainrules_arrays::{cat, dropout, fill, from_diag, hcat, stack, vcat};
+    pub use chainrules_arrays::{cat, dropout, fill, from_diag, hcat, scan, stack, vcat};
     pub use chainrules_broadcast::complex::complex;
     pub use chainrules_broadcast::{
         broadcast, broadcast_dual, broadcast_scan, broadcast_sum, broadcast_tracked, if_else,
@@ -59,12 +61,13 @@ pub mod prelude {
     };
     pub use chainrules_core::num_complex::Complex;
     pub use chainrules_core::{
-        Differentiable, Dual, Error, Real, Tangent, bundle, frule, ignore_derivatives, rrule,
+        Differentiable, Dual, Error, Real, Tangent, bundle, custom_gradient, frule, hook,
+        ignore_derivatives, rrule,
     };
     #[cfg(feature = "linalg")]
     pub use chainrules_linalg::{
         Diagonal, LowerTriangular, Matmul, Symmetric, UpperTriangular, cholesky, cholesky_solve,
-        det, dot, inv, logabsdet, outer, solve, trace,
+        det, dot, implicit_fixed_point, implicit_root, inv, logabsdet, outer, solve, trace,
     };
     #[cfg(feature = "distributions")]
     pub use distributions::*;

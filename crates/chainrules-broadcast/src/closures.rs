@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use chainrules_core::engine::pool;
-use chainrules_core::engine::{Level, assembled};
+use chainrules_core::engine::{Level, Perturbing, assembled};
 use chainrules_core::*;
 
 use crate::linearization::Linearize;
@@ -54,6 +54,7 @@ pub fn broadcast_dual<Args: OnHost<N>, const N: usize>(
 where
     (): Arity<N>,
 {
+    let _perturbing = Perturbing::shared::<Perturbed<Args, N>>();
     arguments.map_elements(OnDuals(f))
 }
 

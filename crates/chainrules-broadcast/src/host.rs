@@ -84,7 +84,7 @@ pub fn on_scalars<S: Real, const N: usize>(f: impl Linearize<S::Inner, N>, argum
         (x[i], wanted[i]) = (arguments[i].unlift(), !arguments[i].is_lifted());
     }
     let (y, partials) = f.at(x, wanted);
-    <S as Level>::linearized(y, partials, arguments)
+    <S as Level>::linearized(y, partials, S::watched(f.name(), y, arguments))
 }
 
 macro_rules! on_host {

@@ -2,9 +2,11 @@
 
 use std::marker::PhantomData;
 
-use chainrules_core::engine::{Single, retype_slice, retype_slice_mut};
+use chainrules_core::engine::{
+    Packed, Single, is_packed_dual, retype, retype_slice, retype_slice_mut,
+};
 use chainrules_core::num_traits::Zero;
-use chainrules_core::{__unrolled as unrolled, Primitive, Real};
+use chainrules_core::{__unrolled as unrolled, Dual, Real};
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 
 use crate::formula::{Formula, Partial};
@@ -32,22 +34,36 @@ pub(crate) type Sums<T, const N: usize> = (T, [T; N]);
 impl<T: Real, const N: usize> Pass<'_, T, N> {
     #[inline(always)]
     pub(crate) fn run<P: Plan<N>, F: Formula<N>>(mut self, formula: F) -> Sums<T, N> {
-        if const { T::DEPTH == 0 } && self.len > 0 {
-            let kernel = Vectorised {
-                pass: self.of_floats(),
-                formula,
-                plan: PhantomData::<P>,
-            };
-            if let Some(sums) = dispatch(kernel) {
-                return lifted(sums);
-            }
+        let sums = if const { T::DEPTH == 0 } {
+            self.in_lanes::<T::Base, P, F>(formula)
+        } else if const { is_packed_dual::<T>() } {
+            self.in_lanes::<Dual<f64>, P, F>(formula)
+        } else {
+            None
+        };
+        if let Some(sums) = sums {
+            return sums;
         }
         self.one_by_one::<P, F>(formula, |_, first| first, |_, _| ())
     }
 
-    /// The same pass, where `T` is known to be a plain float.
+    /// `E` is `T`.
     #[inline(always)]
-    pub(crate) fn of_floats(&mut self) -> Pass<'_, T::Base, N> {
+    fn in_lanes<E: Packed, P: Plan<N>, F: Formula<N>>(&mut self, formula: F) -> Option<Sums<T, N>> {
+        if self.len == 0 {
+            return None;
+        }
+        let kernel = Vectorised {
+            pass: self.retyped::<E>(),
+            formula,
+            plan: PhantomData::<P>,
+        };
+        dispatch(kernel).map(retype)
+    }
+
+    /// The same pass, where `T` is known to be `E`.
+    #[inline(always)]
+    pub(crate) fn retyped<E: Real>(&mut self) -> Pass<'_, E, N> {
         let mut pass = Pass {
             len: self.len,
             arguments: [&[]; N],
@@ -110,13 +126,6 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
     }
 }
 
-#[inline(always)]
-pub(crate) fn lifted<T: Real, const N: usize>((value, partials): Sums<f64, N>) -> Sums<T, N> {
-    let mut sums = (T::from_constant(value), [T::zero(); N]);
-    unrolled!(i < N => { sums.1[i] = T::from_constant(partials[i]); });
-    sums
-}
-
 const fn is_hoisted<P: Plan<N>, F: Formula<N>, const N: usize>() -> bool {
     let mut i = 0;
     while i < N && (P::SCALARS[i] || !F::SHARED_READS[i]) {
@@ -131,11 +140,9 @@ struct Vectorised<'a, E, F, P, const N: usize> {
     plan: PhantomData<P>,
 }
 
-impl<E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
-    for Vectorised<'_, E, F, P, N>
-{
-    /// `None` if a partial is NaN.
-    type Output = Option<Sums<f64, N>>;
+impl<E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Vectorised<'_, E, F, P, N> {
+    /// `None` if a derivative is NaN.
+    type Output = Option<Sums<E, N>>;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
@@ -150,28 +157,26 @@ impl<E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
 }
 
 /// A pass in SIMD lanes, one register at a time.
-pub(crate) struct Stepper<'a, S: Simd, E, F: Formula<N>, P, const N: usize> {
+pub(crate) struct Stepper<'a, S: Simd, E: Packed, F: Formula<N>, P, const N: usize> {
     simd: S,
     pass: Pass<'a, E, N>,
     formula: F,
     plan: PhantomData<P>,
-    scalars: [Lanes<S>; N],
-    hoisted: Option<F::Shared<Lanes<S>>>,
-    total: Lanes<S>,
+    scalars: [E::Lanes<S>; N],
+    hoisted: Option<F::Shared<E::Lanes<S>>>,
+    total: E::Lanes<S>,
     /// For a stored partial the total only serves to notice a NaN.
-    totals: [Lanes<S>; N],
+    totals: [E::Lanes<S>; N],
 }
 
-impl<'a, S: Simd, E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize>
-    Stepper<'a, S, E, F, P, N>
-{
+impl<'a, S: Simd, E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Stepper<'a, S, E, F, P, N> {
     #[inline(always)]
     pub(crate) fn new(simd: S, mut pass: Pass<'a, E, N>, formula: F) -> Self {
-        let zero = Lanes::splat(simd, 0.0);
+        let zero = E::splat(simd, E::zero());
         let mut scalars = [zero; N];
         unrolled!(i < N => {
             if P::SCALARS[i] {
-                scalars[i] = Lanes::splat(simd, pass.arguments[i][0].into());
+                scalars[i] = E::splat(simd, pass.arguments[i][0]);
             } else {
                 // Equal lengths let the compiler merge the bounds checks.
                 pass.arguments[i] = &pass.arguments[i][..pass.len];
@@ -198,7 +203,7 @@ impl<'a, S: Simd, E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize>
     /// Evaluates the elements from `start` on, with `shift` added to the first argument, and returns
     /// that argument's partial.
     #[inline(always)]
-    pub(crate) fn step(&mut self, start: usize, shift: Option<Lanes<S>>) -> Lanes<S> {
+    pub(crate) fn step(&mut self, start: usize, shift: Option<E::Lanes<S>>) -> E::Lanes<S> {
         let Self {
             simd,
             pass,
@@ -209,7 +214,7 @@ impl<'a, S: Simd, E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize>
         let (mut x, left) = (self.scalars, pass.len - start);
         unrolled!(i < N => {
             if !P::SCALARS[i] {
-                x[i] = Lanes::load(*simd, pass.arguments[i], start);
+                x[i] = E::load(*simd, pass.arguments[i], start);
             }
         });
         if let Some(shift) = shift {
@@ -221,35 +226,39 @@ impl<'a, S: Simd, E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize>
         };
         let (y, slopes) = formula.evaluate(x, shared);
         if P::SUMMED {
-            self.total = self.total + y.first(left);
+            self.total = self.total + E::first::<S>(y, left);
         } else {
-            y.store(pass.values, start);
+            E::store::<S>(y, pass.values, start);
+            if const { E::DEPTH > 0 } {
+                self.total = self.total + E::magnitudes::<S>(y);
+            }
         }
         unrolled!(i < N => {
             if pass.wanted[i] && (P::SUMMED || !matches!(formula.partial(i), Partial::Constant(_))) {
                 if P::SUMMED && P::SCALARS[i] {
-                    totals[i] = totals[i] + slopes[i].first(left);
+                    totals[i] = totals[i] + E::first::<S>(slopes[i], left);
                 } else {
-                    totals[i] = totals[i] + slopes[i].abs();
-                    slopes[i].store(&mut *pass.partials[i], start);
+                    totals[i] = totals[i] + E::magnitudes::<S>(slopes[i]);
+                    E::store::<S>(slopes[i], &mut *pass.partials[i], start);
                 }
             }
         });
-        slopes[0].first(left)
+        E::first::<S>(slopes[0], left)
     }
 
-    /// `None` if a partial is NaN.
+    /// `None` if a derivative is NaN.
     #[inline(always)]
-    pub(crate) fn finish(self) -> Option<Sums<f64, N>> {
-        let mut sums = [0.0; N];
+    pub(crate) fn finish(self) -> Option<Sums<E, N>> {
+        let (total, mut sums) = (E::total::<S>(self.total), [E::zero(); N]);
         unrolled!(i < N => {
             if self.pass.wanted[i] {
-                sums[i] = self.totals[i].sum();
-            }
-            if sums[i].is_nan() {
-                return None;
+                let sum = E::total::<S>(self.totals[i]);
+                if E::has_nan(sum) {
+                    return None;
+                }
+                sums[i] = E::narrow(sum);
             }
         });
-        Some((self.total.sum(), sums))
+        (E::DEPTH == 0 || !E::has_nan(total)).then_some((E::narrow(total), sums))
     }
 }

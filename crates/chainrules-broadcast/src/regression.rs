@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 
 use chainrules_core::engine::elements::{Elements, strong_scale, write_elements};
 use chainrules_core::engine::pool::Buffer;
-use chainrules_core::engine::{Extent, retype_slice, retype_slice_mut};
+use chainrules_core::engine::{
+    Extent, Packed, is_packed_dual, retype, retype_slice, retype_slice_mut,
+};
 use chainrules_core::*;
 use chainrules_math::slices::Factor;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
@@ -12,7 +14,7 @@ use ndarray::{Array1, Dimension, Ix1};
 
 use crate::design::{DesignMatrix, PANEL};
 use crate::formula::Formula;
-use crate::kernel::{Pass, Plan, Stepper, Sums, lifted};
+use crate::kernel::{Pass, Plan, Stepper, Sums};
 use crate::linearization::Flat;
 use crate::rules::Planned;
 use crate::shape::flatten;
@@ -36,18 +38,15 @@ impl<F, E: Primitive> Regression<'_, F, E> {
     {
         const { assert!(!F::SHARED_READS[0], "the predictor differs per row") };
         let Self(formula, x) = self;
-        if const { T::DEPTH == 0 } && pass.len > 0 {
-            let kernel = Panels {
-                pass: pass.of_floats(),
-                formula,
-                plan: PhantomData::<P>,
-                x,
-                b: retype_slice(b),
-                db: retype_slice_mut(db),
-            };
-            if let Some(sums) = dispatch(kernel) {
-                return lifted(sums);
-            }
+        let sums = if const { T::DEPTH == 0 } {
+            self.in_lanes::<E, P, T, N>(&mut pass, b, db)
+        } else if const { is_packed_dual::<T>() } {
+            self.in_lanes::<Dual<f64>, P, T, N>(&mut pass, b, db)
+        } else {
+            None
+        };
+        if let Some(sums) = sums {
+            return sums;
         }
         let mut sums = Buffer::filled(b.len(), T::zero().widen());
         let predict =
@@ -62,20 +61,47 @@ impl<F, E: Primitive> Regression<'_, F, E> {
             .for_each(|(db, &sum)| *db = T::narrow(sum));
         totals
     }
+
+    /// `U` is `T`.
+    #[inline(always)]
+    fn in_lanes<U: Packed, P: Plan<N>, T: Real, const N: usize>(
+        self,
+        pass: &mut Pass<T, N>,
+        b: &[T],
+        db: &mut [T],
+    ) -> Option<Sums<T, N>>
+    where
+        F: Formula<N>,
+    {
+        if pass.len == 0 {
+            return None;
+        }
+        let kernel = Panels {
+            pass: pass.retyped::<U>(),
+            formula: self.0,
+            plan: PhantomData::<P>,
+            x: self.1,
+            b: retype_slice(b),
+            db: retype_slice_mut(db),
+        };
+        dispatch(kernel).map(retype)
+    }
 }
 
-struct Panels<'a, E, F, P, const N: usize> {
+struct Panels<'a, E, X, F, P, const N: usize> {
     pass: Pass<'a, E, N>,
     formula: F,
     plan: PhantomData<P>,
-    x: &'a DesignMatrix<E>,
+    x: &'a DesignMatrix<X>,
     b: &'a [E],
     db: &'a mut [E],
 }
 
-impl<E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Panels<'_, E, F, P, N> {
-    /// `None` if a partial is NaN.
-    type Output = Option<Sums<f64, N>>;
+impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
+    for Panels<'_, E, X, F, P, N>
+{
+    /// `None` if a derivative is NaN.
+    type Output = Option<Sums<E, N>>;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
@@ -88,7 +114,7 @@ impl<E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Panels<
             db,
             ..
         } = self;
-        let (rows, width, zero) = (pass.len, Lanes::<S>::WIDTH, Lanes::splat(simd, 0.0));
+        let (rows, width, zero) = (pass.len, Lanes::<S>::WIDTH, E::splat(simd, E::zero()));
         let mut stepper = Stepper::<S, E, F, P, N>::new(simd, pass, formula);
         let mut sums = Buffer::filled(b.len(), zero);
         let sums = &mut sums[..b.len()];
@@ -104,12 +130,18 @@ impl<E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Panels<
                 previous % PANEL / group * group,
             );
             for j in 0..b.len() {
-                let (weight, mut sum): (f64, _) = (b[j].into(), sums[j]);
+                let (weight, mut sum) = (E::splat(simd, b[j]), sums[j]);
                 for k in 0..REGISTERS {
-                    predictors[k] = Lanes::load_whole(simd, &ahead[j].0[offset + k * width..])
-                        .mul_add(weight, predictors[k]);
-                    sum = Lanes::load_whole(simd, &behind[j].0[earlier + k * width..])
-                        .mul_add(slopes[k], sum);
+                    predictors[k] = E::scale_add(
+                        Lanes::load_whole(simd, &ahead[j].0[offset + k * width..]),
+                        weight,
+                        predictors[k],
+                    );
+                    sum = E::scale_add(
+                        Lanes::load_whole(simd, &behind[j].0[earlier + k * width..]),
+                        slopes[k],
+                        sum,
+                    );
                 }
                 sums[j] = sum;
             }
@@ -124,10 +156,11 @@ impl<E: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Panels<
             previous = current;
         }
         for (db, sum) in db.iter_mut().zip(sums.iter()) {
-            *db = E::nearest(sum.sum());
-            if db.is_nan() {
+            let sum = E::total::<S>(*sum);
+            if E::has_nan(sum) {
                 return None;
             }
+            *db = E::narrow(sum);
         }
         stepper.finish()
     }

@@ -35,6 +35,7 @@
 //! | --- | --- |
 //! | write a rule | [`Rule1`], [`Input`], [`Sink`], [`apply`] |
 //! | write a scalar rule, or a function with no derivative | [`scalar_rule!`], [`non_differentiable!`] |
+//! | give one call a gradient in place | [`custom_gradient`], [`hook`] |
 //! | call a rule with no engine | [`rrule`], [`frule`] |
 //! | differentiate a closure from inside a rule | [`RuleConfig`] |
 //! | differentiate with respect to a struct | [`Differentiable`], [`Tangent`] |
@@ -59,6 +60,7 @@ pub use rule::argument::{Argument, Arguments, ByRef, Promoted, detach, ignore_de
 pub use rule::bundle::{Bundle, Members, bundle, unbundle};
 pub use rule::config::{EngineConfig, RuleConfig};
 pub use rule::convert::{Term, from_scalars, to_double, to_scalars, to_single};
+pub use rule::custom::{CustomGradient, Hook, custom_gradient, hook};
 pub use rule::direct::{Primals, Pullback, Rule, frule, rrule};
 pub use rule::input::{Input, Kept};
 pub use rule::sink::{Cotangent, Sink};

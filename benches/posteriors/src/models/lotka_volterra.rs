@@ -34,29 +34,33 @@ impl Model for LotkaVolterra {
         report("z0", z0);
         report("sigma", sigma);
 
-        let (h, slope) = (f64::from(self.steps).recip(), |u: Var<f64>, v: Var<f64>| {
-            ((alpha - beta * v) * u, (delta * u - gamma) * v)
-        });
-        let (mut u, mut v) = (z0.at(0), z0.at(1));
-        let mut z = vec![u, v];
-        for _ in 1..self.y.nrows() {
-            for _ in 0..self.steps {
-                let k1 = slope(u, v);
-                let k2 = slope(u + h / 2.0 * k1.0, v + h / 2.0 * k1.1);
-                let k3 = slope(u + h / 2.0 * k2.0, v + h / 2.0 * k2.1);
-                let k4 = slope(u + h * k3.0, v + h * k3.1);
-                u += h / 6.0 * (k1.0 + 2.0 * (k2.0 + k3.0) + k4.0);
-                v += h / 6.0 * (k1.1 + 2.0 * (k2.1 + k3.1) + k4.1);
-            }
-            z.extend([u, v]);
-        }
+        let h = f64::from(self.steps).recip();
+        let z = scan(
+            [z0.at(0), z0.at(1)],
+            [alpha, beta, gamma, delta],
+            1..self.y.nrows(),
+            |[mut u, mut v], [alpha, beta, gamma, delta], _| {
+                let slope = |u: Dual<f64, 6>, v: Dual<f64, 6>| {
+                    ((alpha - beta * v) * u, (delta * u - gamma) * v)
+                };
+                for _ in 0..self.steps {
+                    let k1 = slope(u, v);
+                    let k2 = slope(u + h / 2.0 * k1.0, v + h / 2.0 * k1.1);
+                    let k3 = slope(u + h / 2.0 * k2.0, v + h / 2.0 * k2.1);
+                    let k4 = slope(u + h * k3.0, v + h * k3.1);
+                    u += h / 6.0 * (k1.0 + 2.0 * (k2.0 + k3.0) + k4.0);
+                    v += h / 6.0 * (k1.1 + 2.0 * (k2.1 + k3.1) + k4.1);
+                }
+                [u, v]
+            },
+        );
+
         Ok(
             Normal::new(&[1.0, 0.05, 1.0, 0.05], &[0.5, 0.05, 0.5, 0.05])?
                 .loglikelihood(&[alpha, beta, gamma, delta])
                 + LogNormal::new(LN_10, 1.0)?.loglikelihood(z0)
                 + LogNormal::new(-1.0, 1.0)?.loglikelihood(sigma)
-                + LogNormal::new(Var::from_iter(z).reshape(self.y.dim()).ln(), sigma)?
-                    .loglikelihood(&self.y)
+                + LogNormal::new(z.ln(), sigma)?.loglikelihood(&self.y)
                 + p.log_jacobian(),
         )
     }

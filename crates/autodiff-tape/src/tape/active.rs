@@ -136,7 +136,8 @@ pub(crate) fn foreign(id: Id) -> ! {
     if is_recording(id) {
         panic!(
             "this `Var` belongs to another tape, that of an enclosing differentiation: differentiate the inner \
-             function at a tracked point, and lift the outer value with `Var::constant`"
+             function at a tracked point, and lift the outer value with `Var::constant`; or, in a checkpointed step, \
+             pass it as a parameter"
         );
     }
     panic!(
@@ -145,14 +146,18 @@ pub(crate) fn foreign(id: Id) -> ! {
 }
 
 /// A tape that goes back to this thread's spares when it is dropped.
-pub(crate) struct Owned<W: Real>(Rc<Tape<W>>);
+pub(crate) struct Owned<W: Real> {
+    tape: Rc<Tape<W>>,
+    /// Whether its end is the end of a gradient, after which unused buffers are freed.
+    trims: bool,
+}
 
 impl<W: Real> Deref for Owned<W> {
     type Target = Tape<W>;
 
     #[inline]
     fn deref(&self) -> &Tape<W> {
-        &self.0
+        &self.tape
     }
 }
 
@@ -163,14 +168,24 @@ impl<W: Real> Owned<W> {
             let position = spare.iter().rposition(|tape| tape.is::<Tape<W>>())?;
             spare.swap_remove(position).downcast().ok()
         });
-        Self(spare.ok().flatten().unwrap_or_else(|| Rc::new(Tape::new())))
+        Self {
+            tape: spare.ok().flatten().unwrap_or_else(|| Rc::new(Tape::new())),
+            trims: true,
+        }
+    }
+
+    /// A tape for a part of a larger gradient.
+    pub(crate) fn aside() -> Self {
+        let mut owned = Self::new();
+        owned.trims = false;
+        owned
     }
 
     /// Records until the guard is dropped. Guards must be dropped in reverse order.
     #[inline]
     #[track_caller]
     pub(crate) fn record(&self) -> Recording<'_, W> {
-        Recording::start(&self.0)
+        Recording::start(&self.tape)
     }
 }
 
@@ -178,15 +193,15 @@ impl<W: Real> Drop for Owned<W> {
     fn drop(&mut self) {
         /// Enough for any nest of calls; tapes held by many pullbacks at once are not all kept.
         const MOST_SPARES: usize = 8;
-        self.0.clear();
+        self.tape.clear();
         let _ = SPARE.try_with(|spare| {
             let mut spare = spare.borrow_mut();
             if spare.len() == MOST_SPARES {
                 spare.remove(0);
             }
-            spare.push(self.0.clone());
+            spare.push(self.tape.clone());
         });
-        if DEPTH.get() == 0 {
+        if self.trims && DEPTH.get() == 0 {
             pool::trim();
         }
     }

@@ -15,6 +15,7 @@ use crate::tape::active::{self, Id};
 use crate::tape::compound::Compound;
 use crate::tape::segment::{Segment, captures_so_far};
 use crate::tape::{NOWHERE, Node, Slot, Tape};
+use crate::watch::{self, Operation};
 
 /// Where the cotangent of a tracked value goes.
 pub struct Link<K: Form, T: Real> {
@@ -158,6 +159,20 @@ impl<T: Real> Level for Var<T> {
     }
 
     #[inline(always)]
+    fn watched<const N: usize>(
+        function: &'static str,
+        value: T,
+        arguments: [Self; N],
+    ) -> [Self; N] {
+        if const { watch::IS_BUILT } && watch::is_on() {
+            let operation = Operation::here(function);
+            operation.gave_value::<Point, T>(&value);
+            return arguments.map(|x| probed(x, operation));
+        }
+        arguments
+    }
+
+    #[inline(always)]
     fn linearized<const N: usize>(value: T, partials: [T; N], arguments: [Self; N]) -> Self {
         let (mut id, mut factor) = (Id::CONSTANT, T::zero());
         __unrolled!(i < N => {
@@ -175,6 +190,25 @@ impl<T: Real> Level for Var<T> {
         });
         Self::scalar(value, factor, id)
     }
+}
+
+/// `x` with a slot of its own, at which the cotangent from `operation` can be seen.
+fn probed<T: Real>(x: Var<T>, operation: Operation) -> Var<T> {
+    let Some(mut link) = x.split_operand().link else {
+        return x;
+    };
+    let tape = active::tape_of(x.id);
+    link.bind(&tape);
+    Var::record(&tape, x.value, link.slot, move |&dx: &T, tape| {
+        operation.start_pulling();
+        watch::gave_cotangent::<Point, T>(&dx);
+        link.add_cotangent(tape, dx);
+    })
+}
+
+/// Marks the block before it as that of `operation`.
+fn announce<W: Real>(tape: &Tape<W>, operation: Operation) {
+    tape.push_block(0, Slot::MAX, None, move |_| operation.start_pulling());
 }
 
 #[inline(always)]
@@ -378,6 +412,9 @@ impl<T: Real> Reverse for Var<T> {
 
     #[inline(always)]
     fn put<K: Form>(tape: &Self::Sweep, link: &Link<K, T>, cotangent: K::Of<T>) {
+        if const { watch::IS_BUILT } && watch::is_on() {
+            watch::gave_cotangent::<K, T>(&cotangent);
+        }
         link.add_cotangent(tape, cotangent);
     }
 }
@@ -388,12 +425,18 @@ pub struct Pending {
     argument: Id,
     first_input: Slot,
     captures_before: u64,
+    rule: &'static str,
 }
 
 impl<T: Real> Recorder<Var<T>> for Pending {
     #[inline]
-    fn begin() -> Self {
+    fn begin<R>() -> Self {
         Self {
+            rule: if const { watch::IS_BUILT } {
+                std::any::type_name::<R>()
+            } else {
+                ""
+            },
             argument: Id::CONSTANT,
             first_input: Slot::MAX,
             captures_before: captures_so_far(),
@@ -420,9 +463,19 @@ impl<T: Real> Recorder<Var<T>> for Pending {
             Id::CONSTANT => active::innermost(),
             argument => Some(active::tape_of(argument)),
         };
-        retype::<Var<K::Of<T>>, _>(match tape {
-            None => Var::constant_of(value),
-            Some(tape) => Var::record(&tape, value, self.first_input, pullback),
-        })
+        let operation = (watch::IS_BUILT && watch::is_on()).then_some(Operation::here(self.rule));
+        if const { watch::IS_BUILT }
+            && let Some(operation) = operation
+        {
+            operation.gave_value::<K, T>(&value);
+        }
+        let Some(tape) = tape else {
+            return retype(Var::<K::Of<T>>::constant_of(value));
+        };
+        let result = Var::<K::Of<T>>::record(&tape, value, self.first_input, pullback);
+        if let Some(operation) = operation {
+            announce(&tape, operation);
+        }
+        retype(result)
     }
 }

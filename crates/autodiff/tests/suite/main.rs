@@ -2,16 +2,22 @@
 
 mod arrays;
 mod complex;
+mod custom;
+mod debugging;
 mod failures;
 mod higher_order_rules;
 mod inputs;
+mod jacobians;
 mod layouts;
+mod loops;
 mod matrices;
 mod nesting;
 #[cfg(feature = "nuts")]
 mod nuts;
 #[cfg(feature = "argmin")]
 mod optimize;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod programs;
 mod scale;
 mod zeros;

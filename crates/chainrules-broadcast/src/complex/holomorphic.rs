@@ -23,8 +23,8 @@ pub trait Holomorphic<const N: usize>: Copy + 'static {
 /// `rule` at `z`, with the derivatives of every level. num-complex's own functions take shortcuts on the
 /// axes, which would lose those.
 #[inline]
-pub(crate) fn at<T: Real, const N: usize>(
-    rule: impl Holomorphic<N>,
+pub(crate) fn at<T: Real, R: Holomorphic<N>, const N: usize>(
+    rule: R,
     z: [Complex<T>; N],
 ) -> Complex<T> {
     if const { T::DEPTH == 0 } {
@@ -36,6 +36,10 @@ pub(crate) fn at<T: Real, const N: usize>(
     let (value, one) = (at(rule, inner), <T as Level>::Inner::one());
     let mut y = Complex::new(T::lift(value.re), T::lift(value.im));
     for (z, slope) in z.into_iter().zip(rule.slopes(inner, value)) {
+        let z = Complex::new(
+            T::watched(R::FUNCTION, value.re, [z.re])[0],
+            T::watched(R::FUNCTION, value.im, [z.im])[0],
+        );
         y.re = T::linearized(value.re, [one, slope.re, -slope.im], [y.re, z.re, z.im]);
         y.im = T::linearized(value.im, [one, slope.im, slope.re], [y.im, z.re, z.im]);
     }

@@ -29,6 +29,17 @@ pub trait Level: super::Plain + Copy + 'static {
     /// The inverse of `widen`, rounded.
     fn narrow(wide: Self::Wide) -> Self;
 
+    /// The arguments of a scalar function, after an engine that looks for NaN has seen the call.
+    #[inline(always)]
+    #[track_caller]
+    fn watched<const N: usize>(
+        _function: &'static str,
+        _value: Self::Inner,
+        arguments: [Self; N],
+    ) -> [Self; N] {
+        arguments
+    }
+
     /// The result of a scalar function of `arguments` that has this value and these partials.
     #[track_caller]
     fn linearized<const N: usize>(
@@ -172,8 +183,8 @@ pub trait Reverse: Real {
 
 /// One call on its way to the tape.
 pub trait Recorder<S: Reverse> {
-    /// Called before the rule runs.
-    fn begin() -> Self;
+    /// Called before the rule `R` runs.
+    fn begin<R>() -> Self;
 
     /// Called for each tracked argument.
     #[track_caller]

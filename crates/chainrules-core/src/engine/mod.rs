@@ -3,20 +3,24 @@
 pub mod elements;
 mod held;
 mod hooks;
+mod perturbing;
 pub mod pool;
 mod retype;
 
 use std::borrow::Borrow;
 
+pub use crate::rule::unit;
+pub use crate::scalar::packed::{Packed, is_packed_dual};
 pub use held::{Held, Operand};
 pub use hooks::{
     Call, Engine, Field, Forward, HasField, Level, Recorder, Reverse, index_out_of_bounds,
 };
+pub use perturbing::Perturbing;
 pub use retype::{is, retype, retype_slice, retype_slice_mut};
 
 pub use crate::rule::argument::{KnownReal, Lifted, dim_of, len_of, operand_of, promote_scalar};
 pub use crate::rule::bundle::{Tupled, part};
-pub use crate::rule::convert::{assembled, scalars_of};
+pub use crate::rule::convert::{assembled, into_scalars, scalars_of};
 pub use crate::rule::direct::Tuple;
 pub use crate::rule::input::Share;
 pub use crate::rule::sink::Failure;

@@ -231,6 +231,13 @@ impl<T: Copy + 'static> Buffer<T> {
     }
 }
 
+impl<T: Copy + 'static> From<Vec<T>> for Buffer<T> {
+    #[inline]
+    fn from(elements: Vec<T>) -> Self {
+        Self(elements)
+    }
+}
+
 impl<T: Copy + 'static> Deref for Buffer<T> {
     type Target = [T];
 

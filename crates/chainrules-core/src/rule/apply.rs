@@ -93,7 +93,7 @@ macro_rules! engine_calls {
                 S: Reverse,
             {
                 let (rule, $($a),*) = self;
-                let mut recorder = S::Recorder::begin();
+                let mut recorder = S::Recorder::begin::<R>();
                 $(let Operand { value: $a, link: mut $da } = $a;)*
                 $(if let Some(link) = &mut $da {
                     recorder.depend_on::<$K>(link);

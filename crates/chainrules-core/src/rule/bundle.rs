@@ -226,7 +226,7 @@ impl<K: Form, S: Real> Call<S> for Listed<'_, K, S> {
     where
         S: Reverse,
     {
-        let (mut recorder, values) = (S::Recorder::begin(), self.values());
+        let (mut recorder, values) = (S::Recorder::begin::<Self>(), self.values());
         let mut links: Vec<_> = self.0.into_iter().map(|member| member.link).collect();
         for link in links.iter_mut().flatten() {
             recorder.depend_on::<K>(link);

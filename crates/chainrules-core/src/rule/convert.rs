@@ -29,6 +29,15 @@ pub fn scalars_of<A: Argument, S: Real>(x: &A) -> Held<'_, A::Form, S> {
     }
 }
 
+/// [`to_scalars`], with no copy where `x` is such a plain value already.
+#[track_caller]
+pub fn into_scalars<A: Argument + 'static>(x: A) -> Of<A::Form, A::Scalar> {
+    match is::<A, Of<A::Form, A::Scalar>>() {
+        true => retype(x),
+        false => to_scalars(x),
+    }
+}
+
 /// [`from_scalars`], with no copy where the engine's values are plain.
 #[track_caller]
 pub fn assembled<K: Form, S: Real>(scalars: Of<K, S>) -> At<K, S> {

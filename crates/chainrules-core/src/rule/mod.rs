@@ -5,6 +5,7 @@ pub(crate) mod argument;
 pub(crate) mod bundle;
 pub(crate) mod config;
 pub(crate) mod convert;
+pub(crate) mod custom;
 pub(crate) mod direct;
 pub(crate) mod input;
 pub(crate) mod sink;
@@ -15,7 +16,7 @@ use num_traits::{One, Zero};
 use crate::{Differentiable, Tangent, tangent};
 
 /// The tangent in the shape of `like` that is 1 in scalar `index` and 0 elsewhere.
-pub(crate) fn unit<V: Differentiable>(like: &V, index: usize) -> Tangent<V> {
+pub fn unit<V: Differentiable>(like: &V, index: usize) -> Tangent<V> {
     let mut position = 0..;
     tangent::map(like, |_| {
         if position.next() == Some(index) {

@@ -9,6 +9,7 @@ use crate::engine::{
 };
 use crate::rule::argument::scalar_argument;
 use crate::rule::config::pullback_from_columns;
+use crate::scalar::rule::linearize;
 use crate::{
     Argument, At, Differentiable, Form, Of, Primitive, Pullback, Real, functions, tangent,
 };
@@ -112,17 +113,48 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
         Self::new(T::narrow(wide.value), wide.tangents.map(T::narrow))
     }
 
-    #[inline]
+    #[inline(always)]
     fn linearized<const M: usize>(value: T, partials: [T; M], arguments: [Self; M]) -> Self {
-        let mut tangents = arguments[0].tangents;
-        for direction in 0..N {
-            tangents[direction] = partials[0].strong_mul(tangents[direction]);
-            for i in 1..M {
-                tangents[direction] += partials[i].strong_mul(arguments[i].tangents[direction]);
-            }
+        #[cold]
+        #[inline(never)]
+        fn with_zeros<T: Real, const N: usize, const M: usize>(
+            partials: [T; M],
+            arguments: [Dual<T, N>; M],
+        ) -> [T; N] {
+            combine(partials, arguments, T::strong_mul)
         }
-        Self { value, tangents }
+
+        if const { T::DEPTH > 0 || N == 1 } {
+            return Self::new(value, combine(partials, arguments, T::strong_mul));
+        }
+        // One test per partial, in place of one per product, leaves the directions to the vectoriser.
+        let mut is_ordinary = true;
+        for i in 0..M {
+            let magnitude = Into::<f64>::into(partials[i].detach()).to_bits() << 1;
+            is_ordinary &= magnitude.wrapping_sub(1) < (f64::INFINITY.to_bits() << 1) - 1;
+        }
+        match is_ordinary {
+            true => Self::new(value, combine(partials, arguments, <T as Mul>::mul)),
+            false => Self::new(value, with_zeros(partials, arguments)),
+        }
     }
+}
+
+/// The chain rule in each direction.
+#[inline(always)]
+fn combine<T: Real, const N: usize, const M: usize>(
+    partials: [T; M],
+    arguments: [Dual<T, N>; M],
+    times: impl Fn(T, T) -> T,
+) -> [T; N] {
+    let mut tangents = arguments[0].tangents;
+    for direction in 0..N {
+        tangents[direction] = times(partials[0], tangents[direction]);
+        for i in 1..M {
+            tangents[direction] += times(partials[i], arguments[i].tangents[direction]);
+        }
+    }
+    tangents
 }
 
 impl<T: Real, const N: usize> Engine<Self> for Dual<T, N> {
@@ -264,7 +296,8 @@ macro_rules! operators {
 
             #[inline]
             fn $op(self, other: P) -> Self {
-                self.$op(promote_scalar::<P, Self>(other))
+                let (y, [slope, _]) = linearize(functions::$Op, [self.value, promote_scalar::<P, T>(other)]);
+                Self::linearized(y, [slope], [self])
             }
         }
 
@@ -273,7 +306,8 @@ macro_rules! operators {
 
             #[inline]
             fn $op(self, other: Dual<T, N>) -> Dual<T, N> {
-                Dual::<T, N>::from_constant(self).$op(other)
+                let (y, [_, slope]) = linearize(functions::$Op, [T::from_constant(self), other.value]);
+                Dual::linearized(y, [slope], [other])
             }
         }
 

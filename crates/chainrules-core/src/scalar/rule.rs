@@ -43,18 +43,21 @@ pub trait ScalarRule<const N: usize>: Copy + 'static {
 /// `rule` at `x`, with the derivatives of every level.
 #[inline(always)]
 #[track_caller]
-pub fn apply_scalar_rule<T: Real, const N: usize>(rule: impl ScalarRule<N>, x: [T; N]) -> T {
+pub fn apply_scalar_rule<T: Real, R: ScalarRule<N>, const N: usize>(rule: R, x: [T; N]) -> T {
     if const { T::DEPTH == 0 } {
         T::from_constant(rule.value(map(x, |x| x.detach().into())))
     } else {
         let (y, partials) = linearize(rule, map(x, T::unlift));
-        T::linearized(y, partials, x)
+        T::linearized(y, partials, T::watched(R::NAME, y, x))
     }
 }
 
 #[inline(always)]
 #[track_caller]
-fn linearize<T: Real, const N: usize>(rule: impl ScalarRule<N>, x: [T; N]) -> (T, [T; N]) {
+pub(crate) fn linearize<T: Real, const N: usize>(
+    rule: impl ScalarRule<N>,
+    x: [T; N],
+) -> (T, [T; N]) {
     let y = apply_scalar_rule(rule, x);
     (
         y,

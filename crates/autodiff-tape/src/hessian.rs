@@ -1,0 +1,117 @@
+//! Second derivatives, as gradients over dual numbers.
+
+use chainrules_core::engine::{Perturbing, unit};
+use chainrules_core::{Differentiable, Dual, Error, Tangent, tangent};
+use ndarray::{Array2, aview1};
+
+use crate::forward::perturbed;
+use crate::gradient::or_panic;
+use crate::{Var, try_gradient};
+
+/// The scalar at which a Hessian's function is recorded.
+type Perturbed<X> = Dual<<X as Differentiable>::Scalar>;
+
+/// What that function gets.
+type Point<X> = Var<<X as Differentiable>::With<Perturbed<X>>>;
+
+/// The product of the Hessian of `f` at `x` with `direction`, without forming the Hessian.
+///
+/// It is one gradient over dual numbers, so a function that `f` calls must be generic over
+/// [`Real`](chainrules_core::Real).
+///
+/// ```
+/// use ndarray::array;
+///
+/// let product = autodiff_tape::hvp(|x| x.powi(3).sum(), &array![1.0, 2.0], &array![1.0, -1.0]);
+/// assert_eq!(product, array![6.0, -12.0]);
+/// ```
+///
+/// # Panics
+/// As [`gradient`](crate::gradient()) and [`pushforward`](crate::pushforward) do.
+#[track_caller]
+pub fn hvp<X: Differentiable>(
+    f: impl FnOnce(Point<X>) -> Var<Perturbed<X>>,
+    x: &X,
+    direction: &Tangent<X>,
+) -> Tangent<X> {
+    or_panic(try_hvp(|x| Ok(f(x)), x, direction))
+}
+
+/// [`hvp`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`, or [`Error::NotImplemented`].
+#[track_caller]
+pub fn try_hvp<X: Differentiable>(
+    f: impl FnOnce(Point<X>) -> Result<Var<Perturbed<X>>, Error>,
+    x: &X,
+    direction: &Tangent<X>,
+) -> Result<Tangent<X>, Error> {
+    let _perturbing = Perturbing::alone::<Perturbed<X>>();
+    let gradient = try_gradient(|x| f(x.retag()), &perturbed("hvp", x, direction))?;
+    Ok(tangent::map(&gradient, |dx| dx.tangents()[0]))
+}
+
+/// The matrix of second derivatives of `f` at `x`, whose scalars are numbered in logical order. It takes an
+/// [`hvp`] per scalar of `x`, and panics as that does.
+///
+/// ```
+/// use ndarray::array;
+///
+/// let h = autodiff_tape::hessian(|x| x.at(0) * x.at(1).powi(2), &array![2.0, 3.0]);
+/// assert_eq!(h, array![[0.0, 6.0], [6.0, 4.0]]);
+/// ```
+#[track_caller]
+pub fn hessian<X: Differentiable>(
+    mut f: impl FnMut(Point<X>) -> Var<Perturbed<X>>,
+    x: &X,
+) -> Array2<X::Scalar> {
+    or_panic(try_hessian(|x| Ok(f(x)), x))
+}
+
+/// [`hessian`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`, or [`Error::NotImplemented`].
+#[track_caller]
+pub fn try_hessian<X: Differentiable>(
+    mut f: impl FnMut(Point<X>) -> Result<Var<Perturbed<X>>, Error>,
+    x: &X,
+) -> Result<Array2<X::Scalar>, Error> {
+    let len = tangent::len(x);
+    let mut hessian = Array2::zeros((len, len));
+    for (i, mut row) in hessian.outer_iter_mut().enumerate() {
+        row.assign(&aview1(&tangent::flatten(&try_hvp(
+            &mut f,
+            x,
+            &unit(x, i),
+        )?)));
+    }
+    Ok(hessian)
+}
+
+/// The diagonal of the [`hessian`], in the shape of `x`. It takes as long as the whole, but not the memory. Where
+/// the Hessian is known to be diagonal, one [`hvp`] along ones gives the same.
+#[track_caller]
+pub fn hessian_diagonal<X: Differentiable>(
+    mut f: impl FnMut(Point<X>) -> Var<Perturbed<X>>,
+    x: &X,
+) -> Tangent<X> {
+    or_panic(try_hessian_diagonal(|x| Ok(f(x)), x))
+}
+
+/// [`hessian_diagonal`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`, or [`Error::NotImplemented`].
+#[track_caller]
+pub fn try_hessian_diagonal<X: Differentiable>(
+    mut f: impl FnMut(Point<X>) -> Result<Var<Perturbed<X>>, Error>,
+    x: &X,
+) -> Result<Tangent<X>, Error> {
+    let mut diagonal = tangent::flatten(x);
+    for (i, entry) in diagonal.iter_mut().enumerate() {
+        *entry = tangent::flatten(&try_hvp(&mut f, x, &unit(x, i))?)[i];
+    }
+    Ok(tangent::unflatten(x, &diagonal))
+}
