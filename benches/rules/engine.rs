@@ -50,6 +50,14 @@ fn threads(criterion: &mut Criterion) {
     group.bench_function("one thread", |bencher| {
         bencher.iter(|| gradient(|theta| likelihood(theta, &whole), &theta))
     });
+    group.bench_function("its chunks on one thread", |bencher| {
+        bencher.iter(|| {
+            gradient(
+                |theta| chunks.iter().map(|chunk| likelihood(theta, chunk)).sum(),
+                &theta,
+            )
+        })
+    });
     group.bench_function("parallel_sum", |bencher| {
         bencher.iter(|| gradient(|theta| parallel_sum(theta, &chunks, likelihood), &theta))
     });

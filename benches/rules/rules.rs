@@ -1,4 +1,4 @@
-//! Each group times the library beside its baseline. Run it as `cargo bench -p rules`.
+//! Each group times the library beside its baseline. Run it as `cargo bench -p rules --bench rules`.
 
 use std::hint::black_box;
 use std::mem::MaybeUninit;

@@ -13,10 +13,12 @@ const USAGE: &str = "\
 usage: cargo xtask <command>
 
   test-all                                  layers, format, lints, tests, doc tests and docs
+  compare DIR [model…]                      time the models in DIR beside Stan and JAX
   conformance [DIR]                         check values and derivatives against the reference tables
   gpu-bundle                                build one program that checks and times a GPU
   gradbench                                 answer GradBench's requests on stdin
-  posteriors eval|bench|sample DIR [model…] check, time or sample the models in DIR";
+  posteriors eval|bench|sample DIR [model…] check, time or sample the models in DIR
+  posteriors generate DIR [model…]          write simulated data for them";
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
@@ -29,6 +31,7 @@ fn main() -> Result<ExitCode> {
         Some((Some(package @ ("conformance" | "gradbench" | "posteriors")), rest)) => {
             run_in_release(package, rest)
         }
+        Some((Some("compare"), _)) => run_in_release("posteriors", &arguments),
         _ => {
             eprintln!("{USAGE}");
             Ok(ExitCode::from(2))

@@ -1,4 +1,4 @@
-//! The three commands. Each gives its JSON line.
+//! The commands that give a JSON line per model.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -8,6 +8,7 @@ use autodiff::prelude::*;
 use serde::Serialize;
 
 use crate::files::Posterior;
+use crate::models::Spelling;
 
 /// A result agrees if it is within this, times the larger of 1 and the reference.
 const TOLERANCE: f64 = 1e-9;
@@ -22,7 +23,7 @@ fn line(model: &str, fields: impl Serialize) -> Result<String> {
     Ok(serde_json::to_string(&Line { model, fields })?)
 }
 
-/// Also returns where the results differ from the reference.
+/// Also returns where either spelling differs from the reference.
 pub(crate) fn eval(
     Posterior {
         name,
@@ -32,10 +33,14 @@ pub(crate) fn eval(
     }: &Posterior,
 ) -> Result<(String, Vec<String>)> {
     let (mut results, mut mismatches) = (Vec::new(), Vec::new());
-    for (i, point) in points.iter().enumerate() {
+    for ((i, point), spelling) in points
+        .iter()
+        .enumerate()
+        .flat_map(|point| [(point, Spelling::Tuned), (point, Spelling::Plain)])
+    {
         let mut grad = vec![0.0; model.dim()];
         let logp = model
-            .gradient(&point.theta, &mut grad)
+            .gradient(&point.theta, &mut grad, spelling)
             .with_context(|| format!("at point {i}"))?;
         let slopes = grad.iter().zip(point.grad.iter().flatten()).enumerate();
         let slopes = slopes.map(|(k, (&got, &want))| (format!("grad[{k}]"), got, want));
@@ -47,10 +52,14 @@ pub(crate) fn eval(
         {
             let agrees = (got - want).abs() <= TOLERANCE * want.abs().max(1.0);
             if !agrees {
-                mismatches.push(format!("{what} of point {i} is {got:?}, not {want:?}"));
+                mismatches.push(format!(
+                    "{what} of point {i} is {got:?}, not {want:?} ({spelling:?})"
+                ));
             }
         }
-        results.push(serde_json::json!({ "logp": logp, "grad": grad }));
+        if let Spelling::Tuned = spelling {
+            results.push(serde_json::json!({ "logp": logp, "grad": grad }));
+        }
     }
     Ok((
         line(name, serde_json::json!({ "points": results }))?,
@@ -58,20 +67,31 @@ pub(crate) fn eval(
     ))
 }
 
-/// The fastest of at least five batches of 2 ms or more, over half a second.
-pub(crate) fn bench(
-    Posterior {
-        name,
-        model,
-        points,
-        ..
-    }: &Posterior,
-) -> Result<String> {
+pub(crate) fn bench(posterior: &Posterior) -> Result<String> {
+    let (tuned, plain) = (
+        nanoseconds(posterior, Spelling::Tuned)?,
+        nanoseconds(posterior, Spelling::Plain)?,
+    );
+    line(
+        posterior.name,
+        serde_json::json!({ "ns_per_gradient": tuned, "ns_plain": plain }),
+    )
+}
+
+/// The time per gradient in the fastest of at least five batches of 2 ms or more, over half a second.
+pub(crate) fn nanoseconds(
+    Posterior { model, points, .. }: &Posterior,
+    spelling: Spelling,
+) -> Result<f64> {
     let mut grad = vec![0.0; model.dim()];
     let mut batch = |calls: u32| -> Result<Duration> {
         let start = Instant::now();
         for _ in 0..calls {
-            black_box(model.gradient(black_box(&points[0].theta), black_box(&mut grad))?);
+            black_box(model.gradient(
+                black_box(&points[0].theta),
+                black_box(&mut grad),
+                spelling,
+            )?);
         }
         Ok(start.elapsed())
     };
@@ -85,10 +105,7 @@ pub(crate) fn bench(
         (best, spent, batches) = (best.min(took), spent + took, batches + 1);
     }
     let tenths = (best.as_secs_f64() * 1e10 / f64::from(calls)).round();
-    line(
-        name,
-        serde_json::json!({ "ns_per_gradient": tenths / 10.0 }),
-    )
+    Ok(tenths / 10.0)
 }
 
 pub(crate) fn sample(Posterior { name, model, .. }: &Posterior) -> Result<String> {
@@ -101,7 +118,7 @@ pub(crate) fn sample(Posterior { name, model, .. }: &Posterior) -> Result<String
     }
     let draws = Nuts::new(model.dim())
         .seed(1)
-        .sample(|theta| model.log_density(theta))?;
+        .sample(|theta| model.log_density(theta, Spelling::Tuned))?;
     let summary = draws.summary();
     let moments = Moments {
         names: draws

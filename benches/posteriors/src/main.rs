@@ -1,7 +1,9 @@
-//! Checks, times and samples the posteriors in a folder. Run it as `cargo xtask posteriors`.
+//! Checks, times, samples and simulates the posteriors in a folder. Run it as `cargo xtask posteriors`.
 
 mod commands;
+mod compare;
 mod files;
+mod generate;
 mod models;
 
 use std::io::Write;
@@ -12,10 +14,11 @@ use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{Parser, ValueEnum};
 
+use compare::Table;
 use files::Posterior;
 use models::MODELS;
 
-/// Prints one JSON line per model.
+/// `eval`, `bench` and `sample` print one JSON line per model.
 #[derive(Parser)]
 #[command(name = "cargo xtask posteriors", bin_name = "cargo xtask posteriors")]
 struct Arguments {
@@ -25,6 +28,12 @@ struct Arguments {
     /// By default, each known model that the folder has
     #[arg(value_parser = PossibleValuesParser::new(MODELS.map(|model| model.name)))]
     models: Vec<String>,
+    /// For `generate`: a factor on the number of observations
+    #[arg(long, default_value_t = 1.0)]
+    scale: f64,
+    /// For `compare`: where to write a chart, in SVG
+    #[arg(long)]
+    chart: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -35,6 +44,10 @@ enum Command {
     Bench,
     /// The posterior moments from NUTS
     Sample,
+    /// Write simulated data, with reference points from this library
+    Generate,
+    /// Time each model beside Stan and JAX, and print a table
+    Compare,
 }
 
 fn main() -> ExitCode {
@@ -42,11 +55,13 @@ fn main() -> ExitCode {
         command,
         dir,
         models,
+        scale,
+        chart,
     } = Arguments::parse();
     let chosen: Vec<_> = match models.is_empty() {
         true => MODELS
             .iter()
-            .filter(|model| dir.join(model.name).is_dir())
+            .filter(|model| matches!(command, Command::Generate) || dir.join(model.name).is_dir())
             .collect(),
         false => models
             .iter()
@@ -62,25 +77,35 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
 
-    let mut status = ExitCode::SUCCESS;
+    let (mut status, mut table) = (ExitCode::SUCCESS, Table::default());
     for model in chosen {
-        if let Err(error) =
-            Posterior::read(&dir, model).and_then(|posterior| run(command, &posterior))
-        {
+        let read = || Posterior::read(&dir, model);
+        let outcome = match command {
+            Command::Eval => read().and_then(|posterior| check(&posterior)),
+            Command::Bench => read().and_then(|posterior| print(commands::bench(&posterior)?)),
+            Command::Sample => read().and_then(|posterior| print(commands::sample(&posterior)?)),
+            Command::Generate => generate::write(&dir, model, scale),
+            Command::Compare => read().and_then(|posterior| table.measure(&dir, &posterior)),
+        };
+        if let Err(error) = outcome {
             eprintln!("error: {}: {error:#}", model.name);
             status = ExitCode::FAILURE;
         }
     }
+    if let Err(error) = table.write(chart.as_deref()) {
+        eprintln!("error: {error:#}");
+        status = ExitCode::FAILURE;
+    }
     status
 }
 
-fn run(command: Command, posterior: &Posterior) -> Result<()> {
-    let (line, mismatches) = match command {
-        Command::Eval => commands::eval(posterior)?,
-        Command::Bench => (commands::bench(posterior)?, Vec::new()),
-        Command::Sample => (commands::sample(posterior)?, Vec::new()),
-    };
-    writeln!(std::io::stdout(), "{line}")?;
+fn print(line: String) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{line}")?)
+}
+
+fn check(posterior: &Posterior) -> Result<()> {
+    let (line, mismatches) = commands::eval(posterior)?;
+    print(line)?;
     ensure!(
         mismatches.is_empty(),
         "differs from {}:\n  {}",

@@ -114,7 +114,8 @@ fn bench_and_sample_print_a_line_per_model() {
         "reference.json",
         json!({ "points": [{ "theta": [0, 0, 0] }] }),
     );
-    assert!(run("bench", &dir, &[]).1[0]["ns_per_gradient"].is_f64());
+    let times = &run("bench", &dir, &[]).1[0];
+    assert!(times["ns_per_gradient"].is_f64() && times["ns_plain"].is_f64());
 
     // The one datum says next to nothing, so mu keeps its prior.
     let moments = &run("sample", &dir, &[]).1[0];
@@ -124,4 +125,17 @@ fn bench_and_sample_print_a_line_per_model() {
             && (moments["sd"][1].as_f64().unwrap() - 5.0).abs() < 0.5
     );
     assert!(moments["divergences"].is_u64());
+}
+
+#[test]
+fn both_spellings_agree_on_generated_data_which_replaces_no_other() {
+    let dir = TempDir::new().unwrap();
+    assert_eq!(run("generate", &dir, &["--scale", "0.2"]).0, 0);
+    let (code, lines, error) = run("eval", &dir, &[]);
+    assert_eq!((code, lines.len()), (0, 12), "{error}");
+
+    let published = wells(0.25_f64.ln());
+    let (code, _, error) = run("generate", &published, &["wells"]);
+    assert!(code == 1 && error.contains("holds other data"));
+    assert_eq!(run("eval", &published, &[]).0, 0);
 }

@@ -73,8 +73,8 @@ pub mod prelude {
     pub use distributions::*;
     #[cfg(feature = "measures")]
     pub use measure_base::{
-        Measure, RevCumsum, Transform, Transportable, Unconstrained, report, rev_cumsum,
-        transport_to,
+        Measure, RevCumsum, Transform, Transportable, Unconstrained, report, report_with,
+        rev_cumsum, transport_to,
     };
     pub use ndarray::{ArcArray1, ArcArray2, prelude::*};
     pub use num_traits::{self, Float, One, Zero};

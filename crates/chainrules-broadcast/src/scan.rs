@@ -4,8 +4,10 @@
 
 use chainrules_core::engine::elements::{Elements, strong_scale};
 use chainrules_core::engine::pool::Buffer;
-use chainrules_core::engine::{Extent, Single, borrow, pool};
+use chainrules_core::engine::{Extent, Single, borrow, pool, retype_slice, retype_slice_mut};
 use chainrules_core::{__unrolled as unrolled, *};
+use chainrules_math::slices::Factor;
+use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 use ndarray::{Array1, Ix1};
 
 use crate::expression::{Expr, Expression};
@@ -90,11 +92,49 @@ fn carry_back<T: Real>(dy: &[T], slope: &Slope<T>) -> Buffer<T> {
     let (slope, last) = (slope.factor(&[]), dy.len() - 1);
     let (mut totals, mut carried) = (Buffer::blank(dy.len(), T::zero()), dy[last]);
     totals[last] = carried;
+    if const { T::DEPTH == 0 }
+        && let Factor::Each(slopes) = slope
+    {
+        dispatch(CarryBack::<T::Base> {
+            dy: retype_slice(dy),
+            slopes: retype_slice(slopes),
+            totals: retype_slice_mut(&mut totals),
+        });
+        // A NaN stays one to the end, and may be from 0 · ∞.
+        if !totals[0].is_nan() {
+            return totals;
+        }
+    }
     for step in (0..last).rev() {
         carried = dy[step] + carried.strong_mul(slope.get(step));
         totals[step] = carried;
     }
     totals
+}
+
+/// The same loop on fused multiply-adds, which halve the chain of dependent operations.
+struct CarryBack<'a, P> {
+    dy: &'a [P],
+    slopes: &'a [P],
+    totals: &'a mut [P],
+}
+
+impl<P: Primitive> Kernel for CarryBack<'_, P> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let last = self.dy.len() - 1;
+        let (slopes, totals) = (&self.slopes[..last], &mut self.totals[..last]);
+        let mut carried = Lanes::splat(simd, self.dy[last].into());
+        for step in (0..last).rev() {
+            carried = carried.mul_add(
+                Into::<f64>::into(slopes[step]),
+                Into::<f64>::into(self.dy[step]),
+            );
+            totals[step] = P::nearest(carried.as_slice()[0]);
+        }
+    }
 }
 
 macro_rules! rule {

@@ -4,7 +4,7 @@ use chainrules_core::engine::Extent;
 use chainrules_core::engine::elements::{Elements, add_in_double_precision, sum};
 use chainrules_core::engine::pool::{Buffer, checked_size};
 use chainrules_core::{Arranged, Error, Numeric, Real, Shape};
-use ndarray::{ArrayView, ArrayViewMut, Dimension};
+use ndarray::Dimension;
 
 /// The shape of `x` as an operand of a result of form `J`.
 #[inline(always)]
@@ -249,14 +249,29 @@ fn repeat<T: Real>(x: &[T], own: Outline, to: Outline) -> Buffer<T> {
             split_front(&mut x, own),
             rest.split_off_mut(..to.size()).expect(COUNTED),
         );
-        match x {
-            &[x] => wide.fill(x),
-            _ => ArrayViewMut::from_shape(to.axes(), wide)
-                .expect(COUNTED)
-                .assign(&ArrayView::from_shape(own.axes(), x).expect(COUNTED)),
-        }
+        repeat_axes(x, own.axes(), wide, to.axes());
     });
     wide
+}
+
+/// Fills `wide`, of shape `to`, with `x`, of shape `own`.
+fn repeat_axes<T: Copy>(x: &[T], own: &[usize], wide: &mut [T], to: &[usize]) {
+    match x {
+        _ if wide.is_empty() => {}
+        &[x] => wide.fill(x),
+        _ if x.len() == wide.len() => wide.copy_from_slice(x),
+        _ => {
+            let (count, inner) = if own.len() < to.len() {
+                (1, own)
+            } else {
+                (own[0], &own[1..])
+            };
+            let rows = wide.chunks_exact_mut(wide.len() / to[0]);
+            for (wide, x) in rows.zip(x.chunks_exact(x.len() / count).cycle()) {
+                repeat_axes(x, inner, wide, &to[1..]);
+            }
+        }
+    }
 }
 
 /// The adjoint of stretching `own` to `from`, added to `out`.

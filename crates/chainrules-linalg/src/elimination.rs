@@ -1,14 +1,16 @@
 //! Substitution, LU and Cholesky: by faer for large matrices of floats, and otherwise by plain loops.
 //! Those take no shortcut at special values, so they serve higher orders too.
 
-use chainrules_core::{Breakdown, Form, Matrix, Real};
+use chainrules_core::engine::{retype_slice, retype_slice_mut};
+use chainrules_core::{Breakdown, Form, Matrix, Primitive, Real};
+use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 use ndarray::{Array2, ArrayRef2};
 
 use crate::backend;
 use crate::matrices::{build, check_finite, copy, masked, symmetric};
 
 /// Up to this order the loops are done before faer has set itself up.
-const SMALL: usize = 12;
+pub(crate) const SMALL: usize = 12;
 
 fn is_for_faer<T: Real>(order: usize) -> bool {
     T::DEPTH == 0 && order > SMALL
@@ -43,6 +45,16 @@ impl Triangle {
             });
             return b;
         }
+        if const { T::DEPTH == 0 } && columns > 1 {
+            let (t, x) = (Matrix::elements::<T>(t), Matrix::elements_mut(&mut b));
+            dispatch(Substitution::<T::Base> {
+                triangle: self,
+                n,
+                t: retype_slice(&t),
+                x: retype_slice_mut(x),
+            });
+            return b;
+        }
         let (x, downwards) = (
             Matrix::elements_mut(&mut b),
             matches!(self, Self::Lower | Self::UnitLower),
@@ -74,6 +86,48 @@ impl Triangle {
         self.transposed()
             .solve(&t.t(), copy(&b.t()))
             .reversed_axes()
+    }
+}
+
+/// A small substitution, in which a register holds some columns of one row.
+struct Substitution<'a, P> {
+    triangle: Triangle,
+    n: usize,
+    t: &'a [P],
+    x: &'a mut [P],
+}
+
+impl<P: Primitive> Kernel for Substitution<'_, P> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { triangle, n, t, x } = self;
+        let (columns, width) = (x.len() / n.max(1), Lanes::<S>::WIDTH);
+        let downwards = matches!(triangle, Triangle::Lower | Triangle::UnitLower);
+        let mut rows = [Lanes::splat(simd, 0.0); SMALL];
+        let rows = &mut rows[..n];
+        for start in (0..columns).step_by(width) {
+            // Lanes past the end of a row hold the next row's elements, and are not stored.
+            for i in 0..n {
+                rows[i] = Lanes::load(simd, x, i * columns + start);
+            }
+            for step in 0..n {
+                let (i, unsolved) = if downwards {
+                    (step, step + 1..n)
+                } else {
+                    (n - 1 - step, 0..n - 1 - step)
+                };
+                let mut solved = rows[i];
+                if matches!(triangle, Triangle::Lower | Triangle::Upper) {
+                    solved = solved / Into::<f64>::into(t[i * n + i]);
+                }
+                for k in unsolved {
+                    rows[k] = rows[k] - solved * Into::<f64>::into(t[k * n + i]);
+                }
+                solved.store(&mut x[i * columns..][..columns], start);
+            }
+        }
     }
 }
 
@@ -180,16 +234,52 @@ pub fn cholesky<T: Real>(a: &ArrayRef2<T>) -> Result<Array2<T>, Breakdown> {
         return Ok(masked(&factor.t(), |i, j| i >= j));
     }
     let l = Matrix::elements_mut(&mut factor);
-    for i in 0..n {
-        for j in 0..=i {
-            let rest = (0..j).fold(l[i * n + j], |rest, k| rest - l[i * n + k] * l[j * n + k]);
-            l[i * n + j] = match (j < i, rest > T::zero()) {
-                (true, _) => rest / l[j * n + j],
-                (false, true) => rest.sqrt(),
-                (false, false) => return Err(Breakdown::NotPositiveDefinite { pivot: i }),
-            };
+    // Column by column, so that the divisions do not wait for one another.
+    for j in 0..n {
+        let (above, below) = l.split_at_mut((j + 1) * n);
+        let (known, rest) = above[j * n..].split_at_mut(j);
+        let reduced = |x: T, row: &[T]| row.iter().zip(&*known).fold(x, |x, (&a, &b)| x - a * b);
+        let pivot = match reduced(rest[0], known) {
+            square if square > T::zero() => square.sqrt(),
+            _ => return Err(Breakdown::NotPositiveDefinite { pivot: j }),
+        };
+        rest.fill(T::zero());
+        rest[0] = pivot;
+        for row in below.chunks_exact_mut(n) {
+            row[j] = reduced(row[j], row) / pivot;
         }
-        l[i * n..][i + 1..n].fill(T::zero());
     }
     Ok(factor)
+}
+
+/// The cotangent of the matrix whose factor `l` has the cotangent `dl`, by the loops of [`cholesky`] in reverse.
+pub(crate) fn cholesky_backwards<T: Real>(l: &ArrayRef2<T>, dl: &ArrayRef2<T>) -> Array2<T> {
+    let (n, half, l, mut da) = (
+        l.nrows(),
+        T::from_constant(0.5),
+        Matrix::elements::<T>(l),
+        copy(dl),
+    );
+    let x = Matrix::elements_mut(&mut da);
+    for j in (0..n).rev() {
+        let (above, below) = x.split_at_mut((j + 1) * n);
+        let ((own, mirrored), known) = (above[j * n..].split_at_mut(j + 1), &l[j * n..][..=j]);
+        let lower_rows = below
+            .chunks_exact_mut(n)
+            .zip(l[(j + 1) * n..].chunks_exact(n));
+        for ((row, factors), mirrored) in lower_rows.zip(mirrored) {
+            let (share, row, factors) = (row[j] / known[j], &mut row[..=j], &factors[..=j]);
+            for k in 0..j + 1 {
+                row[k] -= share * known[k];
+                own[k] -= share * factors[k];
+            }
+            (row[j], *mirrored) = (share * half, share * half);
+        }
+        let share = own[j] / known[j];
+        own.iter_mut()
+            .zip(known)
+            .for_each(|(own, &known)| *own -= share * known);
+        own[j] = share * half;
+    }
+    da
 }

@@ -119,6 +119,9 @@ impl<T: Real> CholeskyFactor<T> {
 
     fn pull(&self, dl: &Array2<T>) -> Array2<T> {
         let l = &self.0;
+        if l.nrows() <= elimination::SMALL {
+            return elimination::cholesky_backwards(l, dl);
+        }
         let inner = halved(&product(&l.t(), &masked(dl, |i, j| i >= j)));
         symmetric(&Triangle::Lower.solve_on_the_right(l, &Triangle::Upper.solve(&l.t(), inner)))
     }

@@ -60,11 +60,19 @@ pub(crate) fn masked<T: Real>(a: &ArrayRef2<T>, keep: impl Fn(usize, usize) -> b
 
 /// (a + aᵀ)/2, which is exact for a symmetric matrix.
 pub fn symmetric<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
-    let half = T::from_constant(0.5);
-    build(a.dim(), |i, j| match a[(i, j)] + a[(j, i)] {
-        sum if sum.is_infinite() => a[(i, j)] * half + a[(j, i)] * half,
-        sum => sum * half,
-    })
+    let (half, n, mut y) = (T::from_constant(0.5), a.nrows(), copy(a));
+    let x = Matrix::elements_mut(&mut y);
+    for i in 0..n {
+        for j in 0..i {
+            let (below, above) = (x[i * n + j], x[j * n + i]);
+            x[i * n + j] = match below + above {
+                sum if sum.is_infinite() => below * half + above * half,
+                sum => sum * half,
+            };
+            x[j * n + i] = x[i * n + j];
+        }
+    }
+    y
 }
 
 /// The number of rows and columns.

@@ -66,7 +66,7 @@ pub use measure::{Mass, Measure};
 pub use primitive::*;
 pub use product::*;
 pub use pushforward::*;
-pub use report::{Quantity, observe, report};
+pub use report::{Quantity, observe, report, report_with};
 pub use standard::*;
 pub use superposition::*;
 pub use transform::{Composed, Inverse, Transform};

@@ -41,6 +41,15 @@ pub fn report(name: &str, value: impl Argument<Form: Container>) {
     }
 }
 
+/// [`report`] for a quantity that only the draws need, and that is computed only for them.
+#[inline]
+#[track_caller]
+pub fn report_with<A: Argument<Form: Container>>(name: &str, value: impl FnOnce() -> A) {
+    if OBSERVING.get() {
+        report(name, value());
+    }
+}
+
 #[inline]
 pub(crate) fn note_parameter(value: impl Argument<Form: Container>) {
     if OBSERVING.get() {

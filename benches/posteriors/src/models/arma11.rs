@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use autodiff::prelude::*;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::series;
 
 struct Arma {
@@ -16,7 +16,7 @@ impl Model for Arma {
         4
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (mu, phi, psi, sigma) = (p.real(), p.real(), p.real(), p.positive());
         for (name, scalar) in [("mu", mu), ("phi", phi), ("psi", psi), ("sigma", sigma)] {
@@ -28,10 +28,19 @@ impl Model for Arma {
             &self.y[..self.y.len() - 1],
             &self.y[1..],
         );
-        let e = broadcast_scan(
-            (first, mu, phi, psi, earlier, later),
-            |(e, mu, phi, psi, before, y)| y - mu - phi * before - psi * e,
-        );
+        let e = match spelling {
+            Spelling::Tuned => broadcast_scan(
+                (first, mu, phi, psi, earlier, later),
+                |(e, mu, phi, psi, before, y)| y - mu - phi * before - psi * e,
+            ),
+            Spelling::Plain => {
+                let mut e = vec![first];
+                for t in 0..later.len() {
+                    e.push(later[t] - mu - phi * earlier[t] - psi * e[t]);
+                }
+                Var::from_iter(e)
+            }
+        };
         Ok(Normal::new(0.0, 10.0)?.logpdf(mu)
             + Normal::new(0.0, 2.0)?.logpdf(phi)
             + Normal::new(0.0, 2.0)?.logpdf(psi)

@@ -6,11 +6,12 @@ use anyhow::Context;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::{check_lengths, matrix};
 
 struct Diamonds {
-    centred: DesignMatrix,
+    centred: ArcArray2<f64>,
+    design: DesignMatrix,
     y: Array1<f64>,
 }
 
@@ -19,17 +20,25 @@ impl Model for Diamonds {
         self.centred.ncols() + 2
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (b, a, sigma) = (p.vector(self.centred.ncols()), p.real(), p.positive());
         report("b", b);
         report("a", a);
         report("sigma", sigma);
 
+        let likelihood = match spelling {
+            Spelling::Tuned => {
+                NormalRegression::new(&self.design, a, b, sigma)?.loglikelihood(&self.y)
+            }
+            Spelling::Plain => {
+                Normal::new(a + self.centred.clone().matmul(b), sigma)?.loglikelihood(&self.y)
+            }
+        };
         Ok(Normal::new(0.0, 1.0)?.loglikelihood(b)
             + StudentT::new(3.0, 8.0, 10.0)?.logpdf(a)
             + (StudentT::new(3.0, 0.0, 10.0)?.logpdf(sigma) + LN_2)
-            + NormalRegression::new(&self.centred, a, b, sigma)?.loglikelihood(&self.y)
+            + likelihood
             + p.log_jacobian())
     }
 }
@@ -55,7 +64,8 @@ pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
     let x = matrix("X", &x, ("N", rows), ("K", columns))?;
     let centred = &x - x.mean_axis(Axis(0)).context("`N` is 0")?;
     Ok(Box::new(Diamonds {
-        centred: DesignMatrix::new(&centred)?,
+        design: DesignMatrix::new(&centred)?,
+        centred: centred.into(),
         y: y.into(),
     }))
 }

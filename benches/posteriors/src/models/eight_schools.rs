@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::check_lengths;
 
 struct EightSchools {
@@ -18,10 +18,13 @@ impl Model for EightSchools {
         self.y.len() + 2
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (z, mu, tau) = (p.vector(self.y.len()), p.real(), p.positive());
-        let effect = broadcast((mu, tau, z), |(mu, tau, z)| mu + tau * z);
+        let effect = match spelling {
+            Spelling::Tuned => broadcast((mu, tau, z), |(mu, tau, z)| mu + tau * z),
+            Spelling::Plain => mu + tau * z,
+        };
         report("effect", effect);
         report("mu", mu);
         report("tau", tau);

@@ -4,7 +4,7 @@ use anyhow::ensure;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::check_lengths;
 
 struct Garch {
@@ -17,7 +17,7 @@ impl Model for Garch {
         4
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (mu, alpha0, alpha1) = (p.real(), p.positive(), p.interval(0.0, 1.0)?);
         let beta1 = p.interval(0.0, 1.0 - alpha1)?;
@@ -31,10 +31,19 @@ impl Model for Garch {
         }
 
         let (v1, earlier) = (self.sigma1.powi(2), &self.y[..self.y.len() - 1]);
-        let v = broadcast_scan(
-            (v1, alpha0, alpha1, beta1, mu, earlier),
-            |(v, a0, a1, b1, mu, y)| a0 + a1 * (y - mu).powi(2) + b1 * v,
-        );
+        let v = match spelling {
+            Spelling::Tuned => broadcast_scan(
+                (v1, alpha0, alpha1, beta1, mu, earlier),
+                |(v, a0, a1, b1, mu, y)| a0 + a1 * (y - mu).powi(2) + b1 * v,
+            ),
+            Spelling::Plain => {
+                let mut v = vec![Var::constant(v1)];
+                for (t, &y) in earlier.iter().enumerate() {
+                    v.push(alpha0 + alpha1 * (y - mu).powi(2) + beta1 * v[t]);
+                }
+                Var::from_iter(v)
+            }
+        };
         Ok(Normal::new(mu, v.sqrt())?.loglikelihood(&self.y) + p.log_jacobian())
     }
 }

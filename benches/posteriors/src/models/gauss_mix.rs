@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use autodiff::prelude::*;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::series;
 
 struct GaussMix {
@@ -16,7 +16,7 @@ impl Model for GaussMix {
         5
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (mu, sigma, w) = (p.ordered(2), p.positive_vector(2), p.interval(0.0, 1.0)?);
         report("mu", mu);
@@ -24,10 +24,18 @@ impl Model for GaussMix {
         report("w", w);
 
         let component = |k| Normal::new(mu.at(k), sigma.at(k));
+        let likelihood = match spelling {
+            Spelling::Tuned => {
+                Mixture::new(&[w, 1.0 - w], [component(0)?, component(1)?])?.loglikelihood(&self.y)
+            }
+            Spelling::Plain => (w.ln() + component(0)?.logpdf(&self.y))
+                .logaddexp((1.0 - w).ln() + component(1)?.logpdf(&self.y))
+                .sum(),
+        };
         Ok(Normal::new(0.0, 2.0)?.loglikelihood(mu)
             + (Normal::new(0.0, 2.0)?.loglikelihood(sigma) + 2.0 * LN_2)
             + Beta::new(5.0, 5.0)?.logpdf(w)
-            + Mixture::new(&[w, 1.0 - w], [component(0)?, component(1)?])?.loglikelihood(&self.y)
+            + likelihood
             + p.log_jacobian())
     }
 }

@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::check_lengths;
 
 struct GpPoisson {
@@ -19,18 +19,17 @@ impl Model for GpPoisson {
         self.k.len() + 2
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (rho, alpha, z) = (p.positive(), p.positive(), p.vector(self.k.len()));
-        let covariance = broadcast(
-            (
-                alpha * alpha,
-                -0.5 / (rho * rho),
-                &self.squared_distance,
-                &self.jitter,
+        let (height, decay) = (alpha * alpha, -0.5 / (rho * rho));
+        let covariance = match spelling {
+            Spelling::Tuned => broadcast(
+                (height, decay, &self.squared_distance, &self.jitter),
+                |(height, decay, d2, jitter)| height * (decay * d2).exp() + jitter,
             ),
-            |(height, decay, d2, jitter)| height * (decay * d2).exp() + jitter,
-        );
+            Spelling::Plain => height * (decay * &self.squared_distance).exp() + &self.jitter,
+        };
         let f = cholesky(covariance)?.matmul(z);
         report("rho", rho);
         report("alpha", alpha);

@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use autodiff::prelude::*;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::series;
 
 struct Hmm {
@@ -16,24 +16,43 @@ impl Model for Hmm {
         4
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (p1, p2, mu) = (p.simplex(2), p.simplex(2), p.positive_ordered(2));
         for (name, vector) in [("p1", p1), ("p2", p2), ("mu", mu)] {
             report(name, vector);
         }
 
-        let (from1, from2) = (p1.ln().to_vec(), p2.ln().to_vec());
         let (f1, f2) = (
             Normal::new(mu.at(0), 1.0)?.logpdf(&self.y),
             Normal::new(mu.at(1), 1.0)?.logpdf(&self.y),
         );
-        let (mut a1, mut a2) = (f1.at(0) - LN_2, f2.at(0) - LN_2);
-        for n in 1..self.y.len() {
-            let next = |k: usize| (a1 + from1[k]).logaddexp(a2 + from2[k]);
-            (a1, a2) = (next(0) + f1.at(n), next(1) + f2.at(n));
-        }
-        Ok(Normal::new(&[3.0, 10.0], 1.0)?.loglikelihood(mu) + a1.logaddexp(a2) + p.log_jacobian())
+        let likelihood = match spelling {
+            Spelling::Tuned => {
+                // q is the chance of the first state given the past, and w its share of the two densities.
+                let w = broadcast((f1, f2), |(f1, f2)| (f1 - f2).logistic());
+                let q = broadcast_scan(
+                    (0.5, p1.at(0), p2.at(0), w.slice(s![..-1])),
+                    |(q, stay, switch, w)| {
+                        let (first, second) = (q * w, (1.0 - q) * (1.0 - w));
+                        (first * stay + second * switch) / (first + second)
+                    },
+                );
+                broadcast_sum((q, f1, f2), |(q, f1, f2)| {
+                    (q.ln() + f1).logaddexp((1.0 - q).ln() + f2)
+                })
+            }
+            Spelling::Plain => {
+                let (from1, from2) = (p1.ln().to_vec(), p2.ln().to_vec());
+                let (mut a1, mut a2) = (f1.at(0) - LN_2, f2.at(0) - LN_2);
+                for n in 1..self.y.len() {
+                    let next = |k: usize| (a1 + from1[k]).logaddexp(a2 + from2[k]);
+                    (a1, a2) = (next(0) + f1.at(n), next(1) + f2.at(n));
+                }
+                a1.logaddexp(a2)
+            }
+        };
+        Ok(Normal::new(&[3.0, 10.0], 1.0)?.loglikelihood(mu) + likelihood + p.log_jacobian())
     }
 }
 

@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::matrix;
 
 struct Irt {
@@ -18,7 +18,7 @@ impl Model for Irt {
         2 * self.y.nrows() + self.y.ncols() + 4
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let (mut p, (items, people)) = (Unconstrained::new(theta), self.y.dim());
         let (sigma_t, t) = (p.positive(), p.vector(people));
         let (sigma_a, a) = (p.positive(), p.positive_vector(items));
@@ -35,10 +35,11 @@ impl Model for Irt {
             report(name, vector);
         }
 
-        let eta = broadcast(
-            (a.insert_axis(Axis(1)), t, b.insert_axis(Axis(1))),
-            |(a, t, b)| a * (t - b),
-        );
+        let (slope, difficulty) = (a.insert_axis(Axis(1)), b.insert_axis(Axis(1)));
+        let eta = match spelling {
+            Spelling::Tuned => broadcast((slope, t, difficulty), |(a, t, b)| a * (t - b)),
+            Spelling::Plain => slope * (t - difficulty),
+        };
         Ok(
             (Cauchy::new(0.0, 2.0)?.loglikelihood(&[sigma_t, sigma_a, sigma_b]) + 3.0 * LN_2)
                 + Normal::new(0.0, 5.0)?.logpdf(mu_b)

@@ -5,7 +5,7 @@ use std::f64::consts::LN_10;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::matrix;
 
 struct LotkaVolterra {
@@ -14,12 +14,32 @@ struct LotkaVolterra {
     y: Array2<f64>,
 }
 
+impl LotkaVolterra {
+    fn year_after<T: Real<Base = f64>>(&self, [mut u, mut v]: [T; 2], rates: [T; 4]) -> [T; 2] {
+        let h = f64::from(self.steps).recip();
+        for _ in 0..self.steps {
+            let k1 = slope(u, v, rates);
+            let k2 = slope(u + k1.0 * (h / 2.0), v + k1.1 * (h / 2.0), rates);
+            let k3 = slope(u + k2.0 * (h / 2.0), v + k2.1 * (h / 2.0), rates);
+            let k4 = slope(u + k3.0 * h, v + k3.1 * h, rates);
+            u += (k1.0 + (k2.0 + k3.0) * 2.0 + k4.0) * (h / 6.0);
+            v += (k1.1 + (k2.1 + k3.1) * 2.0 + k4.1) * (h / 6.0);
+        }
+        [u, v]
+    }
+}
+
+#[inline(always)]
+fn slope<T: Real>(u: T, v: T, [alpha, beta, gamma, delta]: [T; 4]) -> (T, T) {
+    ((alpha - beta * v) * u, (delta * u - gamma) * v)
+}
+
 impl Model for LotkaVolterra {
     fn dim(&self) -> usize {
         8
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (alpha, beta, gamma, delta) = (p.positive(), p.positive(), p.positive(), p.positive());
         let (z0, sigma) = (p.positive_vector(2), p.positive_vector(2));
@@ -34,26 +54,21 @@ impl Model for LotkaVolterra {
         report("z0", z0);
         report("sigma", sigma);
 
-        let h = f64::from(self.steps).recip();
-        let z = scan(
+        let (first, rates, years) = (
             [z0.at(0), z0.at(1)],
             [alpha, beta, gamma, delta],
             1..self.y.nrows(),
-            |[mut u, mut v], [alpha, beta, gamma, delta], _| {
-                let slope = |u: Dual<f64, 6>, v: Dual<f64, 6>| {
-                    ((alpha - beta * v) * u, (delta * u - gamma) * v)
-                };
-                for _ in 0..self.steps {
-                    let k1 = slope(u, v);
-                    let k2 = slope(u + h / 2.0 * k1.0, v + h / 2.0 * k1.1);
-                    let k3 = slope(u + h / 2.0 * k2.0, v + h / 2.0 * k2.1);
-                    let k4 = slope(u + h * k3.0, v + h * k3.1);
-                    u += h / 6.0 * (k1.0 + 2.0 * (k2.0 + k3.0) + k4.0);
-                    v += h / 6.0 * (k1.1 + 2.0 * (k2.1 + k3.1) + k4.1);
-                }
-                [u, v]
-            },
         );
+        let z = match spelling {
+            Spelling::Tuned => scan(first, rates, years, |z, rates, _| self.year_after(z, rates)),
+            Spelling::Plain => {
+                let mut z = vec![first];
+                for n in years {
+                    z.push(self.year_after(z[n - 1], rates));
+                }
+                Var::from_iter(z.concat()).reshape(self.y.dim())
+            }
+        };
 
         Ok(
             Normal::new(&[1.0, 0.05, 1.0, 0.05], &[0.5, 0.05, 0.5, 0.05])?

@@ -15,14 +15,28 @@ mod wells;
 
 use autodiff::prelude::*;
 
+/// How the costly part of a model is written.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Spelling {
+    /// With whatever the library has for the purpose.
+    Tuned,
+    /// As a newcomer would: operators, densities and `for` loops.
+    Plain,
+}
+
 pub(crate) trait Model: Sync {
     /// The number of unconstrained coordinates.
     fn dim(&self) -> usize;
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error>;
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error>;
 
-    fn gradient(&self, theta: &[f64], gradient: &mut [f64]) -> Result<f64, Error> {
-        try_gradient_into(|theta| self.log_density(theta), theta, gradient)
+    fn gradient(
+        &self,
+        theta: &[f64],
+        gradient: &mut [f64],
+        spelling: Spelling,
+    ) -> Result<f64, Error> {
+        try_gradient_into(|theta| self.log_density(theta, spelling), theta, gradient)
     }
 }
 

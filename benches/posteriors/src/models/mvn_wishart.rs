@@ -3,7 +3,7 @@
 use autodiff::prelude::*;
 use serde::Deserialize;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::matrix;
 
 struct MvnWishart {
@@ -18,17 +18,26 @@ impl Model for MvnWishart {
         self.origin.len() * (self.origin.len() + 3) / 2
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let (mut p, k) = (Unconstrained::new(theta), self.origin.len());
-        let (mu, sigma) = (p.vector(k), p.covariance(k));
+        let mu = p.vector(k);
         report("mu", mu);
-        report("Sigma", sigma);
-
-        let l = cholesky(sigma)?;
-        Ok(self.prior.logpdf(sigma)
-            + MvNormal::from_cholesky(&self.origin, 10.0 * l)?.logpdf(mu)
-            + MvNormal::from_cholesky(mu, l)?.loglikelihood(&self.log_y)
-            + p.log_jacobian())
+        let density = match spelling {
+            Spelling::Tuned => {
+                let l = p.covariance_cholesky(k);
+                report_with("Sigma", || l.matmul(l.t()));
+                self.prior.cholesky_logpdf(l)
+                    + MvNormal::from_cholesky(&self.origin, 10.0 * l)?.logpdf(mu)
+                    + MvNormal::from_cholesky(mu, l)?.loglikelihood(&self.log_y)
+            }
+            Spelling::Plain => {
+                let sigma = p.covariance(k);
+                self.prior.logpdf(sigma)
+                    + MvNormal::new(&self.origin, 100.0 * sigma)?.logpdf(mu)
+                    + MvNormal::new(mu, sigma)?.loglikelihood(&self.log_y)
+            }
+        };
+        Ok(density + p.log_jacobian())
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::check_lengths;
 
 struct Radon {
@@ -21,7 +21,7 @@ impl Model for Radon {
         2 * self.counties + 5
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (sigma_y, sigma_a, sigma_b) = (p.positive(), p.positive(), p.positive());
         let (za, zb) = (p.vector(self.counties), p.vector(self.counties));
@@ -44,7 +44,10 @@ impl Model for Radon {
             a.select(Axis(0), &self.county),
             b.select(Axis(0), &self.county),
         );
-        let mean = broadcast((a, b, &self.x), |(a, b, x)| a + b * x);
+        let mean = match spelling {
+            Spelling::Tuned => broadcast((a, b, &self.x), |(a, b, x)| a + b * x),
+            Spelling::Plain => a + b * &self.x,
+        };
         Ok(
             (standard.loglikelihood(&[sigma_y, sigma_a, sigma_b]) + 3.0 * LN_2)
                 + standard.loglikelihood(za)

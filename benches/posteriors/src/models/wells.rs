@@ -5,11 +5,12 @@ use autodiff::ndarray::stack;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
-use super::Model;
+use super::{Model, Spelling};
 use crate::files::check_lengths;
 
 struct Wells {
-    x: DesignMatrix,
+    x: ArcArray2<f64>,
+    design: DesignMatrix,
     switched: Array1<f64>,
 }
 
@@ -18,16 +19,21 @@ impl Model for Wells {
         1 + self.x.ncols()
     }
 
-    fn log_density(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+    fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error> {
         let mut p = Unconstrained::new(theta);
         let (a, b) = (p.real(), p.vector(self.x.ncols()));
         report("a", a);
         report("b", b);
 
-        Ok(
-            BernoulliLogitRegression::new(&self.x, a, b)?.loglikelihood(&self.switched)
-                + p.log_jacobian(),
-        )
+        let likelihood = match spelling {
+            Spelling::Tuned => {
+                BernoulliLogitRegression::new(&self.design, a, b)?.loglikelihood(&self.switched)
+            }
+            Spelling::Plain => {
+                BernoulliLogit::new(a + self.x.clone().matmul(b))?.loglikelihood(&self.switched)
+            }
+        };
+        Ok(likelihood + p.log_jacobian())
     }
 }
 
@@ -72,7 +78,8 @@ pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {
     let (d, r) = (centred(&dist)? / 100.0, centred(&arsenic)?);
     let x = stack![Axis(1), d, r, &d * &r, assoc, educ / 4.0];
     Ok(Box::new(Wells {
-        x: DesignMatrix::new(&x)?,
+        design: DesignMatrix::new(&x)?,
+        x: x.into(),
         switched: switched.into(),
     }))
 }

@@ -115,15 +115,6 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
 
     #[inline(always)]
     fn linearized<const M: usize>(value: T, partials: [T; M], arguments: [Self; M]) -> Self {
-        #[cold]
-        #[inline(never)]
-        fn with_zeros<T: Real, const N: usize, const M: usize>(
-            partials: [T; M],
-            arguments: [Dual<T, N>; M],
-        ) -> [T; N] {
-            combine(partials, arguments, T::strong_mul)
-        }
-
         if const { T::DEPTH > 0 || N == 1 } {
             return Self::new(value, combine(partials, arguments, T::strong_mul));
         }
@@ -133,10 +124,21 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
             let magnitude = Into::<f64>::into(partials[i].detach()).to_bits() << 1;
             is_ordinary &= magnitude.wrapping_sub(1) < (f64::INFINITY.to_bits() << 1) - 1;
         }
-        match is_ordinary {
-            true => Self::new(value, combine(partials, arguments, <T as Mul>::mul)),
-            false => Self::new(value, with_zeros(partials, arguments)),
+        if is_ordinary {
+            return Self::new(value, combine(partials, arguments, <T as Mul>::mul));
         }
+        // With no call and no further branch, this costs the common path no registers.
+        std::hint::cold_path();
+        Self::new(
+            value,
+            combine(partials, arguments, |a, b| {
+                if a.is_zero() | b.is_zero() {
+                    T::zero()
+                } else {
+                    a * b
+                }
+            }),
+        )
     }
 }
 

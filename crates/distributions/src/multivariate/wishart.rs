@@ -2,19 +2,21 @@
 
 use std::f64::consts::LN_2;
 
+use chainrules_arrays::{sum, transpose};
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::{Lifted, dim_of};
 use chainrules_core::*;
 use chainrules_linalg::eigvalsh;
 use chainrules_linalg::engine::{Triangle, product};
-use measure_base::engine::{POSITIVE, asymmetry, plain, require};
+use measure_base::engine::{POSITIVE, asymmetry, is_cholesky_factor, plain, require};
 use measure_base::lift;
-use ndarray::{Array2, ArrayView2, Ix1, Ix2};
+use ndarray::{Array1, Array2, ArrayView2, Dimension, Ix1, Ix2};
 use num_traits::Float;
 use rand::Rng;
 
 use super::batch::{Formulas, each_matrix, matrix, multivariate};
 use super::factor::*;
+use super::mahalanobis::Mahalanobis;
 use super::wishart_kernel::{Variant, WishartKernel};
 use crate::law::Law;
 use crate::stable::LN_PI;
@@ -27,8 +29,8 @@ multivariate!(Wishart of Ix2, InverseWishart of Ix2);
 struct Parameters<S: Real> {
     df: S,
     scale: At<Matrix, S>,
-    /// The Cholesky factor of the scale, for draws.
-    factor: Array2<f64>,
+    /// The Cholesky factor of the scale.
+    factor: Factor<S>,
     /// The terms of the log density that depend on no matrix.
     constant: S,
 }
@@ -41,8 +43,8 @@ impl<S: Real> Parameters<S> {
         scale: &impl Argument<Form = Matrix>,
     ) -> Result<Self, Error> {
         POSITIVE.check(function, "df", &df)?;
-        let factor = Factor::<f64>::of(function, "scale", &plain(scale))?.l;
-        let p = factor.nrows();
+        let factor = Factor::<S>::of(function, "scale", scale)?;
+        let p = factor.order();
         let rank = if df.plain() > p as f64 - 1.0 {
             p
         } else {
@@ -274,7 +276,7 @@ impl<T: Real> Formulas<Ix2> for Wishart<T> {
         } else {
             bartlett(self.0.df.plain(), p, rng)
         };
-        gram(&product(&self.0.factor, &a))
+        gram(&product(&plain(&self.0.factor.l), &a))
     }
 }
 
@@ -305,6 +307,59 @@ impl<S: Real> InverseWishart<S> {
     {
         check_df("InverseWishart", "df", plain(&df), dim_of(&scale)[0])?;
         Parameters::new("InverseWishart", lift::<N::Scalar, N>(&df), &scale).map(Self)
+    }
+
+    /// The log density of the lower Cholesky factor of a sample, as Stan's `inv_wishart_cholesky` has it. With
+    /// `Unconstrained::covariance_cholesky`, a model then never forms the matrix. It is −∞ for what is no such factor.
+    ///
+    /// # Panics
+    /// If `l` does not have the shape of the scale.
+    #[track_caller]
+    pub fn cholesky_logpdf<A: Argument<Form = Matrix>, U: Real>(&self, l: A) -> U
+    where
+        S: Promote<A::Scalar, Output = U>,
+    {
+        let (
+            Parameters {
+                df,
+                factor,
+                constant,
+                ..
+            },
+            p,
+        ) = (&self.0, self.0.order());
+        let shape = dim_of(&l);
+        assert!(
+            shape == Ix2(p, p),
+            "{}",
+            Error::shape_mismatch(
+                "InverseWishart::cholesky_logpdf",
+                &[p, p][..],
+                shape.slice()
+            )
+        );
+        if !is_cholesky_factor(&plain(&l)) {
+            return U::neg_infinity();
+        }
+        let (l, df) = (lift::<U, A>(&l), lift::<U, S>(df));
+        let (origin, columns) = (Array1::<S::Base>::zeros(p), transpose(ByRef(&factor.l)));
+        let trace = sum(apply(
+            Mahalanobis(p),
+            (
+                ByRef(&l),
+                Lifted::<_, U>::new(&origin),
+                Lifted::<_, U>::new(&columns),
+            ),
+        ));
+        // The Jacobian of L Lᵀ is 2ᵖ Π Lᵢᵢ^(p − i), and the density has Π Lᵢᵢ^−(ν + p + 1).
+        let diagonal: U = (0..p)
+            .map(|i| (df + U::from_constant(i as f64 + 1.0)) * U::element(&l, Ix2(i, i)).ln())
+            .sum();
+        lift::<U, S>(constant)
+            + U::from_constant(p as f64 * LN_2)
+            + df * lift::<U, S>(&factor.ln_det)
+            - diagonal
+            - trace * U::from_constant(0.5)
     }
 
     /// The mean, which is the scale over ν − p − 1.
@@ -374,7 +429,7 @@ impl<T: Real> Formulas<Ix2> for InverseWishart<T> {
             &Triangle::Lower
                 .solve(
                     &bartlett(self.0.df.plain(), self.0.order(), rng),
-                    self.0.factor.t().to_owned(),
+                    plain(&self.0.factor.l).t().to_owned(),
                 )
                 .t(),
         )

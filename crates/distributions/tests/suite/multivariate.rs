@@ -302,3 +302,40 @@ fn an_invalid_parameter_is_named() {
         );
     }
 }
+
+#[test]
+fn the_density_of_a_factor_is_that_of_its_matrix_times_the_jacobian() -> Result<(), Error> {
+    use autodiff_tape::{Var, try_value_and_gradient};
+    use chainrules_core::tangent::flatten;
+    use measure_base::Unconstrained;
+
+    let point = (&4.5, &array![0.2, -0.4, 0.1], &array![0.3, 0.8, -0.5]);
+    let density = |of_factor: bool| {
+        let f = |(df, scale, u): (Var<f64>, Var<_>, Var<_>)| {
+            let (prior, mut p) = (
+                InverseWishart::new(df, Unconstrained::new(scale).covariance(2))?,
+                Unconstrained::new(u),
+            );
+            let y = if of_factor {
+                prior.cholesky_logpdf(p.covariance_cholesky(2))
+            } else {
+                prior.logpdf(p.covariance(2))
+            };
+            Ok(y + p.log_jacobian())
+        };
+        try_value_and_gradient(f, point).map(|result| flatten(&result))
+    };
+    let (got, want) = (density(true)?, density(false)?);
+    assert!(
+        got.iter()
+            .zip(&want)
+            .all(|(a, b)| (a - b).abs() < 1e-12 * b.abs()),
+        "{got:?} is not {want:?}"
+    );
+    let prior = InverseWishart::new(3.0, array![[1.0, 0.0], [0.0, 1.0]])?;
+    assert_eq!(
+        prior.cholesky_logpdf(array![[1.0, 0.5], [0.0, 1.0]]),
+        f64::NEG_INFINITY
+    );
+    Ok(())
+}

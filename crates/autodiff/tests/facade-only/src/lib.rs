@@ -12,3 +12,7 @@ mod tour;
 #[cfg(doctest)]
 #[doc = include_str!("../../../../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../../docs/derivatives.md")]
+struct Derivatives;
