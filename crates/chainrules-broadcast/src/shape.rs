@@ -249,7 +249,11 @@ fn repeat<T: Real>(x: &[T], own: Outline, to: Outline) -> Buffer<T> {
             split_front(&mut x, own),
             rest.split_off_mut(..to.size()).expect(COUNTED),
         );
-        repeat_axes(x, own.axes(), wide, to.axes());
+        // A scalar may stretch to members, which have no axes.
+        match x {
+            &[x] => wide.fill(x),
+            _ => repeat_axes(x, own.axes(), wide, to.axes()),
+        }
     });
     wide
 }

@@ -40,6 +40,8 @@ fn best_fit<T>(spare: &mut Vec<Vec<T>>, len: usize) -> Option<Vec<T>> {
 struct Shelf<T> {
     spare: Vec<Vec<T>>,
     taken_since_trim: usize,
+    /// How many the work before the last trim left here, which the same work will want again.
+    kept: usize,
 }
 
 trait AnyStore: Any {
@@ -53,6 +55,7 @@ impl<T: 'static> AnyStore for Store<T> {
             shelf
                 .spare
                 .truncate(std::mem::take(&mut shelf.taken_since_trim));
+            shelf.kept = shelf.spare.len();
         }
     }
 }
@@ -115,6 +118,7 @@ fn allocate<T: 'static>(index: usize, len: usize) -> Vec<T> {
             shelves.push(Shelf {
                 spare: Vec::new(),
                 taken_since_trim,
+                kept: 0,
             });
         }
     });
@@ -134,7 +138,9 @@ pub fn give<T: Copy + 'static>(buffer: Vec<T>) {
         capacity => shelf_for(capacity),
     };
     with_store(|store| match store.0.get_mut(index) {
-        Some(shelf) if shelf.spare.len() < shelf.taken_since_trim => shelf.spare.push(buffer),
+        Some(shelf) if shelf.spare.len() < shelf.taken_since_trim.max(shelf.kept) => {
+            shelf.spare.push(buffer)
+        }
         _ => {}
     });
 }

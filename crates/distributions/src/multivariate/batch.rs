@@ -153,7 +153,7 @@ pub(super) fn picks<D: Dimension, X: Argument>(
     family: &impl Formulas<D>,
     x: &X,
     count: usize,
-) -> Vec<Pick> {
+) -> Buffer<Pick> {
     let x = X::operand::<X::Scalar>(x);
     let (x, dim) = (
         Buffer::mapped(
@@ -163,7 +163,7 @@ pub(super) fn picks<D: Dimension, X: Argument>(
         family.dim(),
     );
     let (len, mut inside) = (dim.size(), 0);
-    let pick = |sample: &[f64]| {
+    let mut pick = |sample: &[f64]| {
         if !(sample.iter().all(|x| x.is_finite())
             && family.admits(ArrayView::from_shape(dim.clone(), sample).expect("it is one sample")))
         {
@@ -172,7 +172,11 @@ pub(super) fn picks<D: Dimension, X: Argument>(
         inside += 1;
         Pick::Entry(inside - 1)
     };
-    (0..count).map(|i| &x[i * len..][..len]).map(pick).collect()
+    let mut picks = Buffer::blank(count, Pick::Entry(0));
+    for (i, slot) in picks.iter_mut().enumerate() {
+        *slot = pick(&x[i * len..][..len]);
+    }
+    picks
 }
 
 /// The samples outside the support are left out, so that nothing of them can reach the others' gradients.
@@ -192,7 +196,7 @@ pub(super) fn log_densities<D: Dimension, S: Real>(
         &inside,
     );
     apply(
-        Lookup::<Vector>(Ix1(count), picks),
+        Lookup::<Vector>(Ix1(count), picks.into_vec()),
         (family.ln_densities::<S>(&kept, inside.len()),),
     )
 }
