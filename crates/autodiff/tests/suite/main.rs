@@ -1,5 +1,7 @@
 //! The promises of the whole library, through the facade.
 
+#[cfg(all(feature = "distributions", feature = "linalg"))]
+mod array_programs;
 mod arrays;
 mod complex;
 mod custom;
