@@ -14,10 +14,10 @@ use crate::{Tracked, Var, watch};
 /// threads. Tracked values go in `x`, which each chunk copies. A second derivative may be taken in forward mode.
 ///
 /// ```
-/// use autodiff_tape::{gradient, parallel_sum};
+/// use autodiff_tape::{Var, gradient, parallel_sum};
 ///
 /// let y = [1.0, 2.0, 3.0, 4.0, 5.0];
-/// let loss = |mean| parallel_sum(mean, y.chunks(2), |mean, y| (mean - y).powi(2).sum());
+/// let loss = |mean: Var<f64>| parallel_sum(mean, y.chunks(2), |mean, y| (mean - y).powi(2).sum());
 /// assert_eq!(gradient(loss, &1.0), -20.0);
 /// ```
 ///

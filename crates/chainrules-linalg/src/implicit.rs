@@ -19,8 +19,8 @@ use crate::solve;
 /// use chainrules_core::Dual;
 /// use chainrules_linalg::implicit_root;
 ///
-/// let p = Dual::new(9.0, [6.0]);
-/// let root = implicit_root(&3.0, p, |x, p| x * x - p)?;
+/// let p = Dual::new(9.0_f64, [6.0]);
+/// let root = implicit_root(&3.0_f64, p, |x, p| x * x - p)?;
 /// assert_eq!((root.value(), root.tangents()), (3.0, [1.0]));
 /// # Ok::<(), chainrules_core::Error>(())
 /// ```
