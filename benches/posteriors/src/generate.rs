@@ -130,7 +130,8 @@ fn a_repeated_gradient_allocates_nothing_that_grows_with_the_data() {
         .into_iter()
         .filter(|known| known.name != "gp_poisson")
         .filter_map(|known| {
-            let [small, large] = [0.5, 2.0].map(|scale| {
+            // At both scales even the eight schools are an array, and not a list of scalars.
+            let [small, large] = [2.5, 5.0].map(|scale| {
                 std::thread::spawn(move || bytes(known, scale))
                     .join()
                     .unwrap()

@@ -108,7 +108,9 @@ pub fn try_value_and_gradient<X: Inputs>(
     f: impl FnOnce(X::Tracked) -> Result<Var<X::Scalar>, Error>,
     x: X,
 ) -> Result<(X::Scalar, X::Gradient), Error> {
-    differentiate(&Owned::new(), f, x)
+    let tape = Owned::new();
+    let (y, inputs) = differentiate(&tape, f, x)?;
+    Ok((y, X::take_gradient(&inputs, &tape)))
 }
 
 /// [`gradient_into`] for a function that can fail. After an error `out` is unchanged.
@@ -125,7 +127,11 @@ pub fn try_gradient_into<X: Inputs>(
     const { chainrules_core::engine::require_host::<FormOf<X>>() };
     // The gradient's buffers must be back in the pool before the tape's end trims it.
     let tape = Owned::new();
-    let (y, gradient) = differentiate(&tape, f, x)?;
+    let (y, inputs) = differentiate(&tape, f, x)?;
+    if X::write_gradient(&inputs, &tape, out) {
+        return Ok(y);
+    }
+    let gradient = X::take_gradient(&inputs, &tape);
     let len = tangent::len(&gradient);
     assert!(
         out.len() == len,
@@ -143,7 +149,7 @@ fn differentiate<X: Inputs>(
     tape: &Owned<<X::Scalar as Level>::Wide>,
     f: impl FnOnce(X::Tracked) -> Result<Var<X::Scalar>, Error>,
     x: X,
-) -> Result<(X::Scalar, X::Gradient), Error> {
+) -> Result<(X::Scalar, X::Links), Error> {
     let recording = tape.record();
     let (x, inputs) = x.track(tape);
     let (y, output) = Link::output(tape, f(x)?);
@@ -153,7 +159,7 @@ fn differentiate<X: Inputs>(
             .iter()
             .for_each(|link| link.add_cotangent(tape, X::Scalar::one()))
     })?;
-    Ok((y, X::take_gradient(&inputs, tape)))
+    Ok((y, inputs))
 }
 
 /// The value of `f` at `x`, which need not be a scalar, and its pullback.

@@ -1,6 +1,6 @@
 //! What a gradient can be taken with respect to.
 
-use chainrules_core::engine::Level;
+use chainrules_core::engine::{Level, is};
 use chainrules_core::{Dense, Differentiable, Form, Real, Tangent, Vector};
 use ndarray::{Array, Array1, ArrayView, ArrayView1, Dimension};
 
@@ -42,10 +42,20 @@ pub trait Inputs {
         links: &Self::Links,
         tape: &Tape<<Self::Scalar as Level>::Wide>,
     ) -> Self::Gradient;
+
+    /// Whether the gradient could go straight into `_out`.
+    #[doc(hidden)]
+    fn write_gradient(
+        _links: &Self::Links,
+        _tape: &Tape<<Self::Scalar as Level>::Wide>,
+        _out: &mut [Self::Scalar],
+    ) -> bool {
+        false
+    }
 }
 
 macro_rules! single {
-    ([$($generics:tt)*] $Point:ty as $V:ty, |$point:ident| $value:expr) => {
+    ([$($generics:tt)*] $Point:ty as $V:ty, |$tape:ident, $point:ident| $input:expr) => {
         impl<$($generics)*> Inputs for $Point {
             type Scalar = <$V as Differentiable>::Scalar;
             type Tracked = Var<$V>;
@@ -54,20 +64,28 @@ macro_rules! single {
 
             #[inline]
             fn track(self, tape: &Tape<<Self::Scalar as Level>::Wide>) -> (Var<$V>, Self::Links) {
-                let $point = self;
-                Link::input(tape, $value)
+                let ($tape, $point) = (tape, self);
+                $input
             }
 
             #[inline]
             fn take_gradient(link: &Self::Links, tape: &Tape<<Self::Scalar as Level>::Wide>) -> Tangent<$V> {
                 link.take_gradient(tape)
             }
+
+            #[inline]
+            fn write_gradient(link: &Self::Links, tape: &Tape<<Self::Scalar as Level>::Wide>, out: &mut [Self::Scalar]) -> bool {
+                link.write_gradient(tape, out)
+            }
         }
     };
 }
-single!([V: Differentiable] &V as V, |x| x.to_tangent());
-single!([T: Real] &[T] as Array1<T>, |x| Vector::copy::<T>(&ArrayView1::from(x)));
-single!([T: Real, D: Dimension + 'static] ArrayView<'_, T, D> as Array<T, D>, |x| Dense::copy::<T>(&x));
+single!([V: Differentiable] &V as V, |tape, x| match is::<V::Form, Vector>() {
+    true => Link::copied_input(tape, &*x.hold()),
+    false => Link::input(tape, x.to_tangent()),
+});
+single!([T: Real] &[T] as Array1<T>, |tape, x| Link::<Vector, T>::copied_input(tape, &ArrayView1::from(x)));
+single!([T: Real, D: Dimension + 'static] ArrayView<'_, T, D> as Array<T, D>, |tape, x| Link::<Dense<D>, T>::copied_input(tape, &x));
 
 macro_rules! several {
     ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $a:ident $_da:ident $i:tt),*) => {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chainrules_core::engine::{is, retype};
+use chainrules_core::engine::{Engine, List, Listed, is, retype};
 use chainrules_core::*;
 use ndarray::{Array, Dimension, Ix1, SliceArg, SliceInfoElem, aview1};
 
@@ -10,6 +10,7 @@ use ndarray::{Array, Dimension, Ix1, SliceArg, SliceInfoElem, aview1};
 ///
 /// # Panics
 /// If an index is out of bounds, or a step is zero.
+#[inline]
 #[track_caller]
 pub fn slice<A, D, I>(x: A, info: I) -> At<Dense<I::OutDim>, A::Scalar>
 where
@@ -17,6 +18,15 @@ where
     D: Dimension + 'static,
     I: SliceArg<D> + 'static,
 {
+    if const { A::Scalar::LISTS }
+        && is::<I::OutDim, Ix1>()
+        && let Some(run) = as_run(info.as_ref())
+        && let Some(Listed::Recorded(list)) = A::listed::<A::Scalar>(&x)
+        && run.start < run.end
+        && run.end <= list.len()
+    {
+        return retype(list.part(run));
+    }
     apply(Slice(info), (x,))
 }
 

@@ -5,7 +5,7 @@ use chainrules_core::engine::elements::{
     self, Elements, add_in_double_precision, write_elements, write_slice,
 };
 use chainrules_core::engine::pool::Buffer;
-use chainrules_core::engine::{Extent, dim_of, len_of};
+use chainrules_core::engine::{Engine, Extent, Level, dim_of, len_of};
 use chainrules_core::*;
 use ndarray::{Array, Axis, Dimension, RemoveAxis};
 
@@ -20,7 +20,20 @@ pub type PerLane<A> = Dense<<<<A as Argument>::Form as Arranged>::Dim as Dimensi
 #[inline]
 #[track_caller]
 pub fn sum<A: Argument<Form: Numeric>>(x: A) -> Like<A, Point> {
-    by_parts!(A, |x| apply(Sum, (x,)), |re, im| complex(re, im))
+    by_parts!(A, |x| total(x), |re, im| complex(re, im))
+}
+
+#[inline]
+#[track_caller]
+fn total<A: Argument<Form: Container>>(x: A) -> A::Scalar {
+    if const { A::Scalar::LISTS }
+        && A::Scalar::wants_scalars()
+        && let Some(list) = A::listed::<A::Scalar>(&x)
+        && let Some(len) = list.len()
+    {
+        return A::Scalar::narrow((0..len).map(|i| list.get(i).widen()).sum());
+    }
+    apply(Sum, (x,))
 }
 
 /// The mean of all elements, real or complex, which is NaN if there are none.
@@ -28,7 +41,7 @@ pub fn sum<A: Argument<Form: Numeric>>(x: A) -> Like<A, Point> {
 pub fn mean<A: Argument<Form: Numeric>>(x: A) -> Like<A, Point> {
     let count =
         A::Scalar::from_constant((len_of(&x) / <A::Form as Arranged>::Domain::WIDTH) as f64);
-    by_parts!(A, |x| apply(Sum, (x,)) / count, |re, im| complex(re, im))
+    by_parts!(A, |x| total(x) / count, |re, im| complex(re, im))
 }
 
 /// The [`sum`] along `axis`.

@@ -21,6 +21,16 @@ pub trait Formula<const N: usize>: Copy + 'static {
     /// The value and the partials.
     fn evaluate<T: Number>(self, x: [T; N], shared: Self::Shared<T>) -> (T, [T; N]);
 
+    /// Whether the value is y − ln(1 + e), with e from 0 to 1. The terms of a sum then share one logarithm.
+    const SPLITS: bool = false;
+
+    /// That y and e, and the partials. Only plain floats come here.
+    #[inline(always)]
+    fn evaluate_split<T: Number>(self, x: [T; N]) -> (T, T, [T; N]) {
+        let (y, partials) = self.evaluate(x, self.shared(x, [true; N]));
+        (y, y.constant(0.0), partials)
+    }
+
     /// What is known of a partial beforehand.
     #[inline(always)]
     fn partial(self, _argument: usize) -> Partial {

@@ -2,13 +2,15 @@
 
 use chainrules_core::engine::{Extent, Level, Lifted, retype, scalars_of};
 use chainrules_core::*;
+use ndarray::Dimension;
 
 use crate::arguments::Fuse;
 use crate::expression::{Expr, Expression, Placeholder};
 use crate::formula::Formula;
 use crate::linearization::Linearize;
-use crate::rules::{Broadcast, BroadcastSum, Forms, Joined, Onto};
+use crate::rules::{Broadcast, BroadcastSum, Forms, Joined, Onto, Planned};
 use crate::shape::{joined, stretch};
+use crate::short::Short;
 use crate::unzip_broadcast::{Formulas, UnzipBroadcast};
 
 /// A tuple of `N` real scalars and arrays on the host, whose elements an ordinary closure can take.
@@ -87,6 +89,23 @@ pub fn on_scalars<S: Real, const N: usize>(f: impl Linearize<S::Inner, N>, argum
     <S as Level>::linearized(y, partials, S::watched(f.name(), y, arguments))
 }
 
+/// Whether a result of form `J` in the scalar `S` could come from short vectors.
+const fn may_be_short<J: Container, S: Real>() -> bool {
+    S::LISTS && !J::IS_NESTED && matches!(J::Dim::NDIM, Some(1))
+}
+
+/// The operands `$x` in the scalar `$S`, if they are scalars and short vectors.
+macro_rules! short {
+    ($S:ty, $($x:expr),*) => {
+        'short: {
+            Short::<$S, _>::new([$(match Argument::listed($x) {
+                Some(listed) => listed,
+                None => break 'short None,
+            }),*])
+        }
+    };
+}
+
 macro_rules! on_host {
     ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $a:ident $_da:ident $i:tt),*) => {
         on_host!(@ { [$($i),*].len() } ($($A,)*), ($($A::Form,)*): $($A $a $i),*);
@@ -101,13 +120,26 @@ macro_rules! on_host {
 
             #[inline(always)]
             fn map(arguments: $Args, formula: impl Formula<$N>) -> At<Self::Form, Promoted<$Args>> {
-                if const { Joined::<$Forms>::IS_SCALAR } { retype(Self::sum(arguments, formula)) } else { apply(Broadcast(formula), arguments) }
+                if const { Joined::<$Forms>::IS_SCALAR } {
+                    retype(Self::sum(arguments, formula))
+                } else if const { may_be_short::<Joined<$Forms>, Promoted<$Args>>() }
+                    && let Some(short) = short!(Promoted<$Args>, $(&arguments.$i),*)
+                    && let Some(y) = short.map::<Planned<$Forms, false>>(&formula)
+                {
+                    retype(y)
+                } else {
+                    apply(Broadcast(formula), arguments)
+                }
             }
 
             #[inline(always)]
             fn sum(arguments: $Args, formula: impl Formula<$N>) -> Promoted<$Args> {
                 if const { Joined::<$Forms>::IS_SCALAR } {
                     on_scalars(formula, [$(retype($A::promote::<Promoted<$Args>>(&arguments.$i))),*])
+                } else if const { may_be_short::<Joined<$Forms>, Promoted<$Args>>() }
+                    && let Some(short) = short!(Promoted<$Args>, $(&arguments.$i),*)
+                {
+                    short.sum::<Planned<$Forms, true>>(&formula)
                 } else {
                     apply(BroadcastSum(formula), arguments)
                 }
@@ -126,6 +158,12 @@ macro_rules! on_host {
             fn map_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, $N>) -> At<J, S> {
                 if const { J::IS_SCALAR } {
                     retype(self.sum_as::<J, S>(f))
+                } else if const { may_be_short::<J, S>() }
+                    && let ($($a,)*) = ($(Lifted::<$A, S>::new(self.$i),)*)
+                    && let Some(short) = short!(S, $(&$a),*)
+                    && let Some(y) = short.map::<Planned<$Forms, false>>(&f)
+                {
+                    retype(y)
                 } else {
                     apply(Onto::<_, J, false>::new(f), ($(Lifted::<$A, S>::new(self.$i),)*))
                 }
@@ -136,6 +174,8 @@ macro_rules! on_host {
                 $(let $a = Lifted::<$A, S>::new(self.$i);)*
                 if const { $($A::Form::IS_SCALAR)&&* } {
                     on_scalars(f, [$(retype(Argument::promote::<S>(&$a))),*])
+                } else if const { may_be_short::<J, S>() } && let Some(short) = short!(S, $(&$a),*) {
+                    short.sum::<Planned<$Forms, true>>(&f)
                 } else {
                     apply(Onto::<_, J, true>::new(f), ($($a,)*))
                 }

@@ -6,7 +6,7 @@ use chainrules_core::engine::{
     Packed, Single, is_packed_dual, retype, retype_slice, retype_slice_mut,
 };
 use chainrules_core::num_traits::Zero;
-use chainrules_core::{__unrolled as unrolled, Dual, Real};
+use chainrules_core::{__unrolled as unrolled, Dual, Number, Real};
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 
 use crate::formula::{Formula, Partial};
@@ -126,7 +126,7 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
     }
 }
 
-const fn is_hoisted<P: Plan<N>, F: Formula<N>, const N: usize>() -> bool {
+pub(crate) const fn is_hoisted<P: Plan<N>, F: Formula<N>, const N: usize>() -> bool {
     let mut i = 0;
     while i < N && (P::SCALARS[i] || !F::SHARED_READS[i]) {
         i += 1;
@@ -143,6 +143,7 @@ struct Vectorised<'a, E, F, P, const N: usize> {
 impl<E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Vectorised<'_, E, F, P, N> {
     /// `None` if a derivative is NaN.
     type Output = Option<Sums<E, N>>;
+    const PAIRED: bool = E::DEPTH == 0;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
@@ -165,11 +166,15 @@ pub(crate) struct Stepper<'a, S: Simd, E: Packed, F: Formula<N>, P, const N: usi
     scalars: [E::Lanes<S>; N],
     hoisted: Option<F::Shared<E::Lanes<S>>>,
     total: E::Lanes<S>,
+    /// Π (1 + e) − 1 over the split terms that `total` does not have yet.
+    excess: E::Lanes<S>,
     /// For a stored partial the total only serves to notice a NaN.
     totals: [E::Lanes<S>; N],
 }
 
 impl<'a, S: Simd, E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Stepper<'a, S, E, F, P, N> {
+    const SPLITS: bool = F::SPLITS && P::SUMMED && E::DEPTH == 0;
+
     #[inline(always)]
     pub(crate) fn new(simd: S, mut pass: Pass<'a, E, N>, formula: F) -> Self {
         let zero = E::splat(simd, E::zero());
@@ -196,6 +201,7 @@ impl<'a, S: Simd, E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Stepper<
             scalars,
             hoisted,
             total: zero,
+            excess: zero,
             totals: [zero; N],
         }
     }
@@ -224,7 +230,19 @@ impl<'a, S: Simd, E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Stepper<
             Some(shared) => shared,
             None => formula.shared(x, pass.wanted),
         };
-        let (y, slopes) = formula.evaluate(x, shared);
+        let (y, slopes) = if const { Self::SPLITS } {
+            let (y, e, slopes) = formula.evaluate_split(x);
+            let e = E::first::<S>(e, left);
+            self.excess = self.excess * e + (self.excess + e);
+            // The product at most doubles in a step.
+            if (start / Lanes::<S>::WIDTH) % 512 == 511 {
+                std::hint::cold_path();
+                (self.total, self.excess) = (self.total - self.excess.ln_1p(), e.constant(0.0));
+            }
+            (y, slopes)
+        } else {
+            formula.evaluate(x, shared)
+        };
         if P::SUMMED {
             self.total = self.total + E::first::<S>(y, left);
         } else {
@@ -248,7 +266,10 @@ impl<'a, S: Simd, E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Stepper<
 
     /// `None` if a derivative is NaN.
     #[inline(always)]
-    pub(crate) fn finish(self) -> Option<Sums<E, N>> {
+    pub(crate) fn finish(mut self) -> Option<Sums<E, N>> {
+        if const { Self::SPLITS } {
+            self.total = self.total - self.excess.ln_1p();
+        }
         let (total, mut sums) = (E::total::<S>(self.total), [E::zero(); N]);
         unrolled!(i < N => {
             if self.pass.wanted[i] {

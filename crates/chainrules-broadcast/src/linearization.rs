@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chainrules_core::engine::elements::{strong_dot, strong_scale, sum, write_elements};
+use chainrules_core::engine::elements::{strong_scale, write_elements};
 use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::{Extent, Single};
 use chainrules_core::{__unrolled as unrolled, Container, Differentiable, Numeric, Real, Sink};
@@ -10,9 +10,9 @@ use chainrules_math::slices::Factor;
 use ndarray::Dimension;
 
 use crate::formula::{Formula, Partial};
-use crate::kernel::{Pass, Plan, Sums};
+use crate::kernel::{Pass, Plan, Sums, is_hoisted};
 use crate::pieces::Pieces;
-use crate::shape::{Outline, add_shrunk, extent, fills};
+use crate::shape::{Outline, add_shrunk, extent, fills, weighted_sum};
 
 /// A way to evaluate a function of `N` elements with its partials.
 pub trait Linearize<T: Real, const N: usize> {
@@ -27,6 +27,16 @@ pub trait Linearize<T: Real, const N: usize> {
     /// The value and the partials at one point. Those that are not wanted may be anything.
     #[track_caller]
     fn at(&self, x: [T; N], wanted: [bool; N]) -> (T, [T; N]);
+
+    /// [`at`](Self::at) for points that share the scalar arguments of `_first`.
+    #[inline(always)]
+    fn hoisted<P: Plan<N>>(
+        &self,
+        _first: [T; N],
+        wanted: [bool; N],
+    ) -> impl Fn([T; N]) -> (T, [T; N]) {
+        move |x| self.at(x, wanted)
+    }
 
     /// Carries out a pass.
     #[track_caller]
@@ -49,18 +59,49 @@ impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
 
     #[inline(always)]
     fn at(&self, point: [T; N], wanted: [bool; N]) -> (T, [T; N]) {
-        let mut x = [Single(point[0]); N];
-        unrolled!(i < N => { x[i] = Single(point[i]); });
-        let (Single(y), slopes) = self.evaluate(x, self.shared(x, wanted));
-        let mut partials = [y; N];
-        unrolled!(i < N => { partials[i] = slopes[i].0; });
-        (y, partials)
+        evaluate(*self, point, self.shared(singles(point), wanted))
+    }
+
+    #[inline(always)]
+    fn hoisted<P: Plan<N>>(
+        &self,
+        first: [T; N],
+        wanted: [bool; N],
+    ) -> impl Fn([T; N]) -> (T, [T; N]) {
+        let (formula, mut shared) = (*self, None);
+        if const { is_hoisted::<P, F, N>() } {
+            shared = Some(formula.shared(singles(first), wanted));
+        }
+        #[inline(always)]
+        move |x| match shared {
+            Some(shared) => evaluate(formula, x, shared),
+            None => formula.at(x, wanted),
+        }
     }
 
     #[inline(always)]
     fn run<P: Plan<N>>(&self, pass: Pass<T, N>) -> Sums<T, N> {
         pass.run::<P, F>(*self)
     }
+}
+
+#[inline(always)]
+fn singles<T: Real, const N: usize>(point: [T; N]) -> [Single<T>; N] {
+    let mut x = [Single(point[0]); N];
+    unrolled!(i < N => { x[i] = Single(point[i]); });
+    x
+}
+
+#[inline(always)]
+fn evaluate<F: Formula<N>, T: Real, const N: usize>(
+    formula: F,
+    point: [T; N],
+    shared: F::Shared<Single<T>>,
+) -> (T, [T; N]) {
+    let (Single(y), slopes) = formula.evaluate(singles(point), shared);
+    let mut partials = [y; N];
+    unrolled!(i < N => { partials[i] = slopes[i].0; });
+    (y, partials)
 }
 
 /// A function that is evaluated element by element. It is behind a pointer, so that the code of a broadcast
@@ -265,20 +306,12 @@ fn sum_product<T: Real>(
     from: Outline,
 ) {
     if let [out] = out {
-        let total = match factor {
-            Factor::Uniform(factor) => sum(x).strong_mul(factor),
-            Factor::Each(factors) => strong_dot(x, factors),
-        };
+        let total = weighted_sum(x, factor);
         *out = if add { *out + total } else { total };
         return;
     }
     if !add {
         out.fill(T::zero());
     }
-    if matches!(factor, Factor::Uniform(factor) if factor.is_one() && factor.is_constant()) {
-        return add_shrunk(out, own, x, from);
-    }
-    let mut product = Buffer::blank(x.len(), T::zero());
-    strong_scale(&mut product, false, x, factor);
-    add_shrunk(out, own, &product, from);
+    add_shrunk(out, own, x, factor, from);
 }

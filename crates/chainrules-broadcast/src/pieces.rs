@@ -3,9 +3,7 @@
 use std::ops::Range;
 
 use chainrules_core::engine::Extent;
-use chainrules_core::engine::elements::{
-    Elements, strong_dot, strong_scale, sum, write_elements, write_runs,
-};
+use chainrules_core::engine::elements::{Elements, strong_scale, write_elements, write_runs};
 use chainrules_core::num_traits::Zero;
 use chainrules_core::*;
 use chainrules_math::slices::Factor;
@@ -13,7 +11,7 @@ use ndarray::Dimension;
 
 use crate::kernel::Plan;
 use crate::linearization::{Flat, Linearize, Slope, settle};
-use crate::shape::{extent, fills, flatten};
+use crate::shape::{extent, fills, flatten, weighted_sum};
 
 /// Below this mean length, a copy is cheaper than a pass per member.
 const LONG: usize = 64;
@@ -138,10 +136,7 @@ impl<'a, D: Dimension> Pieces<'a, D> {
             .enumerate()
             .map(|(piece, range)| factors(piece, range));
         if const { V::Form::IS_SCALAR } {
-            let terms = factors.map(|factors| match factors {
-                (x, Factor::Uniform(factor)) => sum(x).strong_mul(factor).widen(),
-                (x, Factor::Each(factors)) => strong_dot(x, &factors[..x.len()]).widen(),
-            });
+            let terms = factors.map(|(x, factor)| weighted_sum(x, factor).widen());
             write_elements(dx, |out, add| {
                 out[0] = T::narrow(terms.sum()) + if add { out[0] } else { T::zero() }
             });

@@ -88,6 +88,11 @@ impl<F, E: Primitive> Regression<'_, F, E> {
     }
 }
 
+/// A register that straddles two cache lines costs double.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Aligned<T>(T);
+
 struct Panels<'a, E, X, F, P, const N: usize> {
     pass: Pass<'a, E, N>,
     formula: F,
@@ -102,6 +107,7 @@ impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
 {
     /// `None` if a derivative is NaN.
     type Output = Option<Sums<E, N>>;
+    const PAIRED: bool = E::DEPTH == 0;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
@@ -116,13 +122,14 @@ impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
         } = self;
         let (rows, width, zero) = (pass.len, Lanes::<S>::WIDTH, E::splat(simd, E::zero()));
         let mut stepper = Stepper::<S, E, F, P, N>::new(simd, pass, formula);
-        let mut sums = Buffer::filled(b.len(), zero);
+        let mut sums = Buffer::filled(b.len(), Aligned(zero));
         let sums = &mut sums[..b.len()];
-        let group = REGISTERS * width;
+        let steps = REGISTERS / S::REGISTERS;
+        let group = steps * width;
         // The slopes of one group of rows are gathered while the next group streams in from memory.
-        let (mut slopes, mut previous) = ([zero; REGISTERS], 0);
+        let mut slopes = [zero; REGISTERS];
         for start in (0..rows + group).step_by(group) {
-            let current = if start < rows { start } else { previous };
+            let (current, previous) = (start.min(rows - 1), start.saturating_sub(group));
             let mut predictors = [zero; REGISTERS];
             let (ahead, behind) = (&x.panel(current)[..b.len()], &x.panel(previous)[..b.len()]);
             let (offset, earlier) = (
@@ -130,8 +137,8 @@ impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
                 previous % PANEL / group * group,
             );
             for j in 0..b.len() {
-                let (weight, mut sum) = (E::splat(simd, b[j]), sums[j]);
-                for k in 0..REGISTERS {
+                let (weight, mut sum) = (E::splat(simd, b[j]), sums[j].0);
+                for k in 0..steps {
                     predictors[k] = E::scale_add(
                         Lanes::load_whole(simd, &ahead[j].0[offset + k * width..]),
                         weight,
@@ -143,9 +150,10 @@ impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
                         sum,
                     );
                 }
-                sums[j] = sum;
+                sums[j].0 = sum;
             }
-            for k in 0..REGISTERS {
+
+            for k in 0..steps {
                 let row = start + k * width;
                 slopes[k] = if row < rows {
                     stepper.step(row, Some(predictors[k]))
@@ -153,10 +161,9 @@ impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
                     zero
                 };
             }
-            previous = current;
         }
         for (db, sum) in db.iter_mut().zip(sums.iter()) {
-            let sum = E::total::<S>(*sum);
+            let sum = E::total::<S>(sum.0);
             if E::has_nan(sum) {
                 return None;
             }

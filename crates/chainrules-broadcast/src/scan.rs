@@ -67,11 +67,10 @@ fn run<P: Plan<N>, T: Real, const N: usize>(
     let states = Vector::elements_mut(&mut y);
     let mut x = [Single(inputs.arguments[0][0]); N];
     states[0] = x[0].0;
+    unrolled!(i < N => { if i > 0 && P::SCALARS[i] { x[i] = Single(inputs.arguments[i][0]); } });
     for (step, state) in states[1..].iter_mut().enumerate() {
         unrolled!(i < N => {
-            if i > 0 {
-                x[i] = Single(inputs.arguments[i][if P::SCALARS[i] { 0 } else { step }]);
-            }
+            if i > 0 && !P::SCALARS[i] { x[i] = Single(inputs.arguments[i][step]); }
         });
         x[0] = formula.evaluate(x, formula.shared(x, [false; N])).0;
         *state = x[0].0;
@@ -92,12 +91,13 @@ fn carry_back<T: Real>(dy: &[T], slope: &Slope<T>) -> Buffer<T> {
     let (slope, last) = (slope.factor(&[]), dy.len() - 1);
     let (mut totals, mut carried) = (Buffer::blank(dy.len(), T::zero()), dy[last]);
     totals[last] = carried;
-    if const { T::DEPTH == 0 }
-        && let Factor::Each(slopes) = slope
-    {
+    if const { T::DEPTH == 0 } {
         dispatch(CarryBack::<T::Base> {
             dy: retype_slice(dy),
-            slopes: retype_slice(slopes),
+            slopes: match slope {
+                Factor::Each(slopes) => retype_slice(slopes),
+                Factor::Uniform(ref slope) => retype_slice(std::slice::from_ref(slope)),
+            },
             totals: retype_slice_mut(&mut totals),
         });
         // A NaN stays one to the end, and may be from 0 · ∞.
@@ -115,6 +115,7 @@ fn carry_back<T: Real>(dy: &[T], slope: &Slope<T>) -> Buffer<T> {
 /// The same loop on fused multiply-adds, which halve the chain of dependent operations.
 struct CarryBack<'a, P> {
     dy: &'a [P],
+    /// One per step, or one for all.
     slopes: &'a [P],
     totals: &'a mut [P],
 }
@@ -125,11 +126,11 @@ impl<P: Primitive> Kernel for CarryBack<'_, P> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let last = self.dy.len() - 1;
-        let (slopes, totals) = (&self.slopes[..last], &mut self.totals[..last]);
+        let (slopes, totals) = (self.slopes, &mut self.totals[..last]);
         let mut carried = Lanes::splat(simd, self.dy[last].into());
         for step in (0..last).rev() {
             carried = carried.mul_add(
-                Into::<f64>::into(slopes[step]),
+                Into::<f64>::into(slopes[step.min(slopes.len() - 1)]),
                 Into::<f64>::into(self.dy[step]),
             );
             totals[step] = P::nearest(carried.as_slice()[0]);

@@ -1,9 +1,12 @@
 //! NumPy's broadcasting of shapes, and its adjoint. Recursive arrays broadcast member by member.
 
-use chainrules_core::engine::Extent;
-use chainrules_core::engine::elements::{Elements, add_in_double_precision, sum};
+use chainrules_core::engine::elements::{
+    Elements, add_in_double_precision, strong_dot, strong_scale, sum,
+};
 use chainrules_core::engine::pool::{Buffer, checked_size};
+use chainrules_core::engine::{Extent, is, retype_slice, retype_slice_mut};
 use chainrules_core::{Arranged, Error, Numeric, Real, Shape};
+use chainrules_math::slices::{Factor, repeat_each};
 use ndarray::Dimension;
 
 /// The shape of `x` as an operand of a result of form `J`.
@@ -259,11 +262,15 @@ fn repeat<T: Real>(x: &[T], own: Outline, to: Outline) -> Buffer<T> {
 }
 
 /// Fills `wide`, of shape `to`, with `x`, of shape `own`.
-fn repeat_axes<T: Copy>(x: &[T], own: &[usize], wide: &mut [T], to: &[usize]) {
+fn repeat_axes<T: Real>(x: &[T], own: &[usize], wide: &mut [T], to: &[usize]) {
     match x {
         _ if wide.is_empty() => {}
         &[x] => wide.fill(x),
         _ if x.len() == wide.len() => wide.copy_from_slice(x),
+        _ if T::DEPTH == 0 && own.len() == to.len() && own[0] == x.len() => {
+            let count = wide.len() / x.len();
+            repeat_each::<T::Base>(retype_slice_mut(wide), retype_slice(x), count);
+        }
         _ => {
             let (count, inner) = if own.len() < to.len() {
                 (1, own)
@@ -278,19 +285,38 @@ fn repeat_axes<T: Copy>(x: &[T], own: &[usize], wide: &mut [T], to: &[usize]) {
     }
 }
 
-/// The adjoint of stretching `own` to `from`, added to `out`.
-pub(crate) fn add_shrunk<T: Real>(mut out: &mut [T], own: Outline, mut wide: &[T], from: Outline) {
+/// The adjoint of stretching `own` to `from`, applied to wide · factor and added to `out`.
+pub(crate) fn add_shrunk<T: Real>(
+    mut out: &mut [T],
+    own: Outline,
+    mut wide: &[T],
+    mut factor: Factor<T>,
+    from: Outline,
+) {
     pair_arrays(own, from, &mut |own, from| {
         let (out, wide) = (
             out.split_off_mut(..own.size()).expect(COUNTED),
             split_front(&mut wide, from),
         );
         match out {
-            [out] => *out += sum(wide),
-            _ => add_unstretched(out, own.axes(), wide, from.axes()),
+            [out] => *out += weighted_sum(wide, factor),
+            _ => add_unstretched(out, own.axes(), wide, factor, from.axes()),
         }
+        factor = factor.skip(wide.len());
     });
 }
+
+/// Σ x · factor.
+#[inline]
+pub(crate) fn weighted_sum<T: Real>(x: &[T], factor: Factor<T>) -> T {
+    match factor {
+        Factor::Uniform(factor) => sum(x).strong_mul(factor),
+        Factor::Each(factors) => strong_dot(x, &factors[..x.len()]),
+    }
+}
+
+/// From this length on, a kernel per row pays.
+const LONG_ROW: usize = 16;
 
 const COUNTED: &str = "a shape counts its elements";
 
@@ -310,9 +336,15 @@ fn pair_arrays(small: Outline, large: Outline, f: &mut impl FnMut(Outline, Outli
     }
 }
 
-/// Sums `wide`, of shape `from`, over the axes along which `shape` was stretched, and adds the
+/// Sums wide · factor, of shape `from`, over the axes along which `shape` was stretched, and adds the
 /// result to `out`.
-fn add_unstretched<T: Real>(out: &mut [T], shape: &[usize], wide: &[T], from: &[usize]) {
+fn add_unstretched<T: Real>(
+    out: &mut [T],
+    shape: &[usize],
+    wide: &[T],
+    factor: Factor<T>,
+    from: &[usize],
+) {
     if wide.is_empty() {
         return;
     }
@@ -333,6 +365,7 @@ fn add_unstretched<T: Real>(out: &mut [T], shape: &[usize], wide: &[T], from: &[
 
     add_in_double_precision(out, |out| {
         for (mut row_index, row) in wide.chunks_exact(row_len).enumerate() {
+            let factor = factor.skip(row_index * row_len);
             let (mut offset, mut stride) = (0, if row_is_kept { row_len } else { 1 });
             for (len, kept) in axes.clone() {
                 if kept {
@@ -341,13 +374,17 @@ fn add_unstretched<T: Real>(out: &mut [T], shape: &[usize], wide: &[T], from: &[
                 }
                 row_index /= len;
             }
-            if row_is_kept {
-                out[offset..]
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(out, x)| *out += x.widen());
-            } else {
-                out[offset] += sum(row).widen();
+            let term = |i: usize| row[i].strong_mul(factor.get(i)).widen();
+            match (row_is_kept, row_len >= LONG_ROW) {
+                (true, true) if is::<T, T::Wide>() => strong_scale(
+                    retype_slice_mut(&mut out[offset..][..row_len]),
+                    true,
+                    row,
+                    factor,
+                ),
+                (true, _) => (0..row_len).for_each(|i| out[offset + i] += term(i)),
+                (false, true) => out[offset] += weighted_sum(row, factor).widen(),
+                (false, false) => out[offset] += (0..row_len).map(term).sum(),
             }
         }
     });

@@ -10,7 +10,7 @@ use crate::backend;
 use crate::matrices::{build, check_finite, copy, masked, symmetric};
 
 /// Up to this order the loops are done before faer has set itself up.
-pub(crate) const SMALL: usize = 12;
+pub const SMALL: usize = 12;
 
 fn is_for_faer<T: Real>(order: usize) -> bool {
     T::DEPTH == 0 && order > SMALL
@@ -261,6 +261,14 @@ pub(crate) fn cholesky_backwards<T: Real>(l: &ArrayRef2<T>, dl: &ArrayRef2<T>) -
         copy(dl),
     );
     let x = Matrix::elements_mut(&mut da);
+    if const { T::DEPTH == 0 } {
+        dispatch(CholeskyBackwards::<T::Base> {
+            n,
+            l: retype_slice(&l),
+            x: retype_slice_mut(x),
+        });
+        return da;
+    }
     for j in (0..n).rev() {
         let (above, below) = x.split_at_mut((j + 1) * n);
         let ((own, mirrored), known) = (above[j * n..].split_at_mut(j + 1), &l[j * n..][..=j]);
@@ -282,4 +290,58 @@ pub(crate) fn cholesky_backwards<T: Real>(l: &ArrayRef2<T>, dl: &ArrayRef2<T>) -
         own[j] = share * half;
     }
     da
+}
+
+/// The same on rows of one length, which fill whole registers. What lands above the diagonal is never read.
+struct CholeskyBackwards<'a, P> {
+    n: usize,
+    l: &'a [P],
+    x: &'a mut [P],
+}
+
+impl<P: Primitive> Kernel for CholeskyBackwards<'_, P> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        const PADDED: usize = SMALL.next_power_of_two();
+        #[repr(align(64))]
+        struct Rows([[f64; PADDED]; SMALL]);
+        let (Self { n, l, x }, width) = (self, Lanes::<S>::WIDTH);
+        let (mut factors, mut rows) = (Rows([[0.0; PADDED]; SMALL]), Rows([[0.0; PADDED]; SMALL]));
+        let (factors, rows) = (&mut factors.0[..n], &mut rows.0[..n]);
+        for i in 0..n {
+            for start in (0..i + 1).step_by(width) {
+                Lanes::load(simd, l, i * n + start).store(&mut factors[i], start);
+                Lanes::load(simd, x, i * n + start).store(&mut rows[i], start);
+            }
+        }
+        for j in (0..n).rev() {
+            let (pivot, mut shares) = (factors[j][j], [0.0; SMALL]);
+            for i in j + 1..n {
+                shares[i] = rows[i][j] / pivot;
+            }
+            // The register with the diagonal goes first, since the others need its share.
+            for start in (0..j / width + 1).rev().map(|register| register * width) {
+                let (known, mut own) = (
+                    Lanes::load(simd, &factors[j], start),
+                    Lanes::load(simd, &rows[j], start),
+                );
+                for i in j + 1..n {
+                    known
+                        .mul_add(-shares[i], Lanes::load(simd, &rows[i], start))
+                        .store(&mut rows[i], start);
+                    own = Lanes::load(simd, &factors[i], start).mul_add(-shares[i], own);
+                }
+                if j - start < width {
+                    shares[j] = own.as_slice()[j - start] / pivot;
+                }
+                known.mul_add(-shares[j], own).store(&mut rows[j], start);
+            }
+            for i in j..n {
+                x[i * n + j] = P::nearest(0.5 * shares[i]);
+                x[j * n + i] = x[i * n + j];
+            }
+        }
+    }
 }

@@ -2,6 +2,7 @@
 //! (2011) and Seeger and others (2017).
 
 use chainrules_core::engine::Level;
+use chainrules_core::engine::pool::Pooled;
 use chainrules_core::*;
 use ndarray::{Array1, Array2, ArrayRef2, Axis, concatenate};
 
@@ -88,7 +89,7 @@ pub(crate) use matrix_rule;
 #[derive(Clone, Copy, Debug)]
 pub struct Cholesky;
 
-struct CholeskyFactor<T>(Array2<T>);
+struct CholeskyFactor<T: Real>(Pooled<Matrix, T>);
 
 /// The lower triangle, with half the diagonal.
 fn halved<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
@@ -102,7 +103,7 @@ impl<T: Real> CholeskyFactor<T> {
     fn new(_: Cholesky, a: &ArrayRef2<T>) -> Result<Self, Error> {
         order("cholesky", a.shape());
         elimination::cholesky(a)
-            .map(Self)
+            .map(|l| Self(Pooled::new(l)))
             .map_err(failed("cholesky"))
     }
 

@@ -49,6 +49,6 @@ pub use structure::*;
 /// What the workspace's own crates build on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
-    pub use crate::elimination::{Triangle, cholesky};
+    pub use crate::elimination::{SMALL, Triangle, cholesky};
     pub use crate::matrices::{build, copy, product, symmetric};
 }

@@ -4,10 +4,23 @@ use std::cell::Cell;
 
 use pulp::Arch;
 
-use crate::{Kernel, Simd};
+use crate::Simd;
+use crate::registers::Paired;
 
 thread_local! {
     static SELECTED: Cell<Option<Arch>> = const { Cell::new(None) };
+}
+
+/// A loop that is compiled once per instruction set.
+pub trait Kernel {
+    /// What it returns.
+    type Output;
+
+    /// Whether it should take two registers at a time, where the instruction set has enough of them.
+    const PAIRED: bool = false;
+
+    /// The loop. Mark it `#[inline(always)]`.
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output;
 }
 
 /// Runs `kernel` on this thread's instruction set: the best one available, unless the call is
@@ -25,12 +38,17 @@ pub fn dispatch<K: Kernel>(kernel: K) -> K::Output {
 /// Spares a kernel's fields from being copied at each call on the way to its body.
 struct InPlace<'a, K>(&'a mut Option<K>);
 
-impl<K: Kernel> Kernel for InPlace<'_, K> {
+impl<K: Kernel> pulp::WithSimd for InPlace<'_, K> {
     type Output = K::Output;
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> K::Output {
-        self.0.take().expect("a kernel runs once").with_simd(simd)
+    fn with_simd<S: pulp::Simd>(self, simd: S) -> K::Output {
+        let kernel = self.0.take().expect("a kernel runs once");
+        if const { K::PAIRED && S::F64_LANES == 8 } {
+            kernel.with_simd(Paired(simd))
+        } else {
+            kernel.with_simd(simd)
+        }
     }
 }
 

@@ -4,9 +4,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, SQRT_2};
 use std::hint::cold_path;
 
-use pulp::Simd;
-
-use crate::Lanes;
+use crate::{Lanes, Simd};
 
 /// ln 2 in two parts. The first has 40 bits, so its product with any exponent is exact.
 const LN_2_HIGH: f64 = 0.6931471805592082;
@@ -46,7 +44,7 @@ const ATANH_FIT: [f64; 7] = [
 
 impl<S: Simd> Lanes<S> {
     /// eˣ.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn exp(self) -> Self {
         // A branch, unlike a selection, keeps rare cases out of the chain of dependent operations.
         let has_extremes = self.abs().greater(708.0).any();
@@ -65,7 +63,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// e^−|x|. It has no branch, so that the compiler shares it between a function and its slope.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn decay(self) -> Self {
         let x = -self.abs();
         let (k, e) = x.less(-746.0).select(-746.0, x).reduce_exp();
@@ -73,7 +71,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// 2ᵏ (1 + e). 2ᵏ is applied in two halves, since it need not be representable when the result is.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn exp_of_parts(k: Self, e: Self) -> Self {
         let biased = k + (INTEGER_SHIFT + 2.0 * EXPONENT_BIAS as f64);
         let half = biased.map_bits(|n| (n >> 1) << MANTISSA_BITS);
@@ -82,7 +80,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// eˣ − 1.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn exp_m1(self) -> Self {
         let (k, e) = self.clamp(-40.0, 710.0).reduce_exp();
         let half_scale = (k - 1.0).power_of_two();
@@ -91,7 +89,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// The natural logarithm.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn ln(self) -> Self {
         let has_extremes = (self.less(f64::MIN_POSITIVE) | !self.less(f64::INFINITY)).any();
         let (mut k, mut m) = self.split_exponent();
@@ -110,27 +108,28 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// ln(1 + x).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn ln_1p(self) -> Self {
         (self + 1.0).ln_at_edges(self.ln_1p_inside()).copysign(self)
     }
 
     /// The hyperbolic tangent.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn tanh(self) -> Self {
         let e = (self.abs() * -2.0).exp_m1();
         (e / (e + 2.0)).copysign(self)
     }
 
     /// 1/(1 + e⁻ˣ).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn logistic(self) -> Self {
         let e = self.decay();
-        self.less(0.0).select(e, 1.0) / (e + 1.0)
+        // A formula that has both x and −x then divides once.
+        self.less(0.0).select(e, 1.0) * (e.constant(1.0) / (e + 1.0))
     }
 
     /// ln(1 + eˣ).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn softplus(self) -> Self {
         let e = self.decay();
         // 1 + e is at most 2, so one comparison finds its exponent.
@@ -143,26 +142,26 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// Written with comparisons, since the instruction sets disagree on the minimum of a NaN.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn clamp(self, low: f64, high: f64) -> Self {
         let x = self.less(low).select(low, self);
         x.greater(high).select(high, x)
     }
 
     /// The nearest whole number, for |x| < 2⁵¹.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn round_small(self) -> Self {
         (self + INTEGER_SHIFT) - INTEGER_SHIFT
     }
 
     /// 2ᵏ for a whole k in the range of normal exponents.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn power_of_two(self) -> Self {
         (self + (INTEGER_SHIFT + EXPONENT_BIAS as f64)).map_bits(|n| n << MANTISSA_BITS)
     }
 
     /// The whole k and the e = eʳ − 1 for which x = k ln 2 + r and |r| ≤ ln 2 / 2.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn reduce_exp(self) -> (Self, Self) {
         let k = self.mul_add(LOG2_E, INTEGER_SHIFT) - INTEGER_SHIFT;
         let r = k.mul_add(-LN_2_LOW, k.mul_add(-LN_2_HIGH, self));
@@ -170,7 +169,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// The whole k and the m in [√½, √2) for which x = 2ᵏ m, for a positive normal x.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn split_exponent(self) -> (Self, Self) {
         const LOWEST: u64 = FRAC_1_SQRT_2.to_bits();
         const MANTISSA: u64 = (1 << MANTISSA_BITS) - 1;
@@ -181,7 +180,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// k ln 2 + ln(1 + f), from ln(1 + f) = 2 atanh s with s = f/(2 + f), and 2s = f − s f.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_of_parts(k: Self, f: Self) -> Self {
         let s = f / (f + 2.0);
         let s2 = s * s;
@@ -190,7 +189,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// ln(1 + x) for a finite x > −1.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_1p_inside(self) -> Self {
         let rounded = self + 1.0;
         let lost = self - (rounded - 1.0);
@@ -201,7 +200,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// `inside` where x is positive and finite, and ln x elsewhere.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_at_edges(self, inside: Self) -> Self {
         let above = self.less(f64::INFINITY).select(inside, self);
         let below = self.equal(0.0).select(f64::NEG_INFINITY, f64::NAN);
@@ -210,7 +209,7 @@ impl<S: Simd> Lanes<S> {
 
     /// Σ cᵢ xⁱ for an odd number of terms. Horner's rule runs in x², to halve the chain of
     /// dependent operations.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn polynomial<const N: usize>(self, c: &[f64; N]) -> Self {
         let x2 = self * self;
         let mut sum = self.constant(c[N - 1]);

@@ -2,11 +2,16 @@
 //!
 //! Everything here is `inline(always)`: an intrinsic becomes an instruction only once it has been
 //! inlined into the kernel, which is the one function compiled for the instruction set.
+//!
+//! Operations are forced inline, so that they get their kernel's instruction set. A debug build is spared that: each
+//! would add to the kernel's stack frame, until a long formula overflowed a thread's stack.
 
+use std::hint::cold_path;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use bytemuck::{cast_slice, cast_slice_mut};
-use pulp::Simd;
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use crate::Simd;
 
 mod sealed {
     pub trait Sealed {}
@@ -15,20 +20,20 @@ mod sealed {
 }
 
 /// `f32` or `f64`. Both are computed in `f64` lanes, so single-precision sums do not drift.
-pub trait Element: sealed::Sealed + Copy + Into<f64> + 'static {
+pub trait Element: sealed::Sealed + Pod + Into<f64> {
     /// The nearest value of this type.
     fn nearest(x: f64) -> Self;
 }
 
 impl Element for f32 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn nearest(x: f64) -> Self {
         x as f32
     }
 }
 
 impl Element for f64 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn nearest(x: f64) -> Self {
         x
     }
@@ -38,31 +43,31 @@ impl Element for f64 {
 #[derive(Clone, Copy, Debug)]
 pub struct Lanes<S: Simd> {
     simd: S,
-    values: S::f64s,
+    values: S::Floats,
 }
 
 /// The result of comparing [`Lanes`]: one truth value per lane.
 #[derive(Clone, Copy, Debug)]
 pub struct Mask<S: Simd> {
     simd: S,
-    bits: S::m64s,
+    bits: S::Flags,
 }
 
 impl<S: Simd> Lanes<S> {
     /// The number of lanes.
-    pub const WIDTH: usize = S::F64_LANES;
+    pub const WIDTH: usize = S::LANES;
 
     /// `value` in every lane.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn splat(simd: S, value: f64) -> Self {
         Self {
             simd,
-            values: simd.splat_f64s(value),
+            values: simd.splat(value),
         }
     }
 
     /// `value` in every lane, on the instruction set of `self`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn constant(self, value: f64) -> Self {
         Self::splat(self.simd, value)
     }
@@ -72,12 +77,20 @@ impl<S: Simd> Lanes<S> {
     ///
     /// # Panics
     /// If `source` is empty.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load<P: Element>(simd: S, source: &[P], start: usize) -> Self {
         if let Some(source) = source.get(start..start.wrapping_add(Self::WIDTH)) {
             return Self::load_whole(simd, source);
         }
+        cold_path();
         let mut lanes = Self::splat(simd, 0.0);
+        if const { Self::has_partial_access::<P>() } {
+            let rest = source.get(start..).unwrap_or_default();
+            return lanes.before(rest.len()).select(
+                lanes.with(simd.load_some(cast_slice(rest))),
+                source[source.len() - 1].into(),
+            );
+        }
         for lane in 0..Self::WIDTH {
             lanes.as_mut_slice()[lane] = source[(start + lane).min(source.len() - 1)].into();
         }
@@ -88,7 +101,7 @@ impl<S: Simd> Lanes<S> {
     ///
     /// # Panics
     /// If they do not fill the lanes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load_whole<P: Element>(simd: S, source: &[P]) -> Self {
         let mut lanes = Self::splat(simd, 0.0);
         for lane in 0..Self::WIDTH {
@@ -98,13 +111,19 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// Writes the lanes from `start` on, dropping those past the end.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn store<P: Element>(self, target: &mut [P], start: usize) {
         let source = self.as_slice();
         if let Some(target) = target.get_mut(start..start.wrapping_add(Self::WIDTH)) {
             for lane in 0..Self::WIDTH {
                 target[lane] = P::nearest(source[lane]);
             }
+            return;
+        }
+        cold_path();
+        if const { Self::has_partial_access::<P>() } {
+            let rest = target.get_mut(start..).unwrap_or_default();
+            self.simd.store_some(cast_slice_mut(rest), self.values);
         } else {
             for lane in 0..Self::WIDTH {
                 if let Some(target) = target.get_mut(start + lane) {
@@ -115,93 +134,101 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// The first `count` lanes, and zero in the others.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn first(self, count: usize) -> Self {
         if count >= Self::WIDTH {
             return self;
         }
-        let index = Self::load(self.simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0], 0);
-        index
-            .less(f64::from(count as i32))
-            .select(self, self.constant(0.0))
+        cold_path();
+        self.before(count).select(self, 0.0)
+    }
+
+    /// The first `count` lanes.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn before(self, count: usize) -> Mask<S> {
+        const POSITIONS: [f64; 16] = [
+            0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.,
+        ];
+        Self::load_whole(self.simd, &POSITIONS).less(f64::from(count as i32))
+    }
+
+    /// Whether moving part of a register beats moving its lanes one by one.
+    const fn has_partial_access<P>() -> bool {
+        size_of::<P>() == size_of::<f64>() && Self::WIDTH >= 4
     }
 
     /// The lanes, one by one.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn as_slice(&self) -> &[f64] {
         cast_slice(std::slice::from_ref(&self.values))
     }
 
     /// The lanes, one by one, for writing.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn as_mut_slice(&mut self) -> &mut [f64] {
         cast_slice_mut(std::slice::from_mut(&mut self.values))
     }
 
     /// The sum of the lanes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn sum(self) -> f64 {
-        self.simd.reduce_sum_f64s(self.values)
+        self.simd.sum(self.values)
     }
 
     /// `self * factor + addend`, rounded once where the instruction set can.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn mul_add(self, factor: impl Operand<S>, addend: impl Operand<S>) -> Self {
-        self.with(self.simd.mul_add_e_f64s(
-            self.values,
-            factor.raw(self.simd),
-            addend.raw(self.simd),
-        ))
-    }
-
-    /// The square root.
-    #[inline(always)]
-    pub fn sqrt(self) -> Self {
-        self.with(self.simd.sqrt_f64s(self.values))
-    }
-
-    /// The absolute value.
-    #[inline(always)]
-    pub fn abs(self) -> Self {
-        self.with(self.simd.abs_f64s(self.values))
-    }
-
-    /// The magnitude of `self` with the sign of `sign`.
-    #[inline(always)]
-    pub fn copysign(self, sign: Self) -> Self {
-        let sign = self.simd.and_f64s(sign.values, self.simd.splat_f64s(-0.0));
-        self.with(self.simd.or_f64s(self.abs().values, sign))
-    }
-
-    /// Where `self < other`.
-    #[inline(always)]
-    pub fn less(self, other: impl Operand<S>) -> Mask<S> {
-        self.mask(self.simd.less_than_f64s(self.values, other.raw(self.simd)))
-    }
-
-    /// Where `self <= other`.
-    #[inline(always)]
-    pub fn less_or_equal(self, other: impl Operand<S>) -> Mask<S> {
-        self.mask(
+        self.with(
             self.simd
-                .less_than_or_equal_f64s(self.values, other.raw(self.simd)),
+                .mul_add(self.values, factor.raw(self.simd), addend.raw(self.simd)),
         )
     }
 
+    /// The square root.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn sqrt(self) -> Self {
+        self.with(self.simd.sqrt(self.values))
+    }
+
+    /// The absolute value.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn abs(self) -> Self {
+        self.with(self.simd.abs(self.values))
+    }
+
+    /// The magnitude of `self` with the sign of `sign`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn copysign(self, sign: Self) -> Self {
+        let sign = self.simd.and_bits(sign.values, self.simd.splat(-0.0));
+        self.with(self.simd.or_bits(self.abs().values, sign))
+    }
+
+    /// Where `self < other`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn less(self, other: impl Operand<S>) -> Mask<S> {
+        self.mask(self.simd.less(self.values, other.raw(self.simd)))
+    }
+
+    /// Where `self <= other`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn less_or_equal(self, other: impl Operand<S>) -> Mask<S> {
+        self.mask(self.simd.less_or_equal(self.values, other.raw(self.simd)))
+    }
+
     /// Where `self > other`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn greater(self, other: impl Operand<S>) -> Mask<S> {
         self.with(other.raw(self.simd)).less(self)
     }
 
     /// Where `self == other`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn equal(self, other: impl Operand<S>) -> Mask<S> {
-        self.mask(self.simd.equal_f64s(self.values, other.raw(self.simd)))
+        self.mask(self.simd.equal(self.values, other.raw(self.simd)))
     }
 
     /// `y`, but `f` of `self` in the lanes that are `rare`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn patched(mut self, y: Self, rare: Mask<S>, f: fn(f64) -> f64) -> Self {
         if !rare.any() {
             return y;
@@ -213,7 +240,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// Applies `f` to each lane's bit pattern. The compiler turns the loop into integer SIMD.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn map_bits(mut self, f: impl Fn(u64) -> u64) -> Self {
         let bits: &mut [u64] = cast_slice_mut(self.as_mut_slice());
         for lane in 0..Self::WIDTH {
@@ -222,16 +249,16 @@ impl<S: Simd> Lanes<S> {
         self
     }
 
-    #[inline(always)]
-    fn with(self, values: S::f64s) -> Self {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn with(self, values: S::Floats) -> Self {
         Self {
             simd: self.simd,
             values,
         }
     }
 
-    #[inline(always)]
-    fn mask(self, bits: S::m64s) -> Mask<S> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn mask(self, bits: S::Flags) -> Mask<S> {
         Mask {
             simd: self.simd,
             bits,
@@ -241,71 +268,61 @@ impl<S: Simd> Lanes<S> {
 
 /// [`Lanes`], or an `f64` that stands for every lane.
 pub trait Operand<S: Simd> {
-    fn raw(self, simd: S) -> S::f64s;
+    fn raw(self, simd: S) -> S::Floats;
 }
 
 impl<S: Simd> Operand<S> for Lanes<S> {
-    #[inline(always)]
-    fn raw(self, _: S) -> S::f64s {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn raw(self, _: S) -> S::Floats {
         self.values
     }
 }
 
 impl<S: Simd> Operand<S> for f64 {
-    #[inline(always)]
-    fn raw(self, simd: S) -> S::f64s {
-        simd.splat_f64s(self)
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn raw(self, simd: S) -> S::Floats {
+        simd.splat(self)
     }
 }
 
 macro_rules! arithmetic {
-    ($($Trait:ident $method:ident $instruction:ident),*) => {$(
+    ($($Trait:ident $method:ident),*) => {$(
         impl<S: Simd, B: Operand<S>> $Trait<B> for Lanes<S> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method(self, other: B) -> Self {
-                self.with(self.simd.$instruction(self.values, other.raw(self.simd)))
+                self.with(self.simd.$method(self.values, other.raw(self.simd)))
             }
         }
     )*};
 }
-arithmetic!(Add add add_f64s, Sub sub sub_f64s, Mul mul mul_f64s, Div div div_f64s);
+arithmetic!(Add add, Sub sub, Mul mul, Div div);
 
 impl<S: Simd> Neg for Lanes<S> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn neg(self) -> Self {
-        self.with(self.simd.neg_f64s(self.values))
+        self.with(self.simd.neg(self.values))
     }
 }
 
 impl<S: Simd> Mask<S> {
     /// `if_true` in the lanes that hold, and `if_false` in the others.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn select(self, if_true: impl Operand<S>, if_false: impl Operand<S>) -> Lanes<S> {
         let Self { simd, bits } = self;
         Lanes {
             simd,
-            values: simd.select_f64s(bits, if_true.raw(simd), if_false.raw(simd)),
+            values: simd.select(bits, if_true.raw(simd), if_false.raw(simd)),
         }
     }
 
     /// Whether any lane holds.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn any(self) -> bool {
-        // A mask is either a register of whole lanes or, in AVX-512, a byte.
-        let mask = std::slice::from_ref(&self.bits);
-        if const { size_of::<S::m64s>() < size_of::<u64>() } {
-            return cast_slice::<_, u8>(mask)[0] != 0;
-        }
-        let words: &[u64] = cast_slice(mask);
-        let mut any = 0;
-        for lane in 0..words.len() {
-            any |= words[lane] >> 63;
-        }
-        any != 0
+        self.simd.any(self.bits)
     }
 }
 
@@ -314,23 +331,23 @@ macro_rules! logic {
         impl<S: Simd> $Trait for Mask<S> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method(self, other: Self) -> Self {
                 Self { simd: self.simd, bits: self.simd.$instruction(self.bits, other.bits) }
             }
         }
     )*};
 }
-logic!(BitAnd bitand and_m64s, BitOr bitor or_m64s);
+logic!(BitAnd bitand both, BitOr bitor either);
 
 impl<S: Simd> Not for Mask<S> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn not(self) -> Self {
         Self {
             simd: self.simd,
-            bits: self.simd.not_m64s(self.bits),
+            bits: self.simd.not(self.bits),
         }
     }
 }

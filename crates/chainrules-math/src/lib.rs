@@ -27,10 +27,11 @@
 mod dispatch;
 mod elementary;
 mod lanes;
+mod registers;
 pub mod runs;
 pub mod slices;
 pub mod special;
 
-pub use dispatch::{InstructionSet, dispatch};
+pub use dispatch::{InstructionSet, Kernel, dispatch};
 pub use lanes::{Element, Lanes, Mask};
-pub use pulp::{Simd, WithSimd as Kernel};
+pub use registers::Simd;

@@ -25,6 +25,37 @@ pub fn all_within<P: Element>(x: &[P], low: f64, high: f64) -> bool {
     dispatch(AllWithin { x, low, high })
 }
 
+/// Fills `y` with each element of `x` in turn, `count` times in a row.
+///
+/// # Panics
+/// If `y` is shorter than that.
+pub fn repeat_each<P: Element>(y: &mut [P], x: &[P], count: usize) {
+    dispatch(RepeatEach { y, x, count });
+}
+
+struct RepeatEach<'a, P> {
+    y: &'a mut [P],
+    x: &'a [P],
+    count: usize,
+}
+
+impl<P: Element> Kernel for RepeatEach<'_, P> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (y, mut start) = (&mut self.y[..self.x.len() * self.count], 0);
+        for (i, &x) in self.x.iter().enumerate() {
+            // What spills past the end of a row is overwritten by the next.
+            while start < (i + 1) * self.count {
+                Lanes::splat(simd, x.into()).store(y, start);
+                start += Lanes::<S>::WIDTH;
+            }
+            start = (i + 1) * self.count;
+        }
+    }
+}
+
 /// Replaces each element by its exponential.
 pub fn exp(x: &mut [f64]) {
     dispatch(Exp(x));
@@ -171,15 +202,25 @@ impl<P: Element, const WITH_Y: bool> Kernel for Dot<'_, P, WITH_Y> {
                 };
             }
         }
-        let mut total = ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum();
-        for (&x, &y) in x_rest.iter().zip(y_rest) {
-            total += if WITH_Y {
-                x.into() * y.into()
+        let (xs, ys) = (x_rest.chunks_exact(width), y_rest.chunks_exact(width));
+        let (x_rest, y_rest) = (xs.remainder(), ys.remainder());
+        for (x, y) in xs.zip(ys) {
+            let x = Lanes::load_whole(simd, x);
+            sums[0] = if WITH_Y {
+                x.mul_add(Lanes::load_whole(simd, y), sums[0])
             } else {
-                x.into()
+                x + sums[0]
             };
         }
-        total
+        let mut rest = 0.0;
+        for i in 0..x_rest.len() % width {
+            rest += if WITH_Y {
+                x_rest[i].into() * y_rest[i].into()
+            } else {
+                x_rest[i].into()
+            };
+        }
+        ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum() + rest
     }
 }
 

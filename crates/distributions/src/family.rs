@@ -193,6 +193,14 @@ macro_rules! family {
         fn summed_density<J: Container, Z: Real>(&self, x: &impl Argument<Form: Container>) -> Z {
             ($(&self.$parameter,)* x).sum_as::<J, Z>($Density)
         }
+
+        fn mixed_density<Z: Real>(components: &[Self], weights: &[Z], x: &[Z::Base]) -> Option<Z> {
+            if const { !<Self::Variate as Form>::IS_SCALAR } {
+                return None;
+            }
+            let point = |(d, weight): (&Self, &Z)| [$(engine::retype(measure_base::lift::<Z, _>(&d.$parameter)),)* weight.ln()];
+            chainrules_broadcast::engine::mixed_sum($Density, &Vec::from_iter(components.iter().zip(weights).map(point)), x)
+        }
     };
 }
 pub(crate) use family;

@@ -1,7 +1,8 @@
 //! A draw from one of several distributions.
 
+use chainrules_arrays::sum;
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
-use chainrules_core::engine::dim_of;
+use chainrules_core::engine::{Level, dim_of};
 use chainrules_core::num_traits::Float;
 use chainrules_core::*;
 use measure_base::engine::{Double, PROBABILITY, Probability, is_one, plain, require, scalars};
@@ -58,6 +59,9 @@ pub trait Components: Clone + sealed::Sealed {
         &self,
         x: &impl Argument<Form: Container>,
     ) -> Vec<At<J, S>>;
+
+    #[doc(hidden)]
+    fn mixed_density<S: Real>(&self, weights: &[S], x: &[S::Base]) -> Option<S>;
 }
 
 type Like<D> = Of<<D as measure_base::Measure>::Variate, <D as measure_base::Measure>::Scalar>;
@@ -86,8 +90,14 @@ macro_rules! components {
             fn each_density<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> Vec<At<J, S>> {
                 components!(@$each $members self, |d| d.densities::<J, S>(x))
             }
+
+            fn mixed_density<S: Real>(&self, _weights: &[S], _x: &[S::Base]) -> Option<S> {
+                components!(@mixed $each self _weights _x)
+            }
         }
     };
+    (@mixed list $this:ident $weights:ident $x:ident) => { Univariate::mixed_density($this, $weights, $x) };
+    (@mixed tuple $($unused:ident)*) => { None };
     (@list [] $this:ident, |$d:ident| $value:expr) => { $this.iter().map(|$d| $value).collect() };
     (@tuple [$($i:tt)*] $this:ident, |$d:ident| $value:expr) => { vec![$({ let $d = &$this.$i; $value }),*] };
     ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($D:ident $_A2:ident $_a:ident $_da:ident $i:tt),*) => {
@@ -139,6 +149,28 @@ impl<W: Argument<Form = Vector>, C: Components> Mixture<W, C> {
     }
 }
 
+impl<W: Argument<Form = Vector>, C: Components> Mixture<W, C> {
+    /// The log likelihood of an array of data, where the components have one pass for it.
+    #[track_caller]
+    fn in_one_pass<S: Real, X: Argument<Form: Container>>(&self, x: &X) -> Option<S> {
+        if const { X::Scalar::DEPTH > 0 || X::Form::IS_SCALAR } {
+            return None;
+        }
+        let (weights, x) = (
+            scalars::<S, W>(&self.weights),
+            X::operand::<S::Base>(x).value,
+        );
+        // The slope in a weight of 0 is not that in its logarithm.
+        if weights.iter().any(S::is_zero) {
+            return None;
+        }
+        self.components.mixed_density(
+            &Vector::elements(&weights),
+            &X::Form::elements::<S::Base>(&x),
+        )
+    }
+}
+
 /// Each weight with its term. Those of weight 0 come last, so that their slopes have a total to be measured by.
 fn by_weight<T: Real, X>(weights: impl IntoIterator<Item = T>, terms: Vec<X>) -> [Vec<(T, X)>; 2] {
     weights
@@ -184,6 +216,11 @@ where
         };
         let blends = Vec::from_iter((0..len).map(blend));
         move |index| blends[index].clone()
+    }
+
+    fn summed_density<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> S {
+        self.in_one_pass(x)
+            .unwrap_or_else(|| sum(self.densities::<J, S>(x)))
     }
 
     fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {

@@ -96,6 +96,12 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
         sum(self.densities::<J, S>(x))
     }
 
+    /// The log likelihood of a mixture of `_components`, if the family has one pass for it.
+    #[doc(hidden)]
+    fn mixed_density<S: Real>(_components: &[Self], _weights: &[S], _x: &[S::Base]) -> Option<S> {
+        None
+    }
+
     /// The log density at each point, or for a discrete distribution the log mass. Outside the support it is
     /// −∞, with a zero gradient.
     #[inline]

@@ -1,7 +1,7 @@
 //! The checks of parameters.
 
-use chainrules_core::engine::Level;
-use chainrules_core::{Argument, Arranged, Error};
+use chainrules_core::engine::{Level, Plain, retype};
+use chainrules_core::{Argument, Arranged, Error, Form};
 
 /// The closed range in which a parameter must lie.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +39,13 @@ impl Requirement {
         parameter: &'static str,
         x: &A,
     ) -> Result<<A::Form as Arranged>::Dim, Error> {
+        if const { !A::Form::IS_SCALAR }
+            && let Some(list) = A::listed::<A::Scalar>(x)
+            && let Some(len) = list.len()
+            && (0..len).all(|i| (self.low..=self.high).contains(&list.get(i).plain()))
+        {
+            return Ok(retype(ndarray::Ix1(len)));
+        }
         let operand = A::operand::<A::Scalar>(x);
         let dim = A::Form::dim::<<A::Scalar as Level>::Inner>(&operand.value);
         match A::Form::first_outside::<<A::Scalar as Level>::Inner>(
@@ -112,8 +119,10 @@ pub fn asymmetry(a: &ndarray::ArrayRef2<f64>) -> Option<f64> {
 
 /// Whether `l` is finite and lower triangular, with a positive diagonal.
 pub fn is_cholesky_factor(l: &ndarray::ArrayRef2<f64>) -> bool {
-    l.indexed_iter()
-        .all(|((i, j), &x)| x.is_finite() && (i > j || if i == j { x > 0.0 } else { x == 0.0 }))
+    let fits = |i: usize, j: usize, x: f64| {
+        x.is_finite() && (i > j || if i == j { x > 0.0 } else { x == 0.0 })
+    };
+    (0..l.nrows()).all(|i| (0..l.ncols()).all(|j| fits(i, j, l[(i, j)])))
 }
 
 /// Whether `l` is the Cholesky factor of a correlation matrix.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use chainrules_arrays::{reshape, slice, sum};
 use chainrules_broadcast::broadcast;
+use chainrules_core::engine::len_of;
 use chainrules_core::{
     Argument, At, ByRef, Container, Error, Join, Matrix, Point, Promote, Real, Vector,
 };
@@ -48,7 +49,7 @@ impl<S: Real> Unconstrained<S> {
     #[track_caller]
     pub fn new<A: Argument<Scalar = S, Form = Vector>>(theta: A) -> Self {
         let theta = A::promote::<S>(&theta);
-        let len = Argument::operand::<S>(&theta).value.len();
+        let len = len_of(&theta);
         Self {
             theta,
             len,

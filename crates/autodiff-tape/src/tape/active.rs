@@ -25,6 +25,9 @@ impl Id {
     /// Depth 0 has no tape.
     pub(crate) const CONSTANT: Self = Self(0);
 
+    /// No id is within a tape's length after this one.
+    const UNUSED: Self = Self(1);
+
     #[inline]
     pub(crate) fn plus(self, slot: Slot) -> Self {
         Self(self.0 + u64::from(slot))
@@ -51,25 +54,26 @@ struct Entry {
 }
 
 thread_local! {
-    // These two have no destructor, so reaching them is a single instruction.
+    // These three have no destructor, so reaching them is a single instruction.
     static ENTRIES: [Entry; DEPTHS] = const {
         [const { Entry { origin: Cell::new(u64::MAX), tape: Cell::new(ptr::null()), scalar: Cell::new(None), ids_used: Cell::new(0) } }; DEPTHS]
     };
+    /// The origin and the address of the tape at that depth. To find it by an id would make each node wait for the last.
+    static INNERMOST: Cell<(Id, *const ())> = const { Cell::new((Id::UNUSED, ptr::null())) };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 
     static SPARE: RefCell<Vec<Rc<dyn Any>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// The tape that made `id`, if it is still recording. `id` is from a handle whose scalar widens to `W`.
-#[inline(always)]
-fn find<W: Real>(id: Id) -> Option<*const Tape<W>> {
+/// The tape that made `id`, if it is still recording.
+fn find(id: Id) -> Option<*const ()> {
     let (origin, tape) = ENTRIES.with(|entries| {
         (
             entries[id.depth()].origin.get(),
             entries[id.depth()].tape.get(),
         )
     });
-    (id.0 >= origin).then_some(tape.cast())
+    (id.0 >= origin).then_some(tape)
 }
 
 /// The tape that made `id`, which is from a handle whose scalar widens to `W`.
@@ -79,14 +83,27 @@ fn find<W: Real>(id: Id) -> Option<*const Tape<W>> {
 #[inline(always)]
 #[track_caller]
 pub(crate) fn tape_of<W: Real>(id: Id) -> Borrowed<W> {
-    match find(id) {
-        Some(tape) => Borrowed(tape),
-        None => foreign(id),
+    #[cold]
+    #[track_caller]
+    fn enclosing(id: Id) -> *const () {
+        match find(id) {
+            Some(tape) => tape,
+            None => foreign(id),
+        }
     }
+    let (origin, innermost) = INNERMOST.get();
+    Borrowed(
+        if id.since(origin).is_some() {
+            innermost
+        } else {
+            enclosing(id)
+        }
+        .cast(),
+    )
 }
 
 pub(crate) fn is_recording(id: Id) -> bool {
-    find::<f64>(id).is_some()
+    find(id).is_some()
 }
 
 /// The innermost recording tape for `W`.
@@ -102,6 +119,7 @@ pub(crate) fn innermost<W: Real>() -> Option<Borrowed<W>> {
 
 /// A recording tape. It must not outlive the call that obtained it, which a [`Recording`] further up
 /// the stack encloses.
+#[derive(Clone, Copy)]
 pub(crate) struct Borrowed<W: Real>(*const Tape<W>);
 
 #[allow(unsafe_code)]
@@ -162,6 +180,7 @@ impl<W: Real> Deref for Owned<W> {
 }
 
 impl<W: Real> Owned<W> {
+    #[inline]
     pub(crate) fn new() -> Self {
         let spare = SPARE.try_with(|spare| {
             let mut spare = spare.borrow_mut();
@@ -208,9 +227,13 @@ impl<W: Real> Drop for Owned<W> {
 }
 
 /// Keeps a tape in its entry until the closure returns or panics.
-pub(crate) struct Recording<'a, W: Real>(&'a Tape<W>);
+pub(crate) struct Recording<'a, W: Real> {
+    tape: &'a Tape<W>,
+    enclosing: (Id, *const ()),
+}
 
 impl<'a, W: Real> Recording<'a, W> {
+    #[inline]
     #[track_caller]
     fn start(tape: &'a Rc<Tape<W>>) -> Self {
         let depth = DEPTH.get() + 1;
@@ -237,19 +260,21 @@ impl<'a, W: Real> Recording<'a, W> {
             entry.scalar.set(Some(TypeId::of::<W>()));
         });
         DEPTH.set(depth);
-        Self(tape)
+        let enclosing = INNERMOST.replace((tape.origin.get(), Rc::as_ptr(tape).cast()));
+        Self { tape, enclosing }
     }
 }
 
 impl<W: Real> Drop for Recording<'_, W> {
     fn drop(&mut self) {
+        INNERMOST.set(self.enclosing);
         let depth = DEPTH.replace(DEPTH.get() - 1);
         ENTRIES.with(|entries| {
             let entry = &entries[depth];
             entry.origin.set(u64::MAX);
             entry
                 .ids_used
-                .set(entry.ids_used.get() + u64::from(self.0.next_slot()));
+                .set(entry.ids_used.get() + u64::from(self.tape.next_slot()));
         });
     }
 }

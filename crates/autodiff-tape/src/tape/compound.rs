@@ -5,9 +5,10 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use chainrules_core::engine::pool::{Buffer, Pooled};
-use chainrules_core::engine::{Level, Share, borrow};
-use chainrules_core::{Differentiable, Form, Real, tangent};
+use chainrules_core::engine::{Level, Share, borrow, retype};
+use chainrules_core::{Differentiable, Form, Real, Vector, tangent};
 
+use super::list::Span;
 use super::{NOWHERE, Slot, Tape};
 
 /// A value that is not a scalar, with the cotangent that it has gathered.
@@ -17,16 +18,25 @@ pub(crate) struct Compound<K: Form, T: Real> {
     cotangent: Cell<Option<K::Of<T>>>,
     /// The first of a run of slots with one per scalar, once an element has been read.
     elements: Cell<Slot>,
+    /// For the whole of a list: its members, which get every cotangent at once, and the earliest of their slots.
+    pub(crate) list: Option<(Span, Slot)>,
 }
 
 pub(crate) trait AnyCompound: Any {
     /// Whether there was one.
     fn forget_cotangent(&self) -> bool;
+
+    /// Makes the next read of an element record its slots anew.
+    fn forget_elements(&self);
 }
 
 impl<K: Form, T: Real> AnyCompound for Compound<K, T> {
     fn forget_cotangent(&self) -> bool {
         self.cotangent.take().is_some()
+    }
+
+    fn forget_elements(&self) {
+        self.elements.set(NOWHERE);
     }
 }
 
@@ -41,7 +51,7 @@ impl<K: Form, T: Real> Compound<K, T> {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn leaf(tape: &Tape<T::Wide>, value: K::Of<T>, tracked: bool) -> (Slot, Rc<Self>) {
-        let compound = Self::new(value, tracked);
+        let compound = Self::new(value, tracked, None);
         (tape.push_leaf(Some(compound.clone())), compound)
     }
 
@@ -54,7 +64,7 @@ impl<K: Form, T: Real> Compound<K, T> {
         first_input: Slot,
         pullback: impl Fn(&K::Of<T>, &Tape<T::Wide>) + 'static,
     ) -> (Slot, Rc<Self>) {
-        let compound = Self::new(value, true);
+        let compound = Self::new(value, true, None);
         let result = compound.clone();
         let pullback = move |tape: &Tape<T::Wide>| {
             if let Some(cotangent) = result.take_cotangent() {
@@ -69,19 +79,25 @@ impl<K: Form, T: Real> Compound<K, T> {
     }
 
     #[inline(always)]
-    fn new(value: K::Of<T>, tracked: bool) -> Rc<Self> {
+    fn new(value: K::Of<T>, tracked: bool, list: Option<(Span, Slot)>) -> Rc<Self> {
         Rc::new(Self {
             value: Pooled::new(value),
             tracked,
             cotangent: Cell::new(None),
             elements: Cell::new(NOWHERE),
+            list,
         })
     }
 
     #[inline(always)]
+    #[track_caller]
     pub(crate) fn at(tape: &Tape<T::Wide>, slot: Slot) -> Rc<Self> {
-        let value: Rc<dyn Any> = tape.with_value(slot, Rc::clone);
-        value.downcast().expect("the handle has the value's type")
+        match tape.with_block(slot, |block| block.value.get().cloned()) {
+            Some(value) => (value as Rc<dyn Any>)
+                .downcast()
+                .expect("the handle has the value's type"),
+            None => retype(Compound::<Vector, T>::of_list(tape, slot)),
+        }
     }
 
     #[inline]
@@ -139,6 +155,9 @@ impl<K: Form, T: Real> Compound<K, T> {
                 whole.add_cotangent(cotangent);
             });
         };
+        tape.indexed
+            .borrow_mut()
+            .push((start as Slot, self.clone()));
         tape.push_block(len, slot, None, pullback)
     }
 
@@ -168,5 +187,25 @@ impl<K: Form, T: Real> Compound<K, T> {
                 });
             },
         )
+    }
+}
+
+impl<T: Real> Compound<Vector, T> {
+    /// The list at `slot` as one array, which the tape then keeps.
+    #[inline(never)]
+    #[track_caller]
+    fn of_list(tape: &Tape<T::Wide>, slot: Slot) -> Rc<Self> {
+        let list = tape.list_at(slot).expect("the handle is of an array");
+        let value = Buffer::mapped(&tape.members.borrow()[list.range()], |member| {
+            T::narrow(member.value)
+        });
+        let first = tape.first_source(list);
+        let whole = Self::new(
+            value.into_vec().into(),
+            first.is_some(),
+            Some((list, first.unwrap_or(slot))),
+        );
+        tape.with_block(slot, |block| _ = block.value.set(whole.clone()));
+        whole
     }
 }

@@ -6,9 +6,10 @@
 pub(crate) mod active;
 mod arena;
 pub(crate) mod compound;
+pub(crate) mod list;
 pub(crate) mod segment;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -18,6 +19,7 @@ use chainrules_core::{NotImplemented, Real};
 use active::Id;
 use arena::Arena;
 use compound::AnyCompound;
+use list::{Member, Span};
 
 /// A position on one tape.
 pub(crate) type Slot = u32;
@@ -37,9 +39,24 @@ struct Block {
     slots: Range<Slot>,
     /// The earliest slot that the pullback adds to.
     first_input: Slot,
-    value: Option<Rc<dyn AnyCompound>>,
-    /// Its position in the arena, or `None` for an input or a constant.
+    /// A list gets its own when a rule needs it whole.
+    value: OnceCell<Rc<dyn AnyCompound>>,
+    list: Span,
+    /// Its position in the arena, or `None` for an input, a constant or a list.
     pullback: Option<usize>,
+}
+
+impl Block {
+    #[inline(always)]
+    fn leaf(slots: Range<Slot>) -> Self {
+        Self {
+            slots,
+            first_input: Slot::MAX,
+            value: OnceCell::new(),
+            list: Span::default(),
+            pullback: None,
+        }
+    }
 }
 
 /// The tape for scalars that widen to `W`, so `f32` and `f64` share one.
@@ -48,6 +65,9 @@ pub struct Tape<W: Real> {
     origin: Cell<Id>,
     nodes: RefCell<Vec<Node<W>>>,
     blocks: RefCell<Vec<Block>>,
+    members: RefCell<Vec<Member<W>>>,
+    /// The values whose elements have slots, with the first of those.
+    indexed: RefCell<Vec<(Slot, Rc<dyn AnyCompound>)>>,
     pullbacks: Arena<Self>,
     /// The cotangent of each scalar slot. A sweep zeroes those that it has passed on.
     adjoints: RefCell<Vec<W>>,
@@ -69,6 +89,8 @@ impl<W: Real> Tape<W> {
             origin: Cell::new(Id::CONSTANT),
             nodes: RefCell::default(),
             blocks: RefCell::default(),
+            members: RefCell::default(),
+            indexed: RefCell::default(),
             pullbacks: Arena::new(),
             adjoints: RefCell::default(),
             sweeping: Cell::new(false),
@@ -119,7 +141,10 @@ impl<W: Real> Tape<W> {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn push_leaf(&self, value: Option<Rc<dyn AnyCompound>>) -> Slot {
-        self.push_slots(1, Slot::MAX, value, None)
+        self.push_slots(1, |slots| Block {
+            value: value.map_or_else(OnceCell::new, OnceCell::from),
+            ..Block::leaf(slots)
+        })
     }
 
     /// Adds a block of `len` slots, and returns the first.
@@ -132,18 +157,21 @@ impl<W: Real> Tape<W> {
         value: Option<Rc<dyn AnyCompound>>,
         pullback: impl Fn(&Self) + 'static,
     ) -> Slot {
-        self.push_slots(len, first_input, value, Some(self.pullbacks.push(pullback)))
+        let (value, pullback) = (
+            value.map_or_else(OnceCell::new, OnceCell::from),
+            Some(self.pullbacks.push(pullback)),
+        );
+        self.push_slots(len, |slots| Block {
+            first_input,
+            value,
+            pullback,
+            ..Block::leaf(slots)
+        })
     }
 
     #[inline(always)]
     #[track_caller]
-    fn push_slots(
-        &self,
-        len: usize,
-        first_input: Slot,
-        value: Option<Rc<dyn AnyCompound>>,
-        pullback: Option<usize>,
-    ) -> Slot {
+    fn push_slots(&self, len: usize, block: impl FnOnce(Range<Slot>) -> Block) -> Slot {
         let (mut nodes, mut blocks) = (self.nodes.borrow_mut(), self.blocks.borrow_mut());
         let start = nodes.len();
         if nodes.capacity() - start < len {
@@ -155,23 +183,14 @@ impl<W: Real> Tape<W> {
             partials: [W::zero(); 2],
         };
         nodes.extend((0..len).map(|_| filler));
-        blocks.push(Block {
-            slots: start as Slot..nodes.len() as Slot,
-            first_input,
-            value,
-            pullback,
-        });
+        blocks.push(block(start as Slot..nodes.len() as Slot));
         start as Slot
     }
 
-    /// The value of the block at `slot`.
     #[inline(always)]
-    fn with_value<R>(&self, slot: Slot, f: impl FnOnce(&Rc<dyn AnyCompound>) -> R) -> R {
+    fn with_block<R>(&self, slot: Slot, f: impl FnOnce(&Block) -> R) -> R {
         let block = self.nodes.borrow()[slot as usize].inputs[0];
-        f(self.blocks.borrow()[block as usize]
-            .value
-            .as_ref()
-            .expect("the handle is of a compound"))
+        f(&self.blocks.borrow()[block as usize])
     }
 
     pub(crate) fn mark(&self) -> Mark {
@@ -202,7 +221,7 @@ impl<W: Real> Tape<W> {
             self.blocks
                 .borrow()
                 .iter()
-                .filter_map(|block| block.value.as_ref())
+                .filter_map(|block| block.value.get())
                 .for_each(|value| _ = value.forget_cotangent());
         }
         self.adjoints.borrow_mut().clear();
@@ -279,6 +298,9 @@ impl<W: Real> Tape<W> {
         self.sweeping.set(false);
         self.failure.set(None);
         self.pullbacks.clear();
+        let members = self.members.borrow().len();
+        clear(&self.members, members);
+        clear(&self.indexed, block);
         clear(&self.blocks, block);
         clear(&self.nodes, slot as usize);
         clear(&self.adjoints, slot as usize);

@@ -39,6 +39,14 @@ impl<W: Real> Segment<W> {
         result: Option<Slot>,
     ) -> Self {
         let end = tape.mark();
+        // A captured array lives on, but the slots that its elements got in here do not.
+        while let Some((_, value)) = tape
+            .indexed
+            .borrow_mut()
+            .pop_if(|(first, _)| *first >= argument.slot)
+        {
+            value.forget_elements();
+        }
         let (nodes, blocks) = (tape.nodes.borrow(), tape.blocks.borrow());
         let first_input_of = |slots: Range<Slot>| {
             nodes[slots.start as usize..slots.end as usize]
@@ -107,7 +115,7 @@ impl<W: Real> Tape<W> {
         let scalars = &adjoints[start.slot as usize..end.slot as usize];
         let mut compounds = blocks[start.block..end.block]
             .iter()
-            .flat_map(|block| &block.value);
+            .flat_map(|block| block.value.get());
         assert!(
             scalars.iter().all(|adjoint| adjoint.is_hard_zero())
                 && !compounds.any(|value| value.forget_cotangent()),

@@ -1,7 +1,7 @@
 //! The methods of tracked arrays. Most are a function of `chainrules-arrays`, which says when it panics.
 
 use chainrules_arrays::{self as arrays, PerLane, Ranked, RankedForm};
-use chainrules_core::engine::{Engine, dim_of, pool, retype};
+use chainrules_core::engine::{Engine, assembled, dim_of, len_of, pool, retype};
 use chainrules_core::num_traits::Zero;
 use chainrules_core::*;
 use ndarray::{
@@ -141,7 +141,7 @@ impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
     /// The number of elements.
     #[track_caller]
     pub fn len(self) -> usize {
-        self.compound().value.len()
+        len_of(&self)
     }
 
     /// Whether there are no elements.
@@ -177,7 +177,7 @@ impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
 impl<T: Real, D: Dimension + 'static> From<Array<Var<T>, D>> for Var<Array<T, D>> {
     #[track_caller]
     fn from(scalars: Array<Var<T>, D>) -> Self {
-        Argument::promote::<Var<T>>(&scalars)
+        assembled::<Dense<D>, _>(scalars)
     }
 }
 
@@ -188,8 +188,6 @@ impl<T: Real> FromIterator<Var<T>> for Var<Array1<T>> {
         let mut buffer = pool::take(scalars.size_hint().0, Var::zero());
         buffer.clear();
         buffer.extend(scalars);
-        let joined = Argument::promote::<Var<T>>(&&buffer);
-        pool::give(buffer);
-        joined
+        Array1::from(buffer).into()
     }
 }

@@ -3,16 +3,19 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::elements::Elements;
+use chainrules_core::engine::pool::{self, Buffer};
 use chainrules_core::engine::{
-    Call, Engine, Failure, Held, Level, Operand, Recorder, Reverse, index_out_of_bounds, retype,
+    Call, Engine, Failure, Held, Level, List, Operand, Recorder, Reverse, index_out_of_bounds, is,
+    retype,
 };
 use chainrules_core::*;
 use ndarray::Dimension;
 
-use super::Var;
+use super::{Var, list};
 use crate::tape::active::{self, Id};
 use crate::tape::compound::Compound;
+use crate::tape::list::Span;
 use crate::tape::segment::{Segment, captures_so_far};
 use crate::tape::{NOWHERE, Node, Slot, Tape};
 use crate::watch::{self, Operation};
@@ -20,10 +23,10 @@ use crate::watch::{self, Operation};
 /// Where the cotangent of a tracked value goes.
 pub struct Link<K: Form, T: Real> {
     id: Id,
-    /// Known once the link is bound to a tape.
+    /// Known once the link is bound to a tape. For a list it is the earliest slot of a member.
     slot: Slot,
     factor: T,
-    /// `None` for a scalar.
+    /// `None` for a scalar, and for an input that is a list.
     compound: Option<Rc<Compound<K, T>>>,
 }
 
@@ -71,6 +74,22 @@ impl<K: Form, T: Real> Link<K, T> {
         (var, link)
     }
 
+    /// Puts a copy of `value` on the tape as an input.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn copied_input<V: Differentiable<Form = K, Scalar = T>>(
+        tape: &Tape<T::Wide>,
+        value: &K::Ref<T>,
+    ) -> (Var<V>, Self) {
+        if !(is::<K, Vector>() && list::is_listed::<T>(K::len::<T>(value))) {
+            return Self::input(tape, K::copy::<T>(value));
+        }
+        let id = list::input(tape, &K::elements::<T>(value));
+        let mut link = Self::scalar(id, T::one());
+        link.bind(tape);
+        (Var::handle(id), link)
+    }
+
     /// The value of a closure's result, and its link if it is tracked.
     ///
     /// # Panics
@@ -92,6 +111,18 @@ impl<K: Form, T: Real> Link<K, T> {
     #[track_caller]
     fn bind(&mut self, tape: &Tape<T::Wide>) {
         self.slot = tape.slot(self.id);
+        if let Some((_, first)) = self.list() {
+            self.slot = first;
+        }
+    }
+
+    #[inline(always)]
+    fn list(&self) -> Option<(Span, Slot)> {
+        if T::DEPTH == 0 && is::<K, Vector>() {
+            self.compound.as_ref()?.list
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
@@ -103,6 +134,9 @@ impl<K: Form, T: Real> Link<K, T> {
                     .widen()
                     .strong_mul(self.factor.widen()),
             );
+        } else if let Some((list, _)) = self.list() {
+            tape.scatter(list, &Elements::<T>::of::<K>(&cotangent));
+            K::recycle::<T>(cotangent);
         } else if let Some(compound) = &self.compound {
             compound.add_cotangent(cotangent);
         }
@@ -115,8 +149,25 @@ impl<K: Form, T: Real> Link<K, T> {
             Some(compound) => compound
                 .take_cotangent()
                 .unwrap_or_else(|| tangent::zero(&*compound.value)),
-            None => retype(T::narrow(tape.take_adjoint(self.slot))),
+            None if K::IS_SCALAR => retype(T::narrow(tape.take_adjoint(self.slot))),
+            None => {
+                let mut gradient = pool::take(list::input_len(tape, self.slot), T::zero());
+                list::take_gradient(tape, self.slot, &mut gradient);
+                retype(ndarray::Array1::from(gradient))
+            }
         }
+    }
+
+    /// The same straight into `out`, if the input is a list of that length.
+    #[inline]
+    pub(crate) fn write_gradient(&self, tape: &Tape<T::Wide>, out: &mut [T]) -> bool {
+        let fits = !K::IS_SCALAR
+            && self.compound.is_none()
+            && list::input_len(tape, self.slot) == out.len();
+        if fits {
+            list::take_gradient(tape, self.slot, out);
+        }
+        fits
     }
 }
 
@@ -227,6 +278,20 @@ fn record_node<W: Real>(a: Id, da: W, b: Id, db: W) -> Id {
 impl<T: Real> Engine<Self> for Var<T> {
     type Compound<K: Form> = Var<K::Of<T>>;
     type Link<K: Form> = Link<K, T>;
+    type List = list::OnTape<T>;
+
+    const LISTS: bool = T::DEPTH == 0;
+
+    /// The search for a NaN names whole operations.
+    #[inline(always)]
+    fn wants_scalars() -> bool {
+        Self::LISTS && !watch::is_on()
+    }
+
+    #[inline]
+    fn list(scalars: &[Self]) -> Option<At<Vector, Self>> {
+        list::gather(scalars).map(retype)
+    }
 
     #[inline]
     fn split<K: Form>(scalars: Held<'_, K, Self>) -> Operand<'_, K, Self> {
@@ -293,6 +358,12 @@ impl<T: Real> Engine<Self> for Var<T> {
             return retype(value);
         }
         let whole: Var<K::Of<T>> = retype(value);
+        if let Some(list) = whole.as_list() {
+            let mut scalars = pool::take_room(list.len());
+            scalars.clear();
+            scalars.extend((0..list.len()).map(|index| list.get(index)));
+            return retype(ndarray::Array1::from(scalars));
+        }
         let compound = whole.compound();
         let first = whole.first_element(&compound);
         let mut position = 0..;
@@ -365,6 +436,12 @@ impl<T: Real, D: Dimension + 'static> Var<ndarray::Array<T, D>> {
     #[inline]
     #[track_caller]
     pub(super) fn element_at(self, index: D) -> Var<T> {
+        if let Some(list) = self.as_list() {
+            if index[0] >= list.len() {
+                index_out_of_bounds(index.slice(), &[list.len()]);
+            }
+            return list.get(index[0]);
+        }
         let compound = self.compound();
         let array = &*compound.value;
         let value = (index.ndim() == array.ndim())

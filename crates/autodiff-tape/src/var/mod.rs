@@ -2,6 +2,7 @@
 
 mod arrays;
 mod engine;
+mod list;
 mod methods;
 mod operators;
 mod parts;
@@ -10,7 +11,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-use chainrules_core::engine::{Held, Level, Operand, retype};
+use chainrules_core::engine::{Held, Level, Listed, Operand, retype};
 use chainrules_core::num_traits::{One, Zero};
 use chainrules_core::{Argument, At, Differentiable, Form, Real, Tangent};
 
@@ -177,6 +178,15 @@ macro_rules! argument {
             #[inline(always)]
             fn promote<S: Real>(this: &Self) -> At<V::Form, S> {
                 retype(this.retag::<Tangent<V>>())
+            }
+
+            #[inline(always)]
+            fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
+                if const { V::Form::IS_SCALAR } {
+                    Some(Listed::One(retype(this.retag::<Tangent<V>>())))
+                } else {
+                    Some(Listed::Recorded(retype(this.as_list()?)))
+                }
             }
         }
     )*};

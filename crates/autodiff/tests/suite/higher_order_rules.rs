@@ -79,6 +79,28 @@ fn captured_values_get_their_cotangents() {
 }
 
 #[test]
+fn an_element_of_a_captured_array_can_be_read_inside_and_outside() {
+    for len in [3, 40] {
+        let f = |w: Var<Array1<f64>>| {
+            let scaled = SumOf(on_the_tape(), |x: Var<f64>| w.at(0) * x);
+            apply(scaled, (&array![w.at(2) * 0.0 + 2.0, Var::constant(3.0)],)) + w.at(1)
+        };
+        let unread_before = |w: Var<Array1<f64>>| {
+            apply(
+                SumOf(on_the_tape(), |x: Var<f64>| w.at(0) * x),
+                (&array![2.0, 3.0].mapv(Var::constant),),
+            ) + w.at(1)
+        };
+        let (w, mut want) = (Array1::ones(len), Array1::zeros(len));
+        (want[0], want[1]) = (5.0, 1.0);
+        assert_eq!(
+            [gradient(f, &w), gradient(unread_before, &w)],
+            [want.clone(), want]
+        );
+    }
+}
+
+#[test]
 fn a_capture_counts_even_if_every_argument_is_constant() {
     let x = array![Var::constant(2.0), Var::constant(3.0)];
     assert_eq!(

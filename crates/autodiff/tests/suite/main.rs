@@ -11,6 +11,7 @@ mod higher_order_rules;
 mod inputs;
 mod jacobians;
 mod layouts;
+mod lengths;
 mod loops;
 mod matrices;
 mod nesting;

@@ -6,6 +6,7 @@ use chainrules_core::engine::{Extent, borrow};
 use chainrules_core::num_complex::Complex;
 use chainrules_core::num_traits::Zero;
 use chainrules_core::*;
+use chainrules_math::slices::Factor;
 
 use super::holomorphic::{Holomorphic, at, strong_mul};
 use crate::rules::{Forms, Joined};
@@ -93,7 +94,13 @@ fn pull<J: Numeric, V: Differentiable<Scalar = T, Form: Numeric>, T: Real>(
             });
             if !fills(&own, from) {
                 let wide = std::mem::replace(&mut part, Buffer::filled(own.size(), T::zero()));
-                add_shrunk(&mut part, Outline::of(&own), &wide, Outline::of(from));
+                add_shrunk(
+                    &mut part,
+                    Outline::of(&own),
+                    &wide,
+                    Factor::Uniform(T::one()),
+                    Outline::of(from),
+                );
             }
             for (out, &part) in out.iter_mut().skip(offset).step_by(width).zip(&*part) {
                 *out = if add { *out + part } else { part };

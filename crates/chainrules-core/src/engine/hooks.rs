@@ -56,9 +56,27 @@ pub trait Engine<S: Real> {
     type Compound<K: Form>: Argument<Scalar = S, Form = K> + Clone + 'static;
     /// The derivative part of a tracked argument.
     type Link<K: Form>: 'static;
+    /// A short vector that the engine holds one scalar at a time.
+    type List: super::List<S>;
+
+    /// Whether it holds any.
+    const LISTS: bool = false;
 
     /// Whether a compound value is a plain container of this engine's scalars, with derivatives in each.
     const INTERLEAVES: bool = false;
+
+    /// Whether elementwise operations on short vectors should be scalar ones.
+    #[inline(always)]
+    fn wants_scalars() -> bool {
+        Self::LISTS
+    }
+
+    /// The vector of `scalars`, if the engine would hold it as a list.
+    #[inline(always)]
+    #[track_caller]
+    fn list(_scalars: &[S]) -> Option<At<crate::Vector, S>> {
+        None
+    }
 
     /// Splits a plain container of this engine's scalars.
     #[track_caller]

@@ -3,6 +3,7 @@
 pub mod elements;
 mod held;
 mod hooks;
+mod listed;
 mod perturbing;
 pub mod pool;
 mod retype;
@@ -15,6 +16,7 @@ pub use held::{Held, Operand};
 pub use hooks::{
     Call, Engine, Field, Forward, HasField, Level, Recorder, Reverse, index_out_of_bounds,
 };
+pub use listed::{List, Listed, SHORT};
 pub use perturbing::Perturbing;
 pub use retype::{is, retype, retype_slice, retype_slice_mut};
 

@@ -1,7 +1,7 @@
 //! This thread's spare buffers, so that a repeated gradient does not go back to the allocator.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::{Deref, DerefMut};
 
 use ndarray::{Array, Array1, Dimension, Ix1};
@@ -13,6 +13,8 @@ thread_local! {
     // Apart from the others, so that the common case needs no search.
     static DOUBLES: RefCell<Store<f64>> = const { RefCell::new(Store(Vec::new())) };
     static OTHERS: RefCell<Vec<Box<dyn AnyStore>>> = const { RefCell::new(Vec::new()) };
+    /// Spares a gradient that uses no buffer from going through the shelves.
+    static IS_EMPTY: Cell<bool> = const { Cell::new(true) };
 }
 
 /// Buffers of one element type. Shelf `k` serves lengths up to `SMALLEST << k`.
@@ -31,7 +33,6 @@ fn shelf_for(len: usize) -> usize {
 }
 
 /// The smallest buffer that has room. If none has, one is freed to make way for its replacement.
-#[inline(never)]
 fn best_fit<T>(spare: &mut Vec<Vec<T>>, len: usize) -> Option<Vec<T>> {
     let position = (0..spare.len()).min_by_key(|&i| spare[i].capacity().wrapping_sub(len))?;
     Some(spare.swap_remove(position)).filter(|buffer| buffer.capacity() >= len)
@@ -45,18 +46,20 @@ struct Shelf<T> {
 }
 
 trait AnyStore: Any {
-    fn trim(&mut self);
+    /// Whether nothing is left.
+    fn trim(&mut self) -> bool;
 }
 
 impl<T: 'static> AnyStore for Store<T> {
     #[inline]
-    fn trim(&mut self) {
+    fn trim(&mut self) -> bool {
         for shelf in &mut self.0 {
             shelf
                 .spare
                 .truncate(std::mem::take(&mut shelf.taken_since_trim));
             shelf.kept = shelf.spare.len();
         }
+        self.0.iter().all(|shelf| shelf.kept == 0)
     }
 }
 
@@ -95,38 +98,52 @@ pub fn take<T: Copy + 'static>(len: usize, filler: T) -> Vec<T> {
 /// A buffer with room for `len` elements, which holds any number of leftovers.
 #[inline(always)]
 pub fn take_room<T: Copy + 'static>(len: usize) -> Vec<T> {
-    let index = shelf_for(len);
     let mut spare = None;
-    with_store(|Store(shelves)| {
-        if let Some(shelf) = shelves.get_mut(index) {
-            shelf.taken_since_trim += 1;
-            spare = if len <= ROUNDED {
-                shelf.spare.pop()
-            } else {
-                best_fit(&mut shelf.spare, len)
-            };
-        }
-    });
-    spare.unwrap_or_else(|| allocate(index, len))
+    if len <= ROUNDED {
+        with_store(|Store(shelves)| {
+            if let Some(shelf) = shelves.get_mut(shelf_for(len))
+                && !shelf.spare.is_empty()
+            {
+                shelf.taken_since_trim += 1;
+                spare = shelf.spare.pop();
+            }
+        });
+    }
+    spare.unwrap_or_else(|| find_or_allocate(len))
 }
 
 #[cold]
-fn allocate<T: 'static>(index: usize, len: usize) -> Vec<T> {
+fn find_or_allocate<T: 'static>(len: usize) -> Vec<T> {
+    let (index, mut spare) = (shelf_for(len), None);
+
     with_store::<T>(|Store(shelves)| {
-        while shelves.len() <= index {
-            let taken_since_trim = usize::from(shelves.len() == index);
-            shelves.push(Shelf {
-                spare: Vec::new(),
-                taken_since_trim,
-                kept: 0,
-            });
-        }
+        shelves.resize_with(shelves.len().max(index + 1), || Shelf {
+            spare: Vec::new(),
+            taken_since_trim: 0,
+            kept: 0,
+        });
+        shelves[index].taken_since_trim += 1;
+        spare = best_fit(&mut shelves[index].spare, len);
     });
-    Vec::with_capacity(if len <= ROUNDED {
-        SMALLEST << index
-    } else {
-        len
-    })
+    IS_EMPTY.set(false);
+    if len > ROUNDED {
+        let mut buffer = spare.unwrap_or_default();
+        let more = len.saturating_sub(buffer.len());
+        assert!(
+            buffer.try_reserve_exact(more).is_ok(),
+            "there is no memory for an array of {len} elements"
+        );
+        return buffer;
+    }
+    // A register that straddles two cache lines costs double, and a `Vec` cannot ask for an alignment.
+    let mut passed_over = [const { Vec::new() }; 7];
+    for place in passed_over.iter_mut().filter(|_| index >= 2) {
+        *place = Vec::<T>::with_capacity(SMALLEST << index);
+        if place.as_ptr().addr() % 64 == 0 {
+            return std::mem::take(place);
+        }
+    }
+    Vec::with_capacity(SMALLEST << index)
 }
 
 /// Keeps `buffer` for a later [`take`], if buffers of its size are in demand.
@@ -148,13 +165,21 @@ pub fn give<T: Copy + 'static>(buffer: Vec<T>) {
 /// Frees the buffers that the work since the last call had no use for.
 #[inline]
 pub fn trim() {
-    with_store(Store::<f64>::trim);
-    _ = OTHERS.try_with(|stores| {
-        stores
-            .borrow_mut()
-            .iter_mut()
-            .for_each(|store| store.trim())
-    });
+    #[inline(never)]
+    fn trim_stores() {
+        let mut is_empty = true;
+        with_store::<f64>(|store| is_empty = store.trim());
+        _ = OTHERS.try_with(|stores| {
+            stores
+                .borrow_mut()
+                .iter_mut()
+                .for_each(|store| is_empty &= store.trim())
+        });
+        IS_EMPTY.set(is_empty);
+    }
+    if !IS_EMPTY.get() {
+        trim_stores();
+    }
 }
 
 /// The array of shape `dim` that has `elements` in logical order.
@@ -181,13 +206,18 @@ pub fn blank<T: Real, D: Dimension + 'static>(dim: D) -> Array<T, D> {
 #[inline(always)]
 #[track_caller]
 pub fn checked_size(shape: &[usize]) -> usize {
-    match shape
+    /// The bytes of more `f64`s would overflow.
+    const MOST: usize = isize::MAX as usize / size_of::<f64>();
+
+    // As in ndarray, an empty axis does not excuse the others.
+    let bound = shape
         .iter()
-        .try_fold(1, |size: usize, &len| size.checked_mul(len))
-    {
-        Some(size) if isize::try_from(size).is_ok() => size,
-        _ => panic!("an array of shape {shape:?} has too many elements"),
-    }
+        .fold(1, |size: usize, &len| size.saturating_mul(len.max(1)));
+    assert!(
+        bound <= MOST,
+        "an array of shape {shape:?} has too many elements"
+    );
+    shape.iter().product()
 }
 
 /// A scratch buffer that goes back to the pool when it is dropped.

@@ -4,7 +4,7 @@ use ndarray::{
     ArcArray, Array, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, CowArray, Dimension,
 };
 
-use crate::engine::{Engine, Held, Level, Operand, retype};
+use crate::engine::{Engine, Held, Level, Listed, Operand, is, retype};
 use crate::{
     Arranged, At, Dense, Dual, Form, Numeric, Of, Point, Primitive, Promote, Real, Vector,
 };
@@ -37,6 +37,18 @@ pub trait Argument {
     fn promote<S: Real>(this: &Self) -> At<Self::Form, S> {
         S::assemble(Self::operand::<S>(this))
     }
+
+    /// The scalars of a scalar or a short vector, where they are at hand.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
+        if const { Self::Form::IS_SCALAR } {
+            Some(Listed::One(retype(Self::promote::<S>(this))))
+        } else {
+            None
+        }
+    }
 }
 
 /// A plain container of `T` as an operand of the engine `S`.
@@ -62,6 +74,9 @@ pub fn operand_of<K: Form, T: Real, S: Real>(value: Held<'_, K, T>) -> Operand<'
 #[inline]
 #[track_caller]
 pub fn dim_of<A: Argument<Form: Arranged>>(x: &A) -> <A::Form as Arranged>::Dim {
+    if let Some(len) = listed_len(x) {
+        return retype(ndarray::Ix1(len));
+    }
     A::Form::dim::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).value)
 }
 
@@ -69,7 +84,20 @@ pub fn dim_of<A: Argument<Form: Arranged>>(x: &A) -> <A::Form as Arranged>::Dim 
 #[inline]
 #[track_caller]
 pub fn len_of<A: Argument>(x: &A) -> usize {
+    if let Some(len) = listed_len(x) {
+        return len;
+    }
     A::Form::len::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).value)
+}
+
+#[inline(always)]
+#[track_caller]
+fn listed_len<A: Argument>(x: &A) -> Option<usize> {
+    if const { A::Scalar::LISTS } {
+        A::listed::<A::Scalar>(x)?.len()
+    } else {
+        None
+    }
 }
 
 /// `x` as the scalar `S` that its type promotes to.
@@ -152,6 +180,11 @@ macro_rules! array_arguments {
             fn operand<S: Real>(this: &Self) -> Operand<'_, Dense<D>, S> {
                 operand_of(Held::<Dense<D>, T>::$hold(this))
             }
+
+            #[inline(always)]
+            fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
+                Listed::of_array(this)
+            }
         }
     )*};
 }
@@ -170,6 +203,11 @@ macro_rules! slice_arguments {
             #[inline]
             fn operand<S: Real>(this: &Self) -> Operand<'_, Vector, S> {
                 operand_of(Held::<Vector, T>::Borrowed(ArrayView1::from(&this[..])))
+            }
+
+            #[inline(always)]
+            fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
+                Listed::of_slice(&this[..])
             }
         }
     )*};
@@ -201,6 +239,11 @@ impl<A: Argument> Argument for ByRef<'_, A> {
     fn promote<S: Real>(this: &Self) -> At<A::Form, S> {
         A::promote::<S>(this.0)
     }
+
+    #[inline(always)]
+    fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
+        A::listed(this.0)
+    }
 }
 
 /// Lends an argument as one of the scalar `S`, for generic code that knows what its arguments promote to
@@ -214,7 +257,7 @@ impl<'a, A: Argument, S: Real> Lifted<'a, A, S> {
     #[track_caller]
     pub fn new(x: &'a A) -> Self {
         assert!(
-            A::Scalar::DEPTH == 0 || crate::engine::is::<A::Scalar, S>(),
+            A::Scalar::DEPTH == 0 || is::<A::Scalar, S>(),
             "a value of scalar `{}` cannot be used at the scalar `{}`",
             std::any::type_name::<A::Scalar>(),
             std::any::type_name::<S>()
@@ -236,6 +279,11 @@ impl<A: Argument, S: Real> Argument for Lifted<'_, A, S> {
     fn promote<U: Real>(this: &Self) -> At<A::Form, U> {
         A::promote::<U>(this.0)
     }
+
+    #[inline(always)]
+    fn listed<U: Real>(this: &Self) -> Option<Listed<'_, U>> {
+        A::listed(this.0)
+    }
 }
 
 /// An argument that is known to be real.
@@ -251,6 +299,11 @@ impl<A: Argument<Form: Numeric>> Argument for KnownReal<A> {
         retype::<Convert<A::Form, A::Form, S>, Convert<A::Form, Self::Form, S>>(|operand| operand)(
             A::operand(&this.0),
         )
+    }
+
+    #[inline(always)]
+    fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
+        A::listed(&this.0)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use ndarray::{Array, ArrayRef, ArrayView, Dimension, Ix1, aview1};
 
+use crate::engine::elements::Elements;
 use crate::engine::{Engine, Held, Level, is, require_host, retype};
-use crate::{Argument, At, Form, Of, Primitive, Real, tangent};
+use crate::{Argument, At, Form, Of, Primitive, Real, Vector, tangent};
 
 /// A plain value that holds the scalars of `x`: for a `Var<Array1<f64>>`, an `Array1<Var<f64>>`.
 #[track_caller]
@@ -41,10 +42,18 @@ pub fn into_scalars<A: Argument + 'static>(x: A) -> Of<A::Form, A::Scalar> {
 /// [`from_scalars`], with no copy where the engine's values are plain.
 #[track_caller]
 pub fn assembled<K: Form, S: Real>(scalars: Of<K, S>) -> At<K, S> {
-    match is::<Of<K, S>, At<K, S>>() {
-        true => retype(scalars),
-        false => from_scalars(scalars),
+    if is::<Of<K, S>, At<K, S>>() {
+        return retype(scalars);
     }
+    let whole = match is::<K, Vector>()
+        .then(|| S::list(&Elements::of::<K>(&scalars)))
+        .flatten()
+    {
+        Some(list) => retype(list),
+        None => Argument::promote::<S>(&scalars),
+    };
+    K::recycle::<S>(scalars);
+    whole
 }
 
 /// `x` in `f64`. An `f32` input still gets an `f32` gradient.

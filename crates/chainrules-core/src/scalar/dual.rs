@@ -5,7 +5,8 @@ use std::fmt;
 use std::ops::*;
 
 use crate::engine::{
-    Call, Engine, Forward, Held, Level, Operand, apply_scalar_rule, borrow, promote_scalar, retype,
+    Call, Engine, Forward, Held, Level, Operand, apply_scalar_rule, borrow, is, promote_scalar,
+    retype,
 };
 use crate::rule::argument::scalar_argument;
 use crate::rule::config::pullback_from_columns;
@@ -28,9 +29,11 @@ use crate::{
 /// A dual number does not know which differentiation it belongs to. To nest two by hand, nest the
 /// types, and lift the outer value with [`Dual::constant`].
 #[derive(Clone, Copy, Debug)]
+// With the tangents first, the compiler's registers do not mix them with the value.
+#[repr(C)]
 pub struct Dual<T, const N: usize = 1> {
-    value: T,
     tangents: [T; N],
+    value: T,
 }
 
 impl<T: Real, const N: usize> Dual<T, N> {
@@ -118,28 +121,40 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
         if const { T::DEPTH > 0 || N == 1 } {
             return Self::new(value, combine(partials, arguments, T::strong_mul));
         }
-        // One test per partial, in place of one per product, leaves the directions to the vectoriser.
-        let mut is_ordinary = true;
+        let mut are_ordinary = true;
         for i in 0..M {
-            let magnitude = Into::<f64>::into(partials[i].detach()).to_bits() << 1;
-            is_ordinary &= magnitude.wrapping_sub(1) < (f64::INFINITY.to_bits() << 1) - 1;
+            are_ordinary &= is_ordinary(partials[i]);
         }
-        if is_ordinary {
-            return Self::new(value, combine(partials, arguments, <T as Mul>::mul));
-        }
-        // With no call and no further branch, this costs the common path no registers.
-        std::hint::cold_path();
-        Self::new(
-            value,
-            combine(partials, arguments, |a, b| {
-                if a.is_zero() | b.is_zero() {
-                    T::zero()
-                } else {
-                    a * b
-                }
-            }),
-        )
+        Self::new(value, combine_floats(partials, arguments, are_ordinary))
     }
+}
+
+/// Whether `x` is finite and not zero.
+#[inline(always)]
+fn is_ordinary<T: Real>(x: T) -> bool {
+    let magnitude = Into::<f64>::into(x.detach()).to_bits() << 1;
+    magnitude.wrapping_sub(1) < (f64::INFINITY.to_bits() << 1) - 1
+}
+
+/// One test of the partials, in place of one per product, leaves the directions to the vectoriser.
+#[inline(always)]
+fn combine_floats<T: Real, const N: usize, const M: usize>(
+    partials: [T; M],
+    arguments: [Dual<T, N>; M],
+    are_ordinary: bool,
+) -> [T; N] {
+    if are_ordinary {
+        return combine(partials, arguments, <T as Mul>::mul);
+    }
+    // With no call and no further branch, this costs the common path no registers.
+    std::hint::cold_path();
+    combine(partials, arguments, |a, b| {
+        if a.is_zero() | b.is_zero() {
+            T::zero()
+        } else {
+            a * b
+        }
+    })
 }
 
 /// The chain rule in each direction.
@@ -162,6 +177,7 @@ fn combine<T: Real, const N: usize, const M: usize>(
 impl<T: Real, const N: usize> Engine<Self> for Dual<T, N> {
     type Compound<K: Form> = K::Of<Self>;
     type Link<K: Form> = [K::Of<T>; N];
+    type List = std::convert::Infallible;
     const INTERLEAVES: bool = true;
 
     fn split<K: Form>(duals: Held<'_, K, Self>) -> Operand<'_, K, Self> {
@@ -287,8 +303,13 @@ macro_rules! operators {
         impl<T: Real, const N: usize> $Op for Dual<T, N> {
             type Output = Self;
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $op(self, other: Self) -> Self {
+                if const { T::DEPTH == 0 && N > 1 } && is::<functions::$Op, functions::Mul>() {
+                    // A product is ordinary only if both factors are.
+                    let y = self.value * other.value;
+                    return Self::new(y, combine_floats([other.value, self.value], [self, other], is_ordinary(y)));
+                }
                 apply_scalar_rule(functions::$Op, [self, other])
             }
         }
@@ -296,7 +317,7 @@ macro_rules! operators {
         impl<T: Real<Base = P>, P: Primitive, const N: usize> $Op<P> for Dual<T, N> {
             type Output = Self;
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $op(self, other: P) -> Self {
                 let (y, [slope, _]) = linearize(functions::$Op, [self.value, promote_scalar::<P, T>(other)]);
                 Self::linearized(y, [slope], [self])

@@ -111,12 +111,12 @@ impl Packed for Dual<f64> {
     #[inline(always)]
     fn load<S: Simd>(simd: S, source: &[Self], start: usize) -> DualLanes<S> {
         let mut x = Self::splat(simd, Self::constant(0.0));
-        if let Some(source) = source.get(start..start.wrapping_add(S::F64_LANES)) {
-            for lane in 0..S::F64_LANES {
+        if let Some(source) = source.get(start..start.wrapping_add(S::LANES)) {
+            for lane in 0..S::LANES {
                 x.set(lane, source[lane]);
             }
         } else {
-            for lane in 0..S::F64_LANES {
+            for lane in 0..S::LANES {
                 x.set(lane, source[(start + lane).min(source.len() - 1)]);
             }
         }
@@ -125,7 +125,7 @@ impl Packed for Dual<f64> {
 
     #[inline(always)]
     fn store<S: Simd>(x: DualLanes<S>, target: &mut [Self], start: usize) {
-        for lane in 0..S::F64_LANES {
+        for lane in 0..S::LANES {
             if let Some(target) = target.get_mut(start + lane) {
                 *target = x.get(lane);
             }
@@ -219,7 +219,7 @@ impl<S: Simd> Number for DualLanes<S> {
     }
 
     fn per_scalar<R: PerScalar<N>, const N: usize>(mut x: [Self; N]) -> [Self; N] {
-        for lane in 0..S::F64_LANES {
+        for lane in 0..S::LANES {
             let partials = R::partials_at(x.map(|x| x.get(lane)));
             for i in 0..N {
                 x[i].set(lane, partials[i]);

@@ -152,6 +152,7 @@ primitive!(f32, f64);
 impl<P: Primitive> Engine<P> for P {
     type Compound<K: Form> = K::Of<Self>;
     type Link<K: Form> = std::convert::Infallible;
+    type List = std::convert::Infallible;
 
     #[inline(always)]
     fn split<K: Form>(value: Held<'_, K, Self>) -> Operand<'_, K, Self> {

@@ -2,10 +2,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
-use pulp::Simd;
-
 use super::lane;
-use crate::Lanes;
+use crate::{Lanes, Simd};
 
 /// The Chebyshev fit of (1 + 2x) erfcx x in t = (x − 4)/(x + 4), for x ≥ 0, lowest power first.
 /// Error: 1e-17.
@@ -125,7 +123,7 @@ pub fn normal_quantile(p: f64) -> f64 {
 
 impl<S: Simd> Lanes<S> {
     /// The error function.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn erf(self) -> Self {
         let far = (-self.abs().erfc() + 1.0).copysign(self);
         self.abs()
@@ -134,14 +132,14 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// 1 − erf x.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn erfc(self) -> Self {
         let tail = self.erfcx_of_abs() * self.exp_of_square(-1.0);
         self.less(0.0).select(-tail + 2.0, tail)
     }
 
     /// exp(x²) erfc x.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn erfcx(self) -> Self {
         let (y, negative) = (self.erfcx_of_abs(), self.less(0.0));
         if negative.any() {
@@ -152,33 +150,33 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// Φ(x).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn normal_cdf(self) -> Self {
         let tail = self.normal_tail();
         self.less(0.0).select(tail, -tail + 1.0)
     }
 
     /// ln Φ(x).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn normal_logcdf(self) -> Self {
         let left = ((self * FRAC_1_SQRT_2).erfcx_of_abs() * 0.5).ln() - self * 0.5 * self;
         self.less(0.0).select(left, (-self.normal_tail()).ln_1p())
     }
 
     /// Φ(−|x|).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn normal_tail(self) -> Self {
         (self * FRAC_1_SQRT_2).erfcx_of_abs() * 0.5 * self.exp_of_square(-0.5)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn erfcx_of_abs(self) -> Self {
         let bounded = self.abs().clamp(0.0, f64::MAX);
         ((bounded - 4.0) / (bounded + 4.0)).polynomial(&ERFCX_FIT) * 0.5 / (self.abs() + 0.5)
     }
 
     /// exp(c x²) for a power of two c. The square is split, since exp would magnify its rounding.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn exp_of_square(self, c: f64) -> Self {
         let x = self.abs().clamp(0.0, 40.0);
         let high = x.map_bits(|bits| bits >> 27 << 27);

@@ -1,10 +1,8 @@
 //! The logarithms of the gamma and beta functions.
 
-use pulp::Simd;
-
 use super::polygamma::bernoulli_weights;
 use super::{LN_SQRT_2PI, Smooth, lane};
-use crate::Lanes;
+use crate::{Lanes, Simd};
 
 /// The coefficients of 1/x, 1/x³, … in δ(x) = ln Γ(x) − (x − ½) ln x + x − ½ ln 2π.
 const STIRLING: [f64; 9] = bernoulli_weights(true);
@@ -45,7 +43,7 @@ pub fn ln_beta(a: f64, b: f64) -> f64 {
 
 impl<S: Simd> Lanes<S> {
     /// ln |Γ(x)|.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn ln_gamma(self) -> Self {
         // Γ(n + t) is Γ(2 + t) times, or for n < 2 over, the factors in between.
         let n = self.round_small();
@@ -66,7 +64,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// ln B(a, b), for a, b ≥ 0.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn ln_beta(self, other: Self) -> Self {
         let swap = other.less(self);
         let (p, q) = (swap.select(other, self), swap.select(self, other));
@@ -92,7 +90,7 @@ impl<S: Simd> Lanes<S> {
         p.less(0.0).select(f64::NAN, y)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn stirling_remainder(self) -> Self {
         let r = self.constant(1.0) / self;
         r * (r * r).polynomial(&STIRLING)

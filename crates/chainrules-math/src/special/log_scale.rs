@@ -2,9 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use pulp::Simd;
-
-use crate::Lanes;
+use crate::{Lanes, Simd};
 
 /// 1/(1 + e⁻ˣ).
 #[inline]
@@ -48,7 +46,7 @@ pub fn logaddexp(a: f64, b: f64) -> f64 {
 
 impl<S: Simd> Lanes<S> {
     /// ln(p/(1 − p)).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn logit(self) -> Self {
         let rest = -self + 1.0;
         self.less(0.25)
@@ -56,16 +54,17 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// ln(1 − eˣ), for x ≤ 0.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn log1mexp(self) -> Self {
         self.greater(-LN_2)
             .select((-self.exp_m1()).ln(), (-self.exp()).ln_1p())
     }
 
     /// ln(eᵃ + eᵇ).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn logaddexp(self, other: Self) -> Self {
-        let gap = self.equal(other).select(0.0, (self - other).abs());
-        self.less(other).select(other, self) + (-gap).softplus()
+        // The slopes have the same difference, so that the compiler takes its exponential once.
+        let lead = (self.equal(other) & self.abs().equal(f64::INFINITY)).select(0.0, self - other);
+        self.less(other).select(other, self) + (-lead.abs()).softplus()
     }
 }

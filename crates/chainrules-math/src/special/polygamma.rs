@@ -2,9 +2,7 @@
 
 use std::f64::consts::PI;
 
-use pulp::Simd;
-
-use crate::Lanes;
+use crate::{Lanes, Simd};
 
 /// The Bernoulli numbers B₂, B₄, …, B₂₀.
 const BERNOULLI: [f64; 10] = [
@@ -95,7 +93,7 @@ fn alternating(n: u32) -> f64 {
 
 impl<S: Simd> Lanes<S> {
     /// ψ(x), the derivative of ln Γ.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn digamma(self) -> Self {
         // Σ 1/(x + k) as one fraction, for the steps up to the asymptotic series.
         let (mut steps, mut denominator) = (self.constant(1.0), self);

@@ -75,6 +75,21 @@ impl Formula<2> for BernoulliLogitMass {
             ),
         )
     }
+
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn evaluate_split<T: Number>(self, [logit_p, k]: [T; 2]) -> (T, T, [T; 2]) {
+        let (zero, sign) = (k.constant(0.0), k * 2.0 - 1.0);
+        let (e, towards) = ((-logit_p.abs()).exp(), sign * logit_p);
+        let is_likely = zero.less(towards);
+        let slope = sign * T::select(is_likely, e, k.constant(1.0)) / (e + 1.0);
+        let (y, partials) = unless_outside(
+            is_no_outcome(k) | is_impossible(towards),
+            (T::select(is_likely, zero, towards), [slope, zero]),
+        );
+        (y, e, partials)
+    }
 }
 
 impl<T: Double> Law<T> for BernoulliLogit<T> {

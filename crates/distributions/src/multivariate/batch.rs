@@ -145,6 +145,15 @@ pub(super) trait Formulas<D> {
         count: usize,
     ) -> At<Vector, S>;
 
+    /// The summed log density of any samples, if the family has a shorter way than by those.
+    fn ln_likelihood<S: Real>(
+        &self,
+        _x: &impl Argument<Form: Container>,
+        _count: usize,
+    ) -> Option<S> {
+        None
+    }
+
     fn draw(&self, rng: &mut dyn Rng) -> Array<f64, D>;
 }
 
@@ -276,6 +285,10 @@ macro_rules! multivariate {
 
                 fn log_densities<S: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> At<Vector, S> {
                     batch::log_densities::<$D, S>(self, x, count)
+                }
+
+                fn summed_log_density<S: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> S {
+                    self.ln_likelihood(x, count).unwrap_or_else(|| chainrules_arrays::sum(self.log_densities::<S>(x, count)))
                 }
             }
 

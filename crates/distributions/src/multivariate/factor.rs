@@ -1,7 +1,8 @@
 //! Positive definite parameters, and their factors.
 
 use chainrules_arrays::transpose;
-use chainrules_core::engine::dim_of;
+use chainrules_core::engine::{Plain, dim_of};
+use chainrules_core::num_traits::Zero;
 use chainrules_core::*;
 use chainrules_linalg::{Matmul, cholesky, engine as dense};
 use measure_base::engine::{FINITE, asymmetry, plain, require};
@@ -33,8 +34,6 @@ fn order(
 #[derive(Clone)]
 pub(super) struct Factor<S: Real> {
     pub(super) l: At<Matrix, S>,
-    /// Half the log determinant of L Lᵀ.
-    pub(super) ln_det: S,
 }
 
 /// Σ ln Lᵢᵢ.
@@ -45,11 +44,9 @@ pub(super) fn ln_diagonal<S: Real>(l: &At<Matrix, S>) -> S {
 }
 
 impl<S: Real> Factor<S> {
-    fn new<T: Real>(l: At<Matrix, T>) -> Self {
-        Self {
-            ln_det: lift::<S, T>(&ln_diagonal::<T>(&l)),
-            l: lift::<S, _>(&l),
-        }
+    /// Half the log determinant of L Lᵀ.
+    pub(super) fn ln_det(&self) -> S {
+        ln_diagonal::<S>(&self.l)
     }
 
     /// The Cholesky factor of a parameter that must be symmetric and positive definite.
@@ -78,7 +75,9 @@ impl<S: Real> Factor<S> {
                 requirement: "positive definite, with a least eigenvalue above 0",
             });
         };
-        Ok(Self::new::<A::Scalar>(l))
+        Ok(Self {
+            l: lift::<S, _>(&l),
+        })
     }
 
     /// A parameter that must be such a factor itself.
@@ -88,24 +87,30 @@ impl<S: Real> Factor<S> {
         parameter: &'static str,
         l: &A,
     ) -> Result<Self, Error> {
-        order(function, parameter, l)?;
-        for ((i, j), &x) in plain(l).indexed_iter() {
+        let (p, whole) = (
+            order(function, parameter, l)?,
+            A::operand::<A::Scalar>(l).value,
+        );
+        for (i, row) in Matrix::elements(&whole).chunks_exact(p.max(1)).enumerate() {
+            let (diagonal, above) = (row[i].plain(), row[i + 1..].iter().find(|x| !x.is_zero()));
             require(
-                i >= j || x == 0.0,
+                diagonal > 0.0,
                 function,
                 parameter,
-                x,
-                "0 above its diagonal",
-            )?;
-            require(
-                i != j || x > 0.0,
-                function,
-                parameter,
-                x,
+                diagonal,
                 "positive on its diagonal",
             )?;
+            if let Some(x) = above {
+                require(
+                    false,
+                    function,
+                    parameter,
+                    x.plain(),
+                    "0 above its diagonal",
+                )?;
+            }
         }
-        Ok(Self::new::<A::Scalar>(lift::<A::Scalar, A>(l)))
+        Ok(Self { l: lift::<S, A>(l) })
     }
 
     pub(super) fn order(&self) -> usize {

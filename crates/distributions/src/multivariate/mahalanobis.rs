@@ -12,7 +12,7 @@ pub(super) struct Mahalanobis(pub(super) usize);
 
 impl Mahalanobis {
     /// L⁻¹(x − μ), with a column per sample so that the substitution runs along rows.
-    fn whiten<T: Real>(self, l: &ArrayRef2<T>, mu: &[T], x: &[T]) -> Array2<T> {
+    pub(super) fn whiten<T: Real>(self, l: &ArrayRef2<T>, mu: &[T], x: &[T]) -> Array2<T> {
         Triangle::Lower.solve(
             l,
             build((mu.len(), self.0), |i, k| x[k * mu.len() + i] - mu[i]),
@@ -124,16 +124,23 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<Array2<T>, A
     }
 }
 
+/// A factor of order `p`, a mean and `count` samples.
+#[cfg(test)]
+pub(super) fn case(p: usize, count: usize) -> (Array2<f64>, Array1<f64>, Array2<f64>) {
+    let l = build((p, p), |i, j| {
+        f64::from(i == j) * 2.0 + 0.3 * ((3 * i + j) as f64).sin()
+    });
+    (
+        l,
+        Array1::linspace(-1.0, 0.5, p),
+        build((count, p), |i, j| ((5 * i + j) as f64).cos()),
+    )
+}
+
 #[test]
 fn the_rules_are_right() {
     for (p, count) in [(3, 4), (1, 1), (2, 0), (14, 2)] {
-        let l = build((p, p), |i, j| {
-            f64::from(i == j) * 2.0 + 0.3 * ((3 * i + j) as f64).sin()
-        });
-        let x = build((count, p), |i, j| ((5 * i + j) as f64).cos());
-        chainrules_test::test_rule(
-            Mahalanobis(count),
-            (&l, &Array1::linspace(-1.0, 0.5, p), &x),
-        );
+        let (l, mu, x) = case(p, count);
+        chainrules_test::test_rule(Mahalanobis(count), (&l, &mu, &x));
     }
 }

@@ -83,8 +83,8 @@ impl<T: Real> Formulas<Ix2> for MatrixNormal<T> {
         let (n, p) = self.dim().into_pattern();
         let [rows, columns] = [n, p].map(|len| T::from_constant(len as f64));
         let constant = lift::<S, T>(
-            &(columns * self.rows.ln_det
-                + rows * self.columns.ln_det
+            &(columns * self.rows.ln_det()
+                + rows * self.columns.ln_det()
                 + rows * columns * T::from_constant(LN_SQRT_2PI)),
         );
         each_matrix::<S, _>(x, count, self.dim(), |x| {

@@ -4,6 +4,7 @@ mod batch;
 mod counts;
 mod dirichlet;
 mod factor;
+mod gaussian;
 mod lkj;
 mod mahalanobis;
 mod matrix_variate;

@@ -15,6 +15,7 @@ use rand::Rng;
 
 use super::batch::{Formulas, multivariate, row_sums};
 use super::factor::{Factor, noise};
+use super::gaussian::Gaussian;
 use super::mahalanobis::Mahalanobis;
 use crate::law::Law;
 use crate::stable::ln_1p_over;
@@ -191,11 +192,36 @@ impl<T: Real> Formulas<Ix1> for MvNormal<T> {
             Spread::Diagonal(sigma) => self.independent(sigma).log_densities::<S>(x, count),
             Spread::Full(factor) => {
                 let constant =
-                    -factor.ln_det - T::from_constant(factor.order() as f64 * LN_SQRT_2PI);
+                    -factor.ln_det() - T::from_constant(factor.order() as f64 * LN_SQRT_2PI);
                 (&distances::<S>(factor, &self.mu, x, count), &constant)
                     .broadcast_as::<Vector, S, _>(|(q, constant)| constant - q * 0.5)
             }
         }
+    }
+
+    fn ln_likelihood<S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        count: usize,
+    ) -> Option<S> {
+        let Spread::Full(factor) = &self.spread else {
+            return None;
+        };
+        FINITE.check("", "", x).ok()?;
+        let arguments = (
+            Lifted::<_, S>::new(&factor.l),
+            Lifted::<_, S>::new(&self.mu),
+            Lifted::<_, S>::new(x),
+        );
+        Some(
+            apply(
+                Gaussian {
+                    count,
+                    power: count as f64,
+                },
+                arguments,
+            ) - S::from_constant(len_of(x) as f64 * LN_SQRT_2PI),
+        )
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
@@ -407,7 +433,7 @@ impl<T: Real> Formulas<Ix1> for MvStudentT<T> {
             .ln_density(zero)
                 + ((zero + j) / df).ln_1p() * 0.5
         };
-        let constant = T::narrow((0..p).map(|j| peak(j as f64)).sum()) - self.factor.ln_det;
+        let constant = T::narrow((0..p).map(|j| peak(j as f64)).sum()) - self.factor.ln_det();
         let at = &|point: [S::Inner; 3], _| {
             let [df, q, constant] = Dual::variables(point.map(Level::widen));
             let y = student_kernel(df, q, p as f64) + constant;

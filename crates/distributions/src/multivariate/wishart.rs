@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use chainrules_arrays::{sum, transpose};
+use chainrules_arrays::transpose;
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::{Lifted, dim_of};
 use chainrules_core::*;
@@ -16,7 +16,7 @@ use rand::Rng;
 
 use super::batch::{Formulas, each_matrix, matrix, multivariate};
 use super::factor::*;
-use super::mahalanobis::Mahalanobis;
+use super::gaussian::Gaussian;
 use super::wishart_kernel::{Variant, WishartKernel};
 use crate::law::Law;
 use crate::stable::LN_PI;
@@ -343,23 +343,26 @@ impl<S: Real> InverseWishart<S> {
         }
         let (l, df) = (lift::<U, A>(&l), lift::<U, S>(df));
         let (origin, columns) = (Array1::<S::Base>::zeros(p), transpose(ByRef(&factor.l)));
-        let trace = sum(apply(
-            Mahalanobis(p),
+        let minus_half_trace: U = apply(
+            Gaussian {
+                count: p,
+                power: 0.0,
+            },
             (
                 ByRef(&l),
                 Lifted::<_, U>::new(&origin),
                 Lifted::<_, U>::new(&columns),
             ),
-        ));
+        );
         // The Jacobian of L Lᵀ is 2ᵖ Π Lᵢᵢ^(p − i), and the density has Π Lᵢᵢ^−(ν + p + 1).
         let diagonal: U = (0..p)
             .map(|i| (df + U::from_constant(i as f64 + 1.0)) * U::element(&l, Ix2(i, i)).ln())
             .sum();
         lift::<U, S>(constant)
             + U::from_constant(p as f64 * LN_2)
-            + df * lift::<U, S>(&factor.ln_det)
+            + df * lift::<U, S>(&factor.ln_det())
             - diagonal
-            - trace * U::from_constant(0.5)
+            + minus_half_trace
     }
 
     /// The mean, which is the scale over ν − p − 1.

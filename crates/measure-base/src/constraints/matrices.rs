@@ -4,9 +4,10 @@ use std::f64::consts::LN_2;
 
 use chainrules_arrays::transpose;
 use chainrules_core::engine::assembled;
+use chainrules_core::engine::pool::{self, Pooled};
 use chainrules_core::*;
 use chainrules_linalg::{Matmul, cholesky};
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Ix2};
 
 use super::sized;
 use crate::requirement::{asymmetry, is_cholesky_factor, is_correlation_factor, is_one};
@@ -72,12 +73,17 @@ fn triangle<S: Real>(
     k: usize,
     power: impl Fn(usize) -> usize,
 ) -> (At<Matrix, S>, S) {
-    let (mut l, mut log_jacobian) = (Array2::zeros((k, k)), S::zero());
-    for ((i, j), u) in lower_triangle(k).zip(S::unpack::<Vector>(u)) {
-        l[(i, j)] = if i == j { u.exp() } else { u };
-        if i == j {
-            log_jacobian += u * S::from_constant(power(i) as f64);
-        }
+    let u = Pooled::<Vector, S>::new(S::unpack::<Vector>(u));
+    let (u, mut l, mut log_jacobian) = (Vector::elements(&u), pool::blank(Ix2(k, k)), S::zero());
+    for (i, row) in Matrix::elements_mut(&mut l)
+        .chunks_exact_mut(k.max(1))
+        .enumerate()
+    {
+        let u = &u[i * (i + 1) / 2..][..=i];
+        row[..i].copy_from_slice(&u[..i]);
+        row[i] = u[i].exp();
+        row[i + 1..].fill(S::zero());
+        log_jacobian += u[i] * S::from_constant(power(i) as f64);
     }
     (assembled::<Matrix, S>(l), log_jacobian)
 }

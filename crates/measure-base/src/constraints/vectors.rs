@@ -1,8 +1,8 @@
 //! Constraints that tie the elements of a vector together.
 
-use chainrules_core::engine::assembled;
+use chainrules_core::engine::{assembled, len_of, pool};
 use chainrules_core::*;
-use ndarray::Array1;
+use ndarray::{Array1, Ix1};
 
 use super::sized;
 use crate::requirement::{is_negligible, is_simplex};
@@ -23,7 +23,7 @@ sized! {
     /// Vectors of this length that sum to 0, from one coordinate fewer. The map is an isometry, so its
     /// log-Jacobian is 0. It panics if the length is 0.
     SumToZero(k): one_fewer("SumToZero", k) => Vector [k];
-    forward |u| { (assembled::<Vector, S>(spread(&S::unpack::<Vector>(u))), S::zero()) }
+    forward |u| { (assembled::<Vector, S>(spread::<S>(u)), S::zero()) }
     inside |x| is_negligible(x.sum(), x.abs().sum().max(1.0));
     backward |x| { assembled::<Vector, S>(gather(&S::unpack::<Vector>(x))) }
 
@@ -31,9 +31,9 @@ sized! {
     /// if the length is 0.
     Simplex(k): one_fewer("Simplex", k) => Vector [k];
     forward |u| {
-        let z = spread(&S::unpack::<Vector>(u));
-        let top = S::from_constant(z.fold(f64::NEG_INFINITY, |top, z| top.max(z.plain())));
-        let weights = z.mapv(|z| (z - top).exp());
+        let mut weights = spread::<S>(u);
+        let top = S::from_constant(weights.fold(f64::NEG_INFINITY, |top, z| top.max(z.plain())));
+        weights.mapv_inplace(|z| (z - top).exp());
         let (total, k) = (weights.iter().copied().sum::<S>(), S::from_constant(k as f64));
         // Σ ln x is −k ln Σ exp z, since z sums to 0.
         (assembled::<Vector, S>(weights.mapv_into(|weight| weight / total)), k.sqrt().ln() - k * (top + total.ln()))
@@ -95,10 +95,10 @@ fn helmert_norm<S: Real>(n: usize) -> S {
 }
 
 /// The vector that has the coordinates `u` in that basis.
-fn spread<S: Real>(u: &Array1<S>) -> Array1<S> {
-    let (mut z, mut later) = (Array1::zeros(u.len() + 1), S::zero());
-    for n in (1..=u.len()).rev() {
-        let w = u[n - 1] / helmert_norm::<S>(n);
+fn spread<S: Real>(u: At<Vector, S>) -> Array1<S> {
+    let (mut z, mut later) = (pool::blank(Ix1(len_of(&u) + 1)), S::zero());
+    for n in (1..z.len()).rev() {
+        let w = S::element(&u, Ix1(n - 1)) / helmert_norm::<S>(n);
         z[n] = later - w * S::from_constant(n as f64);
         later += w;
     }

@@ -65,7 +65,7 @@ __scalar_rules! {
     pub(super) LogisticSlope logistic_slope(x) -> y {
         { let e = (-x.abs()).exp(); e / ((e + 1.0) * (e + 1.0)) },
         [-y * (x * 0.5).tanh()],
-        lanes: { let e = (-x.abs()).exp(); e / ((e + 1.0) * (e + 1.0)) }
+        lanes: x.logistic() * (-x).logistic()
     }
     CoinVariance coin_variance(p) -> _ { p * (1.0 - p) + 0.0, [p * -2.0 + 1.0], lanes: p * (-p + 1.0) + 0.0 }
     Log1mexpSlope log1mexp_slope(x) -> y { -x.exp() / (0.0 - x.exp_m1()), [y * (-y + 1.0)], lanes: -x.exp() / (x.constant(0.0) - x.exp_m1()) }
@@ -80,7 +80,7 @@ __scalar_rules! {
 #[inline(always)]
 fn shares_of_mass<T: Number>(a: T, b: T, y: T) -> [T; 2] {
     let (zero, infinity) = (y.constant(0.0), y.constant(f64::INFINITY));
-    let lead = T::select(a.equal(infinity) & b.equal(infinity), zero, a - b);
+    let lead = T::select(a.equal(b) & a.abs().equal(infinity), zero, a - b);
     let empty = y.equal(-infinity);
     [
         T::select(empty, zero, lead.logistic()),
