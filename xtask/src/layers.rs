@@ -1,7 +1,8 @@
 //! Keeps dependencies pointing down, so that no rule or domain crate needs an engine.
 
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
+
+use crate::cargo::{Dependency, Package};
 
 /// From the bottom. A crate may depend on its own layer and on those below.
 const LAYERS: [&[&str]; 6] = [
@@ -21,27 +22,24 @@ fn layer(name: &str) -> Option<usize> {
     LAYERS.iter().position(|layer| layer.contains(&name))
 }
 
-/// Checks the output of `cargo metadata`.
-pub(crate) fn check(metadata: &Value) -> Result<()> {
-    for package in metadata["packages"]
-        .as_array()
-        .context("the metadata has no packages")?
+pub(crate) fn check(
+    Package {
+        name, dependencies, ..
+    }: &Package,
+) -> Result<()> {
+    let own = layer(name).with_context(|| format!("{name} has no layer in {}", file!()))?;
+    for Dependency {
+        name: target,
+        kind,
+        req,
+    } in dependencies
     {
-        // An empty list of registries is how the metadata says `publish = false`.
-        if package["publish"].as_array().is_some_and(Vec::is_empty) {
-            continue;
-        }
-        let name = package["name"].as_str().unwrap_or_default();
-        let own = layer(name).with_context(|| format!("{name} has no layer in {}", file!()))?;
-        for dependency in package["dependencies"].as_array().into_iter().flatten() {
-            let target = dependency["name"].as_str().unwrap_or_default();
-            // Packaging drops a dev-dependency that has no version.
-            let for_tests_only = dependency["kind"] == "dev" && dependency["req"] == "*";
-            if layer(target).is_some_and(|layer| layer > own) && !for_tests_only {
-                bail!(
-                    "{name} depends on {target}, a layer above it; only a dev-dependency by path alone may do that"
-                );
-            }
+        // Packaging drops a dev-dependency that has no version.
+        let for_tests_only = kind.as_deref() == Some("dev") && req == "*";
+        if layer(target).is_some_and(|layer| layer > own) && !for_tests_only {
+            bail!(
+                "{name} depends on {target}, a layer above it; only a dev-dependency by path alone may do that"
+            );
         }
     }
     Ok(())
@@ -50,9 +48,17 @@ pub(crate) fn check(metadata: &Value) -> Result<()> {
 #[test]
 fn only_a_path_only_dev_dependency_may_point_up() {
     let allows = |from: &str, to: &str, kind: Option<&str>, version: &str| {
-        let dependency = serde_json::json!({ "name": to, "kind": kind, "req": version });
-        check(&serde_json::json!({ "packages": [{ "name": from, "dependencies": [dependency] }] }))
-            .is_ok()
+        let dependencies = vec![Dependency {
+            name: to.into(),
+            kind: kind.map(Into::into),
+            req: version.into(),
+        }];
+        check(&Package {
+            name: from.into(),
+            dependencies,
+            ..Package::default()
+        })
+        .is_ok()
     };
     assert!(allows("autodiff-tape", "chainrules-arrays", None, "^0.1.0"));
     assert!(allows("distributions", "autodiff-tape", Some("dev"), "*"));

@@ -1,18 +1,28 @@
 //! The project's routine commands, run as `cargo xtask <command>`.
 
+mod api;
+mod cargo;
 mod layers;
+mod outside;
+mod rustdoc;
+mod tables;
 
 use std::ffi::OsString;
-use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+
+use cargo::{Metadata, cargo, root, run};
 
 const USAGE: &str = "\
 usage: cargo xtask <command>
 
-  test-all                                  layers, format, lints, tests, doc tests and docs
+  test-all                                  layers, format, lints, tests, docs, the API, each feature alone
+  api                                       record the public API in api/, and its tables in docs/
+  build-times                               time a clean build of the core, and rebuilds of three examples
+  check-install                             run gradients from outside the checkout, by git URL and archive
+  check-memory                              run the tests that stress the tape's storage under valgrind
   compare DIR [model…]                      time the models in DIR beside Stan and JAX
   conformance [DIR]                         check values and derivatives against the reference tables
   gpu-bundle                                build one program that checks and times a GPU
@@ -22,71 +32,77 @@ usage: cargo xtask <command>
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
-    match arguments
+    let task = match arguments
         .split_first()
         .map(|(command, rest)| (command.to_str(), rest))
     {
-        Some((Some("test-all"), [])) => test_all().map(|()| ExitCode::SUCCESS),
-        Some((Some("gpu-bundle"), [])) => gpu_bundle().map(|()| ExitCode::SUCCESS),
+        Some((Some("test-all"), [])) => test_all,
+        Some((Some("api"), [])) => api::update,
+        Some((Some("build-times"), [])) => outside::build_times,
+        Some((Some("check-install"), [])) => outside::check_install,
+        Some((Some("check-memory"), [])) => check_memory,
+        Some((Some("gpu-bundle"), [])) => gpu_bundle,
         Some((Some(package @ ("conformance" | "gradbench" | "posteriors")), rest)) => {
-            run_in_release(package, rest)
+            return run_in_release(package, rest);
         }
-        Some((Some("compare"), _)) => run_in_release("posteriors", &arguments),
+        Some((Some("compare"), _)) => return run_in_release("posteriors", &arguments),
         _ => {
             eprintln!("{USAGE}");
-            Ok(ExitCode::from(2))
+            return Ok(ExitCode::from(2));
         }
-    }
+    };
+    task(&Metadata::of_workspace()?).map(|()| ExitCode::SUCCESS)
 }
 
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("xtask is inside the workspace")
-}
+fn test_all(workspace: &Metadata) -> Result<()> {
+    let step = |arguments: &str| {
+        eprintln!("cargo {arguments}");
+        run(cargo(arguments).env("RUSTDOCFLAGS", "--deny warnings"))
+    };
+    workspace.released().try_for_each(layers::check)?;
+    step("fmt --all --check")?;
+    step("clippy --locked --workspace --all-targets --all-features -- --deny warnings")?;
+    step("test --locked --workspace --all-features --lib --bins --tests --examples")?;
+    step("test --locked --workspace --all-features --doc")?;
+    api::check(workspace)?;
 
-fn cargo(arguments: &str) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.args(arguments.split(' '));
-    command
-}
-
-fn test_all() -> Result<()> {
-    let metadata = cargo("metadata --format-version 1 --no-deps")
-        .current_dir(root())
-        .output()
-        .context("cannot run cargo")?;
-    ensure!(
-        metadata.status.success(),
-        "cargo metadata failed: {}",
-        String::from_utf8_lossy(&metadata.stderr)
-    );
-    layers::check(&serde_json::from_slice(&metadata.stdout)?)?;
-
-    for step in [
-        "fmt --all --check",
-        "clippy --locked --workspace --all-targets --all-features -- --deny warnings",
-        "test --locked --workspace --all-features --lib --bins --tests --examples",
-        "test --locked --workspace --all-features --doc",
-        "doc --locked --workspace --all-features --no-deps",
-    ] {
-        eprintln!("cargo {step}");
-        let status = cargo(step)
-            .current_dir(root())
-            .env("RUSTDOCFLAGS", "--deny warnings")
-            .status()?;
-        ensure!(status.success(), "`cargo {step}` failed");
+    let facade = workspace
+        .released()
+        .find(|package| package.name == "autodiff")
+        .context("the facade is missing")?;
+    for feature in [""]
+        .into_iter()
+        .chain(facade.features.keys().map(String::as_str))
+    {
+        step(&format!(
+            "clippy --locked --package autodiff --no-default-features --features={feature} -- --deny warnings"
+        ))?;
     }
     Ok(())
 }
 
-fn gpu_bundle() -> Result<()> {
+/// Escaped handles, panics in mid-sweep and nested tapes. The selection of packages is `test-all`'s, to reuse its build.
+fn check_memory(_: &Metadata) -> Result<()> {
+    const RUNNER: &str = "target.'cfg(all())'.runner = 'valgrind --quiet --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite --show-leak-kinds=definite'";
+    run(
+        cargo("test --locked --workspace --all-features --test suite --config")
+            .arg(RUNNER)
+            .args([
+                "--",
+                "failures::",
+                "nesting::",
+                "higher_order_rules::",
+                "custom::",
+            ])
+            .env("RUST_BACKTRACE", "0"),
+    )
+}
+
+fn gpu_bundle(_: &Metadata) -> Result<()> {
     const BUNDLE: &str = "target/gpu-bundle";
-    let status = cargo("rustc --release --package gpu-bundle --bin gpu-bundle --target-dir target")
-        .args(["--", "--codegen", "strip=symbols"])
-        .current_dir(root())
-        .status()?;
-    ensure!(status.success(), "the bundle did not build");
+    run(&mut cargo(
+        "rustc --release --package gpu-bundle --bin gpu-bundle --target-dir target -- --codegen strip=symbols",
+    ))?;
     let built = root().join("target/release/gpu-bundle");
     let bytes = fs::copy(built, root().join(BUNDLE)).context("cannot copy the bundle")?;
     println!("{BUNDLE} ({:.1} MiB)", bytes as f64 / f64::from(1 << 20));
@@ -101,7 +117,8 @@ fn run_in_release(package: &str, arguments: &[OsString]) -> Result<ExitCode> {
         .arg("--manifest-path")
         .arg(root().join("Cargo.toml"))
         .arg("--")
-        .args(arguments);
+        .args(arguments)
+        .current_dir(env::current_dir()?);
     let code = command.status().context("cannot run cargo")?.code();
     Ok(code
         .and_then(|code| u8::try_from(code).ok())

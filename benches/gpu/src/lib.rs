@@ -1,5 +1,6 @@
 //! What runs both on a real device and on the tests' emulator.
 
+#[expect(clippy::missing_panics_doc, reason = "a check fails by a panic")]
 pub mod checks;
 pub mod workloads;
 

@@ -4,8 +4,9 @@ use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 
+use chainrules_arrays::Ranked;
 use chainrules_arrays::engine::Block;
-use chainrules_arrays::{Ranked, RankedForm};
+use chainrules_arrays::engine::{RankedForm, SealedRanked};
 use chainrules_core::engine::Update;
 use chainrules_core::*;
 use ndarray::Dimension;
@@ -204,6 +205,8 @@ impl<D: Dimension + 'static> Arranged for OnDevice<D> {
         }
     }
 }
+
+impl<T, E> SealedRanked for DeviceArray<T, E> {}
 
 impl<T, E> Ranked for DeviceArray<T, E> {
     type WithDim<D: Dimension + 'static> = DeviceArray<T, D>;

@@ -114,7 +114,14 @@ pub struct Gemm {
 /// # Safety
 /// For each unsafe method, the caller sees to it that all the memory that the call reaches is allocated, and
 /// that nothing which it writes is shared with another array.
-#[allow(clippy::missing_safety_doc, reason = "the trait's own covers them")]
+///
+/// # Errors
+/// A method that can fail passes on what the device reports.
+#[allow(
+    clippy::missing_errors_doc,
+    clippy::missing_safety_doc,
+    reason = "the trait's own covers them"
+)]
 pub trait Driver: Send + Sync {
     /// The device, as messages name it.
     fn name(&self) -> String;

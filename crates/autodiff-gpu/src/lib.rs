@@ -2,12 +2,12 @@
 //!
 //! It builds with no CUDA installed. At run time it loads the driver, and NVRTC and cuBLAS of CUDA 12 or 13.
 //!
-//! ```no_run
+//! ```
 //! use autodiff_gpu::{Device, DeviceOps, to_device};
 //! use autodiff_tape::gradient;
 //! use ndarray::array;
 //!
-//! let gpu = Device::new(0)?;
+//! let Ok(gpu) = Device::new(0).inspect_err(|why| eprintln!("{why}")) else { return Ok(()) };
 //! let x = to_device(&array![[1.0_f32, 2.0], [3.0, 4.0]], &gpu)?;
 //! let w = to_device(&array![1.0_f32, -1.0], &gpu)?;
 //! let dw = gradient(|w| x.matmul(w).powi(2).sum(), &w);

@@ -29,6 +29,9 @@ pub fn gradient<X: Inputs>(f: impl FnOnce(X::Tracked) -> Var<X::Scalar>, x: X) -
 }
 
 /// The value of `f` at `x`, and its [`gradient`].
+///
+/// # Panics
+/// As [`gradient`] does.
 #[track_caller]
 pub fn value_and_gradient<X: Inputs>(
     f: impl FnOnce(X::Tracked) -> Var<X::Scalar>,
@@ -52,6 +55,9 @@ pub fn value_and_gradient<X: Inputs>(
 /// );
 /// assert_eq!((loss, residuals, slope), (10.0, array![-1.0, -3.0], -8.0));
 /// ```
+///
+/// # Panics
+/// As [`gradient`] does.
 #[track_caller]
 pub fn gradient_with_aux<X: Inputs, Aux>(
     f: impl FnOnce(X::Tracked) -> (Var<X::Scalar>, Aux),
@@ -91,6 +97,9 @@ pub fn gradient_into<X: Inputs>(
 ///
 /// # Errors
 /// That of `f`, or [`Error::NotImplemented`].
+///
+/// # Panics
+/// If `f` returns a value from another tape.
 #[track_caller]
 pub fn try_gradient<X: Inputs>(
     f: impl FnOnce(X::Tracked) -> Result<Var<X::Scalar>, Error>,
@@ -103,6 +112,9 @@ pub fn try_gradient<X: Inputs>(
 ///
 /// # Errors
 /// That of `f`, or [`Error::NotImplemented`].
+///
+/// # Panics
+/// If `f` returns a value from another tape.
 #[track_caller]
 pub fn try_value_and_gradient<X: Inputs>(
     f: impl FnOnce(X::Tracked) -> Result<Var<X::Scalar>, Error>,
@@ -117,6 +129,9 @@ pub fn try_value_and_gradient<X: Inputs>(
 ///
 /// # Errors
 /// That of `f`, or [`Error::NotImplemented`].
+///
+/// # Panics
+/// If `f` returns a value from another tape, or `out` does not have one element per scalar of `x`.
 #[track_caller]
 pub fn try_gradient_into<X: Inputs>(
     f: impl FnOnce(X::Tracked) -> Result<Var<X::Scalar>, Error>,
@@ -191,6 +206,9 @@ pub fn pullback<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
 ///
 /// # Errors
 /// That of `f`.
+///
+/// # Panics
+/// If `f` returns a value from another tape.
 #[track_caller]
 pub fn try_pullback<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
     f: impl FnOnce(X::Tracked) -> Result<Y, Error>,

@@ -41,6 +41,9 @@ pub fn hvp<X: Differentiable>(
 ///
 /// # Errors
 /// That of `f`, or [`Error::NotImplemented`].
+///
+/// # Panics
+/// As [`try_gradient`] and [`pushforward`](crate::pushforward) do.
 #[track_caller]
 pub fn try_hvp<X: Differentiable>(
     f: impl FnOnce(Point<X>) -> Result<Var<Perturbed<X>>, Error>,
@@ -73,6 +76,9 @@ pub fn hessian<X: Differentiable>(
 ///
 /// # Errors
 /// That of `f`, or [`Error::NotImplemented`].
+///
+/// # Panics
+/// As [`try_gradient`] and [`pushforward`](crate::pushforward) do.
 #[track_caller]
 pub fn try_hessian<X: Differentiable>(
     mut f: impl FnMut(Point<X>) -> Result<Var<Perturbed<X>>, Error>,
@@ -92,6 +98,9 @@ pub fn try_hessian<X: Differentiable>(
 
 /// The diagonal of the [`hessian`], in the shape of `x`. It takes as long as the whole, but not the memory. Where
 /// the Hessian is known to be diagonal, one [`hvp`] along ones gives the same.
+///
+/// # Panics
+/// As [`hvp`] does.
 #[track_caller]
 pub fn hessian_diagonal<X: Differentiable>(
     mut f: impl FnMut(Point<X>) -> Var<Perturbed<X>>,
@@ -104,6 +113,9 @@ pub fn hessian_diagonal<X: Differentiable>(
 ///
 /// # Errors
 /// That of `f`, or [`Error::NotImplemented`].
+///
+/// # Panics
+/// As [`try_gradient`] and [`pushforward`](crate::pushforward) do.
 #[track_caller]
 pub fn try_hessian_diagonal<X: Differentiable>(
     mut f: impl FnMut(Point<X>) -> Result<Var<Perturbed<X>>, Error>,

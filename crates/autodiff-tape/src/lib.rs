@@ -11,6 +11,8 @@
 //! assert_eq!((y, dx), (6.0, array![3.0, 4.0]));
 //! ```
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 mod aside;
 mod check;
 mod checkpoint;

@@ -8,7 +8,7 @@ use crate::aside::{enter, pull};
 use crate::gradient::or_panic;
 use crate::{Tracked, Var, watch};
 
-/// The sum of `term(x, chunk)` over `chunks`, on rayon's threads and with a tape per chunk.
+/// The sum of `term(x, chunk)` over `chunks`, on rayon's threads and with a tape per chunk. It needs the feature `rayon`.
 ///
 /// The order of additions depends only on the number of chunks, so the bits are the same for any number of
 /// threads. Tracked values go in `x`, which each chunk copies. A second derivative may be taken in forward mode.
@@ -39,6 +39,9 @@ where
 ///
 /// # Errors
 /// That of the first chunk that has one, or [`Error::NotImplemented`].
+///
+/// # Panics
+/// If a term does.
 #[track_caller]
 pub fn try_parallel_sum<X: Tracked<Scalar: Send>, C: Send>(
     x: X,

@@ -17,7 +17,8 @@ thread_local! {
     static PULLING: Cell<Option<Operation>> = const { Cell::new(None) };
 }
 
-/// Runs `f`, and says where the tracked values and cotangents in it first stopped being finite.
+/// Runs `f`, and says where the tracked values and cotangents in it first stopped being finite. It needs the feature
+/// `find-nan`.
 ///
 /// ```
 /// use autodiff_tape::{find_non_finite, gradient};

@@ -2,7 +2,7 @@
 //! predictor are missing, and are sampled along with the parameters.
 
 use autodiff::prelude::*;
-use rand::{RngExt, SeedableRng, rngs::StdRng};
+use autodiff::rand::{RngExt, SeedableRng, rngs::StdRng};
 
 const GROUPS: usize = 30;
 const ROWS: usize = 300;

@@ -8,7 +8,7 @@ use autodiff::optimize::Objective;
 use autodiff::optimize::argmin::core::{Executor, State};
 use autodiff::optimize::argmin::solver::{linesearch::MoreThuenteLineSearch, quasinewton::LBFGS};
 use autodiff::prelude::*;
-use rand::{RngExt, SeedableRng, rngs::StdRng};
+use autodiff::rand::{RngExt, SeedableRng, rngs::StdRng};
 
 const STEPS: usize = 100;
 const STEP: f64 = 0.1;

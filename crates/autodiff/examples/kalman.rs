@@ -8,18 +8,18 @@ use autodiff::optimize::Objective;
 use autodiff::optimize::argmin::core::{Executor, State};
 use autodiff::optimize::argmin::solver::{linesearch::MoreThuenteLineSearch, quasinewton::LBFGS};
 use autodiff::prelude::*;
-use rand::{RngExt, SeedableRng, rngs::StdRng};
+use autodiff::rand::{RngExt, SeedableRng, rngs::StdRng};
 
 const NAMES: [&str; 3] = ["phi", "sigma", "tau"];
 const TRUTH: [f64; 3] = [0.9, 0.5, 0.8];
 
-fn parameters<T: Real>(theta: Var<Array1<T>>) -> [Var<T>; 3] {
-    [theta.at(0).tanh(), theta.at(1).exp(), theta.at(2).exp()]
+fn parameters<T: Real>(theta: &[T]) -> [T; 3] {
+    [theta[0].tanh(), theta[1].exp(), theta[2].exp()]
 }
 
 /// The negative log likelihood.
 fn loss<T: Real<Base = f64>>(theta: Var<Array1<T>>, y: &[f64]) -> Result<Var<T>, Error> {
-    let [phi, sigma, tau] = parameters(theta);
+    let [phi, sigma, tau] = parameters(&theta.to_vec());
     let (process, noise) = (sigma * sigma, tau * tau);
     let stationary = [Var::zero(), process / (1.0 - phi * phi)];
     let predicted = scan(
@@ -67,9 +67,9 @@ fn fit(y: &[f64]) -> Result<([f64; 3], Array1<f64>), Box<dyn AnyError>> {
     );
 
     let information = try_hessian(|theta| loss(theta, y), &best)?;
-    let jacobian = jacobian_reverse(parameters, &best);
+    let jacobian = jacobian_forward(|theta| parameters(&theta.to_vec()), &best);
     let covariance = jacobian.dot(&solve(&information, jacobian.t())?);
-    Ok((pullback(parameters, &best).0, covariance.diag().sqrt()))
+    Ok((parameters(&best.to_vec()), covariance.diag().sqrt()))
 }
 
 fn main() -> Result<(), Box<dyn AnyError>> {
@@ -96,7 +96,7 @@ fn the_truth_is_within_three_standard_errors() -> Result<(), Box<dyn AnyError>> 
 #[test]
 fn the_filter_gives_the_joint_normal_density() -> Result<(), Error> {
     let (theta, y) = (array![0.7, -0.4, 0.2], simulate(6)?);
-    let [phi, sigma, tau] = pullback(parameters, &theta).0;
+    let [phi, sigma, tau] = parameters(&theta.to_vec());
     let entry = |(i, j): (usize, usize)| {
         sigma * sigma / (1.0 - phi * phi) * phi.powi(i.abs_diff(j) as i32)
             + f64::from(i == j) * tau * tau

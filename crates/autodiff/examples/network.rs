@@ -1,7 +1,7 @@
 //! Trains a small network with dropout to tell three spiral arms apart.
 
 use autodiff::prelude::*;
-use rand::{Rng, RngExt, SeedableRng, rngs::StdRng};
+use autodiff::rand::{Rng, RngExt, SeedableRng, rngs::StdRng};
 
 const ARMS: usize = 3;
 const POINTS: usize = 150;

@@ -3,7 +3,7 @@
 //! The prior is gamma, so the posterior is too, and the best approximation is that posterior itself.
 
 use autodiff::prelude::*;
-use rand::{SeedableRng, rngs::StdRng};
+use autodiff::rand::{SeedableRng, rngs::StdRng};
 
 const COUNTS: [u32; 8] = [3, 7, 4, 2, 6, 5, 9, 4];
 

@@ -24,6 +24,17 @@
 //! | `find-nan` | no | `find_non_finite`: the line where a NaN arose; it slows every operation a little |
 //! | `cuda` | no | the module `gpu`: arrays on an NVIDIA GPU |
 //! | `serde` | no | storing recursive arrays and derived tangents |
+//!
+//! | To | See |
+//! | --- | --- |
+//! | take a derivative | [`gradient()`], [`gradient_into`], [`hessian()`], [`jacobian_forward`], [`pullback`] |
+//! | compute with tracked values | [`Var`], [`arrays`], [`broadcast`](mod@broadcast) |
+//! | give a function a rule | [`chainrules`] |
+//!
+//! The crates whose types appear in this API are exported too, in the versions that fit: [`ndarray`], [`num_complex`],
+//! [`num_traits`] and [`rand`].
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[cfg(feature = "nuts")]
 pub mod nuts;
@@ -45,45 +56,70 @@ pub use measure_base as measures;
 pub use recursive_arrays;
 pub use {
     chainrules_arrays as arrays, chainrules_broadcast as broadcast, chainrules_core as chainrules,
-    ndarray, num_traits,
+    ndarray, num_traits, rand,
 };
 
 /// What a model needs, with the array types of ndarray.
 pub mod prelude {
     #[cfg(feature = "cuda")]
+    #[doc(no_inline)]
     pub use autodiff_gpu::{Device, DeviceArray, DeviceIndices, DeviceOps, to_device};
-    pub use autodiff_tape::*;
+    #[cfg(feature = "find-nan")]
+    #[doc(no_inline)]
+    pub use autodiff_tape::find_non_finite;
+    #[doc(no_inline)]
+    pub use autodiff_tape::{
+        Var, check_gradient, checkpointed, checkpointed_loop, derivative, gradient, gradient_into,
+        gradient_with_aux, hessian, hessian_diagonal, hvp, jacobian_forward, jacobian_reverse,
+        pullback, pushforward, scan_arrays, try_gradient, try_gradient_into, try_hessian,
+        try_hessian_diagonal, try_hvp, try_pullback, try_value_and_gradient, value_and_gradient,
+    };
+    #[cfg(feature = "rayon")]
+    #[doc(no_inline)]
+    pub use autodiff_tape::{parallel_sum, try_parallel_sum};
+    #[doc(no_inline)]
     pub use chainrules_arrays::{cat, dropout, fill, from_diag, hcat, scan, stack, vcat};
+    #[doc(no_inline)]
     pub use chainrules_broadcast::complex::complex;
+    #[doc(no_inline)]
     pub use chainrules_broadcast::{
         broadcast, broadcast_dual, broadcast_scan, broadcast_sum, broadcast_tracked, if_else,
         unzip, unzip_broadcast, unzip_map,
     };
+    #[doc(no_inline)]
     pub use chainrules_core::num_complex::Complex;
+    #[doc(no_inline)]
     pub use chainrules_core::{
         Differentiable, Dual, Error, Real, Tangent, bundle, custom_gradient, frule, hook,
         ignore_derivatives, rrule,
     };
     #[cfg(feature = "linalg")]
+    #[doc(no_inline)]
     pub use chainrules_linalg::{
         Diagonal, LowerTriangular, Matmul, Symmetric, UpperTriangular, cholesky, cholesky_solve,
         det, dot, implicit_fixed_point, implicit_root, inv, logabsdet, outer, solve, trace,
     };
     #[cfg(feature = "distributions")]
+    #[doc(no_inline)]
     pub use distributions::*;
     #[cfg(feature = "measures")]
+    #[doc(no_inline)]
     pub use measure_base::{
         Measure, RevCumsum, Transform, Transportable, Unconstrained, report, report_with,
         rev_cumsum, transport_to,
     };
+    #[doc(no_inline)]
     pub use ndarray::{ArcArray1, ArcArray2, prelude::*};
+    #[doc(no_inline)]
     pub use num_traits::{self, Float, One, Zero};
     #[cfg(feature = "recursive-arrays")]
+    #[doc(no_inline)]
     pub use recursive_arrays::{
         ArrayPartition, DiffEqArray, Indexed, Partitioned, Timed, VectorOfArray, array_partition,
         diff_eq_array, vector_of_array,
     };
 
     #[cfg(feature = "nuts")]
+    #[doc(no_inline)]
     pub use crate::nuts::Nuts;
 }

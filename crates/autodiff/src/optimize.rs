@@ -1,4 +1,4 @@
-//! A differentiable function as a problem for the solvers of [argmin].
+//! A differentiable function as a problem for the solvers of [argmin]. It needs the feature `argmin`.
 //!
 //! ```
 //! use autodiff::optimize::Objective;

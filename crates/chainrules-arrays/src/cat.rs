@@ -43,12 +43,18 @@ pub fn cat<B: Bundle<Form: Blocks<Dim: DimMax<Ix1>>>>(
 }
 
 /// [`cat`] along axis 0.
+///
+/// # Panics
+/// If there is no block, or the other axes differ.
 #[track_caller]
 pub fn vcat<B: Bundle<Form: Blocks<Dim: DimMax<Ix1>>>>(blocks: B) -> Joined<B, AtLeast<B, Ix1>> {
     cat(Axis(0), blocks)
 }
 
 /// [`cat`] along axis 1, which gives at least a matrix.
+///
+/// # Panics
+/// If there is no block, or the other axes differ.
 #[track_caller]
 pub fn hcat<B: Bundle<Form: Blocks<Dim: DimMax<Ix2>>>>(blocks: B) -> Joined<B, AtLeast<B, Ix2>> {
     join(
@@ -267,9 +273,10 @@ impl<E: Dimension + 'static> Cat<E> {
             {
                 shapes_differ(function, blocks[0].slice(), block.slice());
             }
-            dim[axis] += own[axis];
+            dim[axis] = dim[axis].saturating_add(own[axis]);
             widths.push(own.slice()[axis..].iter().product::<usize>() * scalars_per_cell);
         }
+        pool::checked_size(dim.slice());
         Layout {
             rows: dim.slice()[..axis].iter().product(),
             dim,

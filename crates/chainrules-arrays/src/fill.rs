@@ -7,6 +7,9 @@ use ndarray::{Dimension, IntoDimension};
 
 /// The array of the given shape whose every element is `x`: a real or complex number, or a tuple of
 /// scalars. For any other value there is [`replicate`].
+///
+/// # Panics
+/// If no array could hold the copies.
 #[track_caller]
 pub fn fill<A: Argument<Form: Cell>, E: IntoDimension<Dim: 'static>>(
     x: A,
@@ -16,6 +19,9 @@ pub fn fill<A: Argument<Form: Cell>, E: IntoDimension<Dim: 'static>>(
 }
 
 /// The `Vec` of `count` copies of any differentiable value.
+///
+/// # Panics
+/// If no array could hold the copies.
 #[track_caller]
 pub fn replicate<A: Argument>(x: A, count: usize) -> At<Vec<A::Form>, A::Scalar> {
     apply(Replicate(count), (x,))
@@ -83,6 +89,7 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Cell>, D: Dimension + 'static>
 
 impl Replicate {
     fn value<K: Form, T: Real>(self, x: &K::Ref<T>) -> Vec<Of<K, T>> {
+        pool::checked_size(&[self.0, K::len::<T>(x)]);
         (0..self.0).map(|_| K::copy::<T>(x)).collect()
     }
 }

@@ -43,7 +43,7 @@ pub use fill::*;
 pub use iterate::*;
 pub use lanes::{Direction, Whole};
 pub use parts::Like;
-pub use rank::*;
+pub use rank::{MatrixOf, Ranked, Tensor3Of, VectorOf};
 pub use rearrange::*;
 pub use recurrence::{Scan, scan};
 pub use reduce::*;
@@ -58,5 +58,6 @@ pub use update::*;
 pub mod engine {
     pub use crate::cat::{Block, Joins, Layout};
     pub use crate::linear::{axis_len, check_indices};
+    pub use crate::rank::{RankedForm, Sealed as SealedRanked};
     pub use crate::slice::check_bounds;
 }

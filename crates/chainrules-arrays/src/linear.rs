@@ -37,7 +37,8 @@ pub fn axis_len(function: &str, shape: &[usize], Axis(axis): Axis) -> usize {
     }
 }
 
-/// Panics if an index is out of bounds for `axis`, and names `function` as the cause.
+/// # Panics
+/// If an index is out of bounds for `axis`. It names `function` as the cause.
 #[inline]
 #[track_caller]
 pub fn check_indices(

@@ -4,14 +4,19 @@ use chainrules_core::{Dense, Form};
 use ndarray::{ArrayBase, Dimension, Ix1, Ix2, Ix3, RawData};
 
 /// An array type, plain or tracked, that exists at every rank.
-pub trait Ranked {
+pub trait Ranked: Sealed {
     /// The array of dimension `D` with the same scalar and storage.
     type WithDim<D: Dimension + 'static>;
 }
 
+/// Keeps [`Ranked`] to this workspace.
+pub trait Sealed {}
+
+impl<S: RawData, E> Sealed for ArrayBase<S, E> {}
+
 /// The form of a [`Ranked`] array.
-#[doc(hidden)]
 pub trait RankedForm: Form {
+    /// The same at the dimension `D`.
     type WithDim<D: Dimension + 'static>: Form;
 }
 

@@ -42,9 +42,9 @@ macro_rules! functions {
 
 functions! {
     /// The greatest element: NaN if any is NaN, and −∞ if there is none. Ties share the derivative.
-    max max_axis() Max of Container;
+    max_element max_axis() Max of Container;
     /// The least element: NaN if any is NaN, and ∞ if there is none. Ties share the derivative.
-    min min_axis() Min of Container;
+    min_element min_axis() Min of Container;
     /// The variance Σ |x − x̄|²/(n − `ddof`), which is NaN unless there are more than `ddof` elements.
     var var_axis(ddof) Variance of Numeric by Add;
     /// The standard deviation, the root of [`var`], with slope 0 where it is 0.
@@ -106,9 +106,9 @@ fn product_over<A: Argument<Form: Numeric<Parts = K>>, K: Container, Over: Direc
 pub enum Reduction {
     /// See [`product`].
     Product,
-    /// See [`max`].
+    /// See [`max_element`].
     Max,
-    /// See [`min`].
+    /// See [`min_element`].
     Min,
     /// See [`var`].
     Variance {

@@ -46,37 +46,40 @@ pub fn masked_axis<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
 /// Each subview of `x` along `axis`, `count` times in a row.
 ///
 /// # Panics
-/// If there is no such axis.
+/// If there is no such axis, or no array could hold the result.
 #[track_caller]
 pub fn repeat<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
     x: A,
     axis: Axis,
     count: usize,
 ) -> At<Dense<D>, A::Scalar> {
-    let len = axis_len("repeat", engine::dim_of(&x).slice(), axis);
+    let len = multiplied_len("repeat", engine::dim_of(&x).slice(), axis, count);
     select(
         x,
         axis,
-        &Vec::from_iter((0..pool::checked_size(&[len, count])).map(|i| i / count)),
+        &Vec::from_iter((0..len * count).map(|i| i / count)),
     )
 }
 
 /// `count` copies of `x`, one after the other along `axis`.
 ///
 /// # Panics
-/// If there is no such axis.
+/// If there is no such axis, or no array could hold the result.
 #[track_caller]
 pub fn tile<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
     x: A,
     axis: Axis,
     count: usize,
 ) -> At<Dense<D>, A::Scalar> {
-    let len = axis_len("tile", engine::dim_of(&x).slice(), axis);
-    select(
-        x,
-        axis,
-        &Vec::from_iter((0..pool::checked_size(&[count, len])).map(|i| i % len)),
-    )
+    let len = multiplied_len("tile", engine::dim_of(&x).slice(), axis, count);
+    select(x, axis, &Vec::from_iter((0..len * count).map(|i| i % len)))
+}
+
+/// The length of `axis`, if an array could hold `count` times as much.
+#[track_caller]
+fn multiplied_len(function: &str, shape: &[usize], axis: Axis, count: usize) -> usize {
+    pool::checked_size(&[&[count], shape].concat());
+    axis_len(function, shape, axis)
 }
 
 /// The rule of [`select`].

@@ -83,7 +83,8 @@ fn as_run(info: &[SliceInfoElem]) -> Option<Range<usize>> {
     }
 }
 
-/// ndarray's own panic has neither the shape nor the caller's line.
+/// # Panics
+/// If the slice does not fit. ndarray's own panic has neither the shape nor the caller's line.
 #[inline]
 #[track_caller]
 pub fn check_bounds(info: &[SliceInfoElem], shape: &[usize]) {

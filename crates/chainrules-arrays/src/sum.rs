@@ -31,7 +31,12 @@ fn total<A: Argument<Form: Container>>(x: A) -> A::Scalar {
         && let Some(list) = A::listed::<A::Scalar>(&x)
         && let Some(len) = list.len()
     {
-        return A::Scalar::narrow((0..len).map(|i| list.get(i).widen()).sum());
+        // A closure would lose the caller's line.
+        let mut sum = A::Scalar::default().widen();
+        for i in 0..len {
+            sum += list.get(i).widen();
+        }
+        return A::Scalar::narrow(sum);
     }
     apply(Sum, (x,))
 }

@@ -126,7 +126,10 @@ fn join_members(function: &'static str, a: Outline, b: Outline) -> Shape {
     }
 }
 
-/// The shape that `shapes` broadcast to. It panics if two conflict, and names `function` as the cause.
+/// The shape that `shapes` broadcast to.
+///
+/// # Panics
+/// If two conflict. It names `function` as the cause.
 #[inline(always)]
 #[track_caller]
 pub fn join_axes<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D {

@@ -1,4 +1,15 @@
 //! `#[derive(Differentiable)]`. Use it through `chainrules-core` or `autodiff`, which document it.
+//!
+//! ```
+//! use chainrules_core::Differentiable;
+//!
+//! #[derive(Differentiable)]
+//! struct Line { slope: f64, #[no_tangent] points: usize }
+//!
+//! let mut line = Line { slope: 2.0, points: 7 };
+//! line.add_tangent(&LineTangent { slope: 0.5 });
+//! assert_eq!((line.slope, line.points), (2.5, 7));
+//! ```
 
 mod expand;
 mod parse;

@@ -226,6 +226,9 @@ fn eliminate<T: Real>(a: &mut [T], n: usize) -> Vec<usize> {
 }
 
 /// The lower L with L Lᵀ = (a + aᵀ)/2.
+///
+/// # Errors
+/// Unless that is finite and positive definite.
 pub fn cholesky<T: Real>(a: &ArrayRef2<T>) -> Result<Array2<T>, Breakdown> {
     check_finite(a)?;
     let (n, mut factor) = (a.nrows(), symmetric(a));

@@ -1,6 +1,6 @@
 //! Norms other than the Euclidean one. Each has slope 0 at 0, and ties share the derivative.
 
-use chainrules_arrays::{max, sum, sum_axis};
+use chainrules_arrays::{max_element, sum, sum_axis};
 use chainrules_broadcast::{broadcast, broadcast_sum};
 use chainrules_core::num_traits::{Float, Zero};
 use chainrules_core::*;
@@ -11,7 +11,7 @@ use crate::svdvals;
 /// The greatest of `sizes`, and 0 if there are none.
 #[track_caller]
 fn greatest<A: Argument<Form: Container>>(sizes: A) -> A::Scalar {
-    match max(sizes) {
+    match max_element(sizes) {
         size if size < A::Scalar::zero() => A::Scalar::zero(),
         size => size,
     }

@@ -2,7 +2,7 @@
 
 use chainrules_arrays::{diag, insert_axis, reshape, sum};
 use chainrules_broadcast::broadcast;
-use chainrules_core::engine::dim_of;
+use chainrules_core::engine::{dim_of, pool::checked_size};
 use chainrules_core::*;
 use ndarray::{Axis, Dimension};
 
@@ -15,6 +15,7 @@ where
     A: Argument<Form = Vector, Scalar: Promote<B::Scalar>>,
     B: Argument<Form = Vector>,
 {
+    checked_size(&[dim_of(&a)[0], dim_of(&b)[0]]);
     broadcast((insert_axis(a, Axis(1)), b), |(a, b)| a * b)
 }
 
@@ -26,6 +27,7 @@ where
     B: Argument<Form = Matrix>,
 {
     let ((m, n), (p, q)) = (dim_of(&a).into_pattern(), dim_of(&b).into_pattern());
+    checked_size(&[m, p, n, q]);
     let blocks = broadcast(
         (reshape(a, (m, 1, n, 1)), reshape(b, (1, p, 1, q))),
         |(a, b)| a * b,

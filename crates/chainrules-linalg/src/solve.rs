@@ -33,7 +33,10 @@ where
     try_apply(Solve(Structure::General), (a, b))
 }
 
-/// (L Lᵀ)⁻¹ b, where `l` is from [`cholesky`](crate::cholesky()). It fails and panics as [`solve`] does.
+/// (L Lᵀ)⁻¹ b, where `l` is from [`cholesky`](crate::cholesky()).
+///
+/// # Errors
+/// As [`solve`], whose panics it shares too.
 #[track_caller]
 pub fn cholesky_solve<A, B, D: RightHandSide>(
     l: A,

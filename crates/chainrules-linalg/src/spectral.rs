@@ -27,7 +27,13 @@ pub fn eigh<A: Argument<Form = Matrix>>(
     Ok(unbundle(try_apply(Eigh, (a,))?))
 }
 
-/// The eigenvalues of [`eigh`], which says when this fails.
+/// The eigenvalues of [`eigh`].
+///
+/// # Errors
+/// As [`eigh`] has.
+///
+/// # Panics
+/// If `a` is not square.
 #[track_caller]
 pub fn eigvalsh<A: Argument<Form = Matrix>>(a: A) -> Result<At<Vector, A::Scalar>, Error> {
     Ok(eigh(a)?.0)
@@ -44,6 +50,12 @@ pub fn eigvalsh<A: Argument<Form = Matrix>>(a: A) -> Result<At<Vector, A::Scalar
 /// assert_eq!(root, array![[2.0, 0.0], [0.0, 3.0]]);
 /// # Ok::<(), chainrules_core::Error>(())
 /// ```
+///
+/// # Errors
+/// As [`eigh`] has.
+///
+/// # Panics
+/// If `a` is not square.
 #[track_caller]
 pub fn map_eigenvalues<A: Argument<Form = Matrix>>(
     a: A,
@@ -73,7 +85,10 @@ pub fn svd<A: Argument<Form = Matrix>>(
     Ok(unbundle(try_apply(Svd, (a,))?))
 }
 
-/// The singular values of [`svd`], which says when this fails.
+/// The singular values of [`svd`].
+///
+/// # Errors
+/// As [`svd`].
 #[track_caller]
 pub fn svdvals<A: Argument<Form = Matrix>>(a: A) -> Result<At<Vector, A::Scalar>, Error> {
     Ok(svd(a)?.1)

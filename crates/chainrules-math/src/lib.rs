@@ -1,37 +1,31 @@
 //! Run-time SIMD dispatch, and the elementary and special functions that rules are built from.
 //!
-//! A [`Kernel`] is compiled once per instruction set, and [`dispatch`] runs the best one that the
-//! processor has, so a plain `--release` build gets the speed.
+//! Each kernel is compiled once per instruction set, and the best one that the processor has is run. Their last bits
+//! differ, so [`InstructionSet`] can hold a computation to one that every machine has. The rest of this crate serves the
+//! project's others, and is not a stable interface: the functions are methods of `chainrules_core::Real`.
 //!
 //! ```
-//! use chainrules_math::{Kernel, Lanes, Simd, dispatch};
+//! use chainrules_math::InstructionSet;
 //!
-//! struct Softplus<'a>(&'a mut [f64]);
-//!
-//! impl Kernel for Softplus<'_> {
-//!     type Output = ();
-//!
-//!     #[inline(always)]
-//!     fn with_simd<S: Simd>(self, simd: S) {
-//!         for i in (0..self.0.len()).step_by(Lanes::<S>::WIDTH) {
-//!             Lanes::load(simd, self.0, i).softplus().store(self.0, i);
-//!         }
-//!     }
-//! }
-//!
-//! let mut x = [-800.0, 0.0, 800.0];
-//! dispatch(Softplus(&mut x));
-//! assert_eq!(x, [0.0, std::f64::consts::LN_2, 800.0]);
+//! let portable = InstructionSet::available()[0];
+//! assert_eq!((portable.name(), portable.run(|| "any computation")), ("portable", "any computation"));
 //! ```
 
 mod dispatch;
 mod elementary;
 mod lanes;
 mod registers;
+#[doc(hidden)]
 pub mod runs;
+#[doc(hidden)]
 pub mod slices;
+#[doc(hidden)]
 pub mod special;
 
-pub use dispatch::{InstructionSet, Kernel, dispatch};
-pub use lanes::{Element, Lanes, Mask};
-pub use registers::Simd;
+pub use dispatch::InstructionSet;
+#[doc(hidden)]
+pub use {
+    dispatch::{Kernel, dispatch},
+    lanes::{Element, Lanes, Mask},
+    registers::Simd,
+};

@@ -82,6 +82,7 @@ checks! {
 
 /// The rule tests, with options.
 #[derive(Clone, Copy, Debug)]
+#[must_use = "options do nothing until a rule is checked"]
 pub struct Checker {
     tolerance: f64,
     seed: u64,
@@ -94,6 +95,7 @@ pub struct Checker {
 pub enum Mismatch {
     /// Two results that must agree do not.
     #[error("{check}: scalar {index} is {got:?}, but should be {want:?}")]
+    #[non_exhaustive]
     Values {
         /// What was being checked.
         check: String,

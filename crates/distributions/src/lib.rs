@@ -57,6 +57,8 @@ mod univariate;
 
 pub use affine::Affine;
 pub use chainrules_broadcast::DesignMatrix;
+#[doc(no_inline)]
+pub use chainrules_core::{Dual, Error, Real};
 pub use continuous::*;
 pub use discrete::*;
 pub use measure_base::Product;

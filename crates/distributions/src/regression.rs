@@ -86,7 +86,7 @@ regression! {
 regression! {
     /// [`NegativeBinomial2Log`](crate::NegativeBinomial2Log) counts with the log means `intercept` + `x` ·
     /// `coefficients`.
-    NegativeBinomialRegression(phi: P is POSITIVE) with NegativeBinomial2LogMass
+    NegativeBinomial2LogRegression(phi: P is POSITIVE) with NegativeBinomial2LogMass
 }
 
 #[test]

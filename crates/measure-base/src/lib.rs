@@ -83,3 +83,5 @@ pub mod engine {
     pub use crate::requirement::*;
     pub use crate::variates::{dim_of_shape, from_flat, plain, scalars, shape_of};
 }
+#[doc(no_inline)]
+pub use chainrules_core::{Dual, Error, Real};

@@ -61,8 +61,10 @@ impl<P: Argument, F: Fn(P) -> Result<M, Error>, M: Measure, X: Argument<Form = M
         Ok(measure.log_density::<P::Scalar>(&data))
     }
 
-    /// The log likelihood ratio of `theta` to `other`. It fails and panics as [`log_value`](Self::log_value)
-    /// and [`logdensity_rel`](Measure::logdensity_rel) do.
+    /// The log likelihood ratio of `theta` to `other`.
+    ///
+    /// # Errors
+    /// As [`log_value`](Self::log_value) and [`logdensity_rel`](Measure::logdensity_rel), whose panics it shares too.
     #[track_caller]
     pub fn log_ratio(&self, theta: P, other: P) -> Result<P::Scalar, Error> {
         let ((measure, data), (other, _)) = (self.at(theta)?, self.at(other)?);

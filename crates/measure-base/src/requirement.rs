@@ -30,7 +30,10 @@ requirements! {
 }
 
 impl Requirement {
-    /// The parameter's shape, if all its elements meet the requirement.
+    /// The parameter's shape.
+    ///
+    /// # Errors
+    /// Unless all its elements meet the requirement.
     #[inline(always)]
     #[track_caller]
     pub fn check<A: Argument<Form: Arranged>>(
@@ -64,7 +67,8 @@ impl Requirement {
     }
 }
 
-/// An error about `parameter`, unless it `holds` to the requirement.
+/// # Errors
+/// One about `parameter`, unless it `holds` to the requirement.
 #[inline]
 pub fn require(
     holds: bool,

@@ -135,6 +135,7 @@ impl<V: Differentiable> DiffEqArray<V> {
     ///
     /// # Errors
     /// If it does not have a scalar per name. The array is then as it was.
+    #[expect(clippy::missing_panics_doc, reason = "a vector takes any scalar")]
     pub fn push(&mut self, time: V::Scalar, state: V) -> Result<(), Error> {
         self.check_names(&state)?;
         self.numbers.0.push(state);

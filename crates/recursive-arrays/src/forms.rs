@@ -276,8 +276,8 @@ impl<K: Container> Join<Point> for VectorOfArray<K> {
     type Output = Self;
 }
 
-impl<K: Join<L>, L> Join<VectorOfArray<L>> for VectorOfArray<K> {
-    type Output = VectorOfArray<K::Output>;
+impl<K: Container + Join<L>, L> Join<VectorOfArray<L>> for VectorOfArray<K> {
+    type Output = VectorOfArray<<K as Join<L>>::Output>;
 }
 
 impl<P: RealParts> Join<Point> for ArrayPartition<P> {

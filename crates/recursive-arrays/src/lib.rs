@@ -45,6 +45,8 @@
 //! | `ArrayPartition` | `parts`, a tuple |
 //! | a derived tangent | those of its struct that are not `#[no_tangent]`, by name or in order |
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 mod diff_eq_array;
 mod forms;
 mod indexed;
@@ -56,6 +58,8 @@ mod stored;
 mod timed;
 mod vector_of_array;
 
+#[doc(no_inline)]
+pub use chainrules_core::{Dual, Error, Real};
 pub use diff_eq_array::{DiffEqArray, Trajectory, diff_eq_array, diff_eq_array_with_parameters};
 pub use indexed::{Collection, Indexed};
 pub use partition::{ArrayPartition, Partitioned, array_partition};

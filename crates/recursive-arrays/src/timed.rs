@@ -53,7 +53,10 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
         ))
     }
 
-    /// A copy with names. It fails as [`DiffEqArray::with_names`](crate::DiffEqArray::with_names) does.
+    /// A copy with names.
+    ///
+    /// # Errors
+    /// As [`DiffEqArray::with_names`](crate::DiffEqArray::with_names).
     #[track_caller]
     fn named(
         &self,

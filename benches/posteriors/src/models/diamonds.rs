@@ -32,7 +32,7 @@ impl Model for Diamonds {
                 NormalRegression::new(&self.design, a, b, sigma)?.loglikelihood(&self.y)
             }
             Spelling::Plain => {
-                Normal::new(a + self.centred.clone().matmul(b), sigma)?.loglikelihood(&self.y)
+                Normal::new(a + self.centred.matmul(b), sigma)?.loglikelihood(&self.y)
             }
         };
         Ok(Normal::new(0.0, 1.0)?.loglikelihood(b)

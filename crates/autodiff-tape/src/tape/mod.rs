@@ -319,3 +319,11 @@ fn grow<W>(nodes: &mut Vec<Node<W>>, more: usize) {
     );
     nodes.reserve_exact(needed.max(nodes.len().saturating_mul(2)).clamp(64, LIMIT) - nodes.len());
 }
+
+#[test]
+#[should_panic(expected = "one gradient can record 4294967295 scalar operations")]
+fn a_slot_past_the_last_is_refused() {
+    let tape = Tape::<f64>::new();
+    tape.push_leaf(None);
+    tape.push_block(Slot::MAX as usize, NOWHERE, None, |_| ());
+}

@@ -1,6 +1,7 @@
 //! The methods of tracked arrays. Most are a function of `chainrules-arrays`, which says when it panics.
 
-use chainrules_arrays::{self as arrays, PerLane, Ranked, RankedForm};
+use chainrules_arrays::engine::{RankedForm, SealedRanked};
+use chainrules_arrays::{self as arrays, PerLane, Ranked};
 use chainrules_core::engine::{Engine, assembled, dim_of, len_of, pool, retype};
 use chainrules_core::num_traits::Zero;
 use chainrules_core::*;
@@ -60,8 +61,8 @@ impl<V: Differentiable<Form: Numeric>> Var<V> {
 /// Reductions and scans of real arrays.
 impl<V: Differentiable<Form: Container>> Var<V> {
     forward! {
-        "The greatest element." max_element = max [] () -> V::Scalar [];
-        "The least element." min_element = min [] () -> V::Scalar [];
+        "The greatest element." max_element = max_element [] () -> V::Scalar [];
+        "The least element." min_element = min_element [] () -> V::Scalar [];
         "ln Σ eˣ." logsumexp = logsumexp [] () -> V::Scalar [];
         "eˣ/Σ eˣ." softmax = softmax [] () -> Tangent<V> [];
         "x − ln Σ eˣ." log_softmax = log_softmax [] () -> Tangent<V> [];
@@ -94,6 +95,18 @@ impl<T: Real> Var<Array2<T>> {
         "The upper triangle." triu = triu [] (k: isize) -> Array2<T> [];
     }
 
+    /// The number of rows.
+    #[track_caller]
+    pub fn nrows(self) -> usize {
+        self.dim().0
+    }
+
+    /// The number of columns.
+    #[track_caller]
+    pub fn ncols(self) -> usize {
+        self.dim().1
+    }
+
     /// The row at `index`.
     ///
     /// # Panics
@@ -112,6 +125,8 @@ impl<T: Real> Var<Array2<T>> {
         self.index_axis(Axis(1), index)
     }
 }
+
+impl<V: Differentiable> SealedRanked for Var<V> {}
 
 impl<V: Differentiable<Form: RankedForm>> Ranked for Var<V> {
     type WithDim<D: Dimension + 'static> = Var<Of<<V::Form as RankedForm>::WithDim<D>, V::Scalar>>;
@@ -170,6 +185,38 @@ impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
     #[track_caller]
     pub fn to_vec(self) -> Vec<Var<T>> {
         self.to_array().into_raw_vec_and_offset().0
+    }
+
+    /// The same as an iterator.
+    #[track_caller]
+    pub fn iter(self) -> std::vec::IntoIter<Var<T>> {
+        self.to_vec().into_iter()
+    }
+}
+
+impl<T: Real, D: Dimension + 'static> IntoIterator for Var<Array<T, D>> {
+    type Item = Var<T>;
+    type IntoIter = std::vec::IntoIter<Var<T>>;
+
+    #[track_caller]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a tracked array has no `[]`, which would have to return a reference",
+    label = "write `.at(index)`, or index the result of `.to_array()`"
+)]
+pub trait NoIndex {}
+
+/// Never applies. It is here so that `x[i]` gets an error that says what to write.
+#[doc(hidden)]
+impl<V: Differentiable, I: NoIndex> std::ops::Index<I> for Var<V> {
+    type Output = ();
+
+    fn index(&self, _: I) -> &() {
+        &()
     }
 }
 

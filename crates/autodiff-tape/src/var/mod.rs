@@ -202,8 +202,11 @@ impl<V: Differentiable> fmt::Debug for Var<V> {
     }
 }
 
-impl<T: Real> fmt::Display for Var<T> {
+impl<V: Differentiable> fmt::Display for Var<V>
+where
+    Tangent<V>: fmt::Display,
+{
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Display::fmt(&self.value, f)
+        fmt::Display::fmt(&self.value(), f)
     }
 }

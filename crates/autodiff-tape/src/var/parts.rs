@@ -103,6 +103,10 @@ list!([const N: usize] [V; N]);
 impl<V: Differentiable> Var<Option<V>> {
     /// The contents, tracked.
     #[track_caller]
+    #[expect(
+        clippy::missing_panics_doc,
+        reason = "the contents are known to be there"
+    )]
     pub fn to_option(self) -> Option<Var<V>> {
         const PRESENT: &str = "a tangent has its value's shape";
         self.compound().value.as_ref()?;

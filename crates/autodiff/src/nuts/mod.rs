@@ -31,6 +31,7 @@ pub use draws::{Draws, Summary};
 
 /// The settings of a run.
 #[derive(Clone, Copy)]
+#[must_use = "settings do nothing until `sample` is called"]
 pub struct Nuts<'a> {
     dim: usize,
     chains: usize,
@@ -102,6 +103,9 @@ impl<'a> Nuts<'a> {
     ///
     /// # Errors
     /// If a setting is invalid, no starting point is found, or the model fails in any other way.
+    ///
+    /// # Panics
+    /// If the model does.
     pub fn sample(
         &self,
         model: impl Fn(Var<Array1<f64>>) -> Result<Var<f64>, Error> + Sync,

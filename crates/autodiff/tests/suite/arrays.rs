@@ -11,6 +11,8 @@ const INF: f64 = f64::INFINITY;
 
 #[test]
 fn no_mass_has_no_slope() {
+    assert_gradient!(a = -INF, b = -INF, c = 2.0 => broadcast((a, b, c), |(a, b, c)| a.logaddexp(b).logaddexp(c)) => 2.0, 0.0, 0.0, 1.0);
+    assert_gradient!(a = array![-INF, INF] => broadcast_sum((a,), |(a,)| a.logaddexp(a).logistic()) => 1.0, array![0.0, 0.0]);
     assert_gradient!(x = array![-INF, -INF] => logsumexp(x) => -INF, array![0.0, 0.0]);
     assert_gradient!(x = array![[-INF, -INF], [-INF, 2.0]] => logsumexp(logsumexp_axis(x, Axis(1))) => 2.0, array![[0.0, 0.0], [0.0, 1.0]]);
     assert_gradient!(x = array![-1.0, 0.0, 4.0] => sum(if_else(array![false, false, true], broadcast((x,), |(x,)| x.sqrt()), 0.0))
@@ -54,7 +56,7 @@ fn norms_neither_overflow_nor_underflow() {
 
 #[test]
 fn ties_share_and_minima_are_flat() {
-    assert_gradient!(x = array![1.0, 3.0, 3.0] => max(x) => 3.0, array![0.0, 0.5, 0.5]);
+    assert_gradient!(x = array![1.0, 3.0, 3.0] => max_element(x) => 3.0, array![0.0, 0.5, 0.5]);
     assert_gradient!(x = array![0.0, 0.0] => norm(x) + norm(x).powi(2) + std(x, 1) => 0.0, array![0.0, 0.0]);
     assert_eq!(
         hessian(|x| x.max_element().powi(2), &array![3.0, 3.0]),

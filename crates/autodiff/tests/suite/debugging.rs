@@ -3,7 +3,7 @@
 use autodiff::prelude::*;
 
 #[cfg(feature = "find-nan")]
-fn place(operation: Option<Operation>) -> (String, u32) {
+fn place(operation: Option<autodiff::Operation>) -> (String, u32) {
     let operation = operation.unwrap();
     assert_eq!(operation.location().file(), file!());
     (operation.name(), operation.location().line())

@@ -77,6 +77,26 @@ fn scalars_and_arrays_convert_both_ways() {
 }
 
 #[test]
+fn a_tracked_array_iterates_and_prints_as_a_plain_one() {
+    let m = array![[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]];
+    let by_position = |x: Var<Array2<f64>>| {
+        assert_eq!(
+            (x.nrows(), x.ncols(), format!("{x:.1}")),
+            (2, 3, format!("{m:.1}"))
+        );
+        x.t()
+            .into_iter()
+            .zip(0..)
+            .map(|(x, i)| x * f64::from(i))
+            .sum()
+    };
+    assert_eq!(
+        gradient(by_position, &m),
+        array![[0.0, 2.0, 4.0], [1.0, 3.0, 5.0]]
+    );
+}
+
+#[test]
 fn a_pullback_can_be_called_again_and_outlives_other_gradients() {
     let (y, back) = pullback(
         |x| array![x.at(0) * x.at(1), x.at(0) + x.at(1)],

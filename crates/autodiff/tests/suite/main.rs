@@ -6,12 +6,16 @@ mod arrays;
 mod complex;
 mod custom;
 mod debugging;
+#[cfg(all(feature = "distributions", feature = "linalg"))]
+mod extremes;
 mod failures;
 mod higher_order_rules;
 mod inputs;
 mod jacobians;
 mod layouts;
 mod lengths;
+#[cfg(all(feature = "distributions", feature = "linalg"))]
+mod limits;
 mod loops;
 mod matrices;
 mod nesting;

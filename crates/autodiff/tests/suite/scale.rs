@@ -56,6 +56,16 @@ fn memory_is_flat_over_many_gradients_and_errors() {
 }
 
 #[test]
+fn memory_is_flat_over_recordings_that_are_never_swept() {
+    let (w, x) = (Array2::<f64>::ones((100, 100)), Array1::<f64>::ones(100));
+    let run = |calls| {
+        (0..calls).for_each(|_| assert_eq!(pullback(|(w, x)| w.matmul(x).sum(), (&w, &x)).0, 1e4))
+    };
+    run(100);
+    assert_eq!(measure(|| run(1000)).bytes_current, 0);
+}
+
+#[test]
 fn a_repeated_gradient_allocates_nothing_that_grows_with_the_data() {
     let bytes = |rows: usize| {
         let (x, y) = (ArcArray2::<f64>::ones((rows, 2)), Array1::<f64>::ones(rows));

@@ -104,6 +104,7 @@ fn powers_are_smooth_at_special_values() {
 #[test]
 fn slopes_survive_saturation() {
     assert_slope!(|x| x.logistic(), 40.0_f64 => 4.24835425529159e-18);
+    assert_slope!(|x| x.logistic(), -40.0_f64 => 4.24835425529159e-18);
     assert_slope!(|x| x.logistic(), -800.0_f64 => 0.0);
     assert_slope!(|x| x.tanh(), 20.0_f64 => 1.69934170211664e-17);
     assert_slope!(|x| x.softplus(), 800.0_f64 => 1.0);

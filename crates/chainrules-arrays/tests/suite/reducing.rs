@@ -104,7 +104,7 @@ fn an_empty_reduction_gives_its_identity() {
     let (none, infinity) = (&Array1::<f64>::zeros(0), f64::INFINITY);
     assert_eq!([sum(none), product(none), norm(none)], [0.0, 1.0, 0.0]);
     assert_eq!(
-        [max(none), min(none), logsumexp(none)],
+        [max_element(none), min_element(none), logsumexp(none)],
         [-infinity, infinity, -infinity]
     );
     assert!(
@@ -122,8 +122,8 @@ fn a_nan_is_never_skipped() {
         [f64::INFINITY, 2.0, f64::NAN],
     ] {
         let results = [
-            max(&x),
-            min(&x),
+            max_element(&x),
+            min_element(&x),
             norm(&x),
             logsumexp(&x),
             var(&x, 0),

@@ -312,7 +312,7 @@ impl<A: Argument<Form: Numeric>> Argument for KnownReal<A> {
     message = "`{Self}` is not a tuple of arguments that can be used together",
     note = "the arguments need one precision, and those that are tracked need one level of differentiation"
 )]
-pub trait Arguments {
+pub trait Arguments: super::sealed::Tuple {
     /// The scalar in which a function of these arguments computes.
     type Scalar: Real;
 }

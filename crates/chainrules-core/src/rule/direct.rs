@@ -108,7 +108,9 @@ impl<Y: Differentiable, X: Differentiable> Pullback<Y, X> {
     }
 
     /// `total` plus the cotangent of the inputs, in the storage of `total` where the rule allows.
-    /// It fails and panics as [`try_call`](Self::try_call) does.
+    ///
+    /// # Errors
+    /// As [`try_call`](Self::try_call), whose panics it shares too.
     #[track_caller]
     pub fn accumulate(&self, dy: &Tangent<Y>, total: Tangent<X>) -> Result<Tangent<X>, Error> {
         self.run(dy, Some(total))
@@ -137,7 +139,7 @@ impl<Y: Differentiable, X: Differentiable> fmt::Debug for Pullback<Y, X> {
 }
 
 /// A tuple of references to one to six differentiable values with one scalar type.
-pub trait Primals<'a> {
+pub trait Primals<'a>: super::sealed::Tuple {
     /// The tuple of the values themselves.
     type Values: Tuple<Refs<'a> = Self>;
 }

@@ -15,6 +15,17 @@ use num_traits::{One, Zero};
 
 use crate::{Differentiable, Tangent, tangent};
 
+pub(crate) mod sealed {
+    pub trait Tuple {}
+
+    macro_rules! tuple {
+        ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $_a:ident $_da:ident $_i:tt),*) => {
+            impl<$($A),*> Tuple for ($($A,)*) {}
+        };
+    }
+    crate::__for_each_arity!(tuple);
+}
+
 /// The tangent in the shape of `like` that is 1 in scalar `index` and 0 elsewhere.
 pub fn unit<V: Differentiable>(like: &V, index: usize) -> Tangent<V> {
     let mut position = 0..;

@@ -38,6 +38,9 @@ macro_rules! rule_traits {
             type Error: Into<Error>;
 
             /// The reverse rule: the result, and its pullback.
+            ///
+            /// # Errors
+            /// On values for which the function has no result.
             #[track_caller]
             fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Self::Error>;
 
@@ -45,6 +48,9 @@ macro_rules! rule_traits {
             ///
             /// The default transposes the pullback, with one call per scalar of the result. That is
             /// the best there is for a scalar result; override it for a large one.
+            ///
+            /// # Errors
+            /// As `rrule`.
             #[track_caller]
             fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Self::Error> {
                 let (y, pullback) = self.rrule($($a),*)?;
@@ -73,6 +79,9 @@ crate::__for_each_arity!(rule_traits);
 
 /// The forward rule of a linear function `f` of one argument, which is `f` applied to the tangent.
 /// Return it from [`Rule1::frule`].
+///
+/// # Errors
+/// Never. The `Result` is the one that `frule` returns.
 pub fn linear<X: Differentiable, Y: Differentiable>(
     x: Input<X>,
     f: impl Fn(&<X::Form as Form>::Ref<X::Scalar>) -> Y,

@@ -26,7 +26,7 @@ macro_rules! methods {
 /// code that mixes `T` with `f64` data or literals asks for `T: Real<Base = f64>`. Comparisons look
 /// at values alone.
 ///
-/// The trait is sealed: only this workspace implements it.
+/// Only this project implements the trait. Of its hidden supertraits, `Base` alone is for users.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a real scalar",
     note = "the scalars are `f32`, `f64`, and `Dual` or `Var` of a scalar"
@@ -93,9 +93,15 @@ pub trait Primitive: Real<Base = Self, Inner = Self, Wide = f64> + Element {}
     message = "the scalars `{Self}` and `{Other}` cannot be used together",
     note = "they need the same precision, and a value from an outer differentiation must be lifted with `Var::constant` or `Dual::constant`"
 )]
-pub trait Promote<Other> {
+pub trait Promote<Other>: sealed::Scalars<Other> {
     /// The one that carries derivatives, if either does.
     type Output: Real;
+}
+
+mod sealed {
+    pub trait Scalars<Other> {}
+
+    impl<A: super::Level, B: super::Level> Scalars<B> for A {}
 }
 
 impl<P: Primitive, S: Real<Base = P>> Promote<S> for P {

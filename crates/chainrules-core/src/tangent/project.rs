@@ -40,6 +40,9 @@ pub trait ProjectTo<'a, P> {
     type Output;
 
     /// See [`project`].
+    ///
+    /// # Errors
+    /// As [`project`].
     fn project_to(self, primal: &'a P) -> Result<Self::Output, Error>;
 }
 

@@ -90,7 +90,7 @@ pub trait Container:
 #[diagnostic::on_unimplemented(
     message = "the forms `{Self}` and `{Other}` do not broadcast together"
 )]
-pub trait Join<Other> {
+pub trait Join<Other>: Arranged {
     /// The one of higher rank.
     type Output: Container;
 }
@@ -183,8 +183,8 @@ impl<D: Dimension + 'static> Join<Point> for Dense<D> {
     type Output = Self;
 }
 
-impl<D: DimMax<E> + 'static, E: Dimension + 'static> Join<Dense<E>> for Dense<D> {
-    type Output = Dense<D::Output>;
+impl<D: Dimension + DimMax<E> + 'static, E: Dimension + 'static> Join<Dense<E>> for Dense<D> {
+    type Output = Dense<<D as DimMax<E>>::Output>;
 }
 
 /// A list or tuple of scalars acts as a vector.
@@ -223,8 +223,8 @@ macro_rules! list {
             type Output = Dense<<Ix1 as DimMax<D>>::Output>;
         }
 
-        impl<D: DimMax<Ix1> + 'static, $($generics)*> Join<$List> for Dense<D> {
-            type Output = Dense<D::Output>;
+        impl<D: Dimension + DimMax<Ix1> + 'static, $($generics)*> Join<$List> for Dense<D> {
+            type Output = Dense<<D as DimMax<Ix1>>::Output>;
         }
     };
 }

@@ -77,13 +77,31 @@ fn incomplete_functions_at_the_edges_of_their_domains() {
         (1.0, -1.0),
         (f64::NAN, 1.0),
         (1.0, f64::NAN),
-        (1e30, 1e30),
     ] {
         let (y, (da, _)) = at(a, x);
         assert!(y.is_nan() && da.is_nan(), "P({a}, {x})");
     }
     // P(a, a) = ½ + 1/(3√(2πa)) + O(1/a^1.5).
     assert!((GammaP.value([1e14, 1e14]) - (0.5 + 1.329807601338e-8)).abs() < 1e-11);
+    // These are integrals of the densities, by mpmath at 60 digits.
+    for (got, want) in [
+        (GammaP.value([1e16, 1e16 - 2.9e8]), 0.0018658131533564897),
+        (GammaP.value([1e16, 1e16 + 5e7]), 0.6914624621541764),
+        (
+            BetaInc.value([2f64.powi(50) + 2f64.powi(26), 3.0 * 2f64.powi(50), 0.25]),
+            0.04163226075687813,
+        ),
+    ] {
+        assert!((got / want - 1.0).abs() < 1e-11, "{got} is not {want}");
+    }
+    // At the mean, both slopes are the normal density 1/√(2πa).
+    let (half, (da, dx)) = at(1e30, 1e30);
+    let density = (std::f64::consts::TAU * 1e30).sqrt().recip();
+    assert!(
+        (half - 0.5).abs() < 1e-15
+            && (dx / density - 1.0).abs() < 1e-12
+            && (da / density + 1.0).abs() < 1e-12
+    );
     assert_eq!([0.0, 1.0].map(|x| BetaInc.value([2.0, 3.0, x])), [0.0, 1.0]);
     assert!(BetaInc.value([2.0, 3.0, 1.5]).is_nan() && LnBeta.value([-1.0, 2.0]).is_nan());
 }

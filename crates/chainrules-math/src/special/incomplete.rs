@@ -8,8 +8,11 @@
 use super::gamma::{LARGE, ln_gamma_gap, stirling_remainder};
 use super::{LN_SQRT_2PI, Smooth};
 
-/// A fraction takes about 10 ∛shape terms at the mean, so this allows shapes beyond 1e14.
+/// A fraction takes about 10 ∛shape terms at the mean, so this allows shapes beyond [`NEARLY_NORMAL`].
 const MAX_TERMS: u32 = 1 << 20;
+
+/// From this shape on, a normal distribution with a term for the skew is right to 10⁻¹³.
+const NEARLY_NORMAL: f64 = 1e14;
 
 /// Well below the rounding error, since derivatives converge a little later than the value.
 const NEGLIGIBLE: f64 = 1e-20;
@@ -69,7 +72,7 @@ impl<T: Smooth> Tails<T> {
     }
 }
 
-/// P(a, x) and Q(a, x), for a finite a > 0 and x ≥ 0. Near the mean, a shape above 1e14 may give NaN.
+/// P(a, x) and Q(a, x), for a finite a > 0 and x ≥ 0.
 pub fn incomplete_gamma<T: Smooth>(a: T, x: T) -> Tails<T> {
     gamma_tails(a, (x, x.ln()))
 }
@@ -91,7 +94,9 @@ pub fn gamma_tails<T: Smooth>(a: T, (x, ln_x): Logged<T>) -> Tails<T> {
     };
     let (density, lambda) = ((ln_weight - ln_x).exp(), a - x);
 
-    if a.plain() < 1.0 && x.plain() < 2.0 {
+    if let Some(lower) = near_the_mean(a.recip(), T::zero(), lambda) {
+        Tails::from_lower(lower.ln(), density)
+    } else if a.plain() < 1.0 && x.plain() < 2.0 {
         let series = power_series(a, |n| (-x / n, T::one()));
         Tails::from_lower(
             a * ln_x - ln_gamma_gap(T::one(), a) + series.ln_1p(),
@@ -108,8 +113,7 @@ pub fn gamma_tails<T: Smooth>(a: T, (x, ln_x): Logged<T>) -> Tails<T> {
     }
 }
 
-/// Iₓ(a, b) and its complement, for finite a, b > 0 and 0 ≤ x ≤ 1. Near the mean, two shapes above 1e14
-/// may give NaN.
+/// Iₓ(a, b) and its complement, for a, b > 0 with a finite sum, and 0 ≤ x ≤ 1.
 pub fn incomplete_beta<T: Smooth>(a: T, b: T, x: T) -> Tails<T> {
     beta_tails(a, b, (x, x.ln()), (-x + 1.0, (-x).ln_1p()))
 }
@@ -144,13 +148,33 @@ fn beta_from_below<T: Smooth>(a: T, b: T, (x, ln_x): Logged<T>, (y, ln_y): Logge
             - LN_SQRT_2PI
             - (stirling_remainder(a) + stirling_remainder(b) - stirling_remainder(sum))
     };
-    let ln_lower = if a.plain() < 1.0 {
+    let ln_lower = if let Some(lower) = near_the_mean(a.recip(), b.recip(), lambda) {
+        lower.ln()
+    } else if a.plain() < 1.0 {
         let series = power_series(a, |n| (-x / n, b - n));
         a * ln_x + ln_gamma_gap(b, a) - ln_gamma_gap(T::one(), a) + series.ln_1p()
     } else {
         ln_weight + lower_fraction(a, lambda, y, |n| ((sum + (n - 1.0)) * x, x, b - n)).ln()
     };
     Tails::from_lower(ln_lower, (ln_weight - ln_x - ln_y).exp())
+}
+
+/// The lower tail by Edgeworth's expansion, if the shapes 1/p and 1/q are huge and the point is within three standard
+/// deviations of the mean. Further out the fractions converge soon.
+fn near_the_mean<T: Smooth>(p: T, q: T, lambda: T) -> Option<T> {
+    let precision = p + q;
+    if precision.plain() * NEARLY_NORMAL > 1.0 {
+        return None;
+    }
+    let (z, skew) = (-lambda * precision.sqrt(), (p - q) * 2.0 / precision.sqrt());
+    (z.plain().abs() < 3.0).then(|| {
+        // (Φ(z) − ½)/φ(z) = z + z³/3 + z⁵/(3 · 5) + ⋯
+        let series = (1..40)
+            .rev()
+            .fold(T::one(), |sum, n| sum * z * z / f64::from(2 * n + 1) + 1.0)
+            * z;
+        (z * z * -0.5 - LN_SQRT_2PI).exp() * (series - skew * (z * z - 1.0) / 6.0) + 0.5
+    })
 }
 
 fn is_shape<T: Smooth>(a: T) -> bool {
@@ -228,6 +252,8 @@ fn continued_fraction<T: Smooth>(first: T, terms: impl Fn(f64) -> (T, T, T)) -> 
         value = value * (c * d);
         if change < NEGLIGIBLE || change.is_nan() {
             return value.recip();
+        } else if change.is_infinite() {
+            break;
         }
     }
     value * f64::NAN

@@ -27,6 +27,9 @@ pub fn arraydist<M: Measure<Variate: Container>, E: Dimension>(
 /// assert_eq!(filldist(Exponential::new(1.0)?, 3).logpdf(&[1.0, 2.0, 4.0]), -7.0);
 /// # Ok::<(), chainrules_core::Error>(())
 /// ```
+///
+/// # Panics
+/// If no array could hold a sample.
 #[track_caller]
 pub fn filldist<M: Measure<Variate: Container>, E: IntoDimension>(
     distribution: M,

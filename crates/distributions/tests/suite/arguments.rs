@@ -168,7 +168,7 @@ fn count_regressions_equal_their_plain_spelling() -> Result<(), Error> {
     let point = (&0.3, &array![-1.0, 0.5], &1.7);
     let fused = |(a, b, phi)| {
         Ok(PoissonLogRegression::new(&x, a, b)?.loglikelihood(&k)
-            + NegativeBinomialRegression::new(&x, a, b, phi)?.loglikelihood(&k))
+            + NegativeBinomial2LogRegression::new(&x, a, b, phi)?.loglikelihood(&k))
     };
     let plain = |(a, b, phi): (Var<f64>, Var<Array1<f64>>, Var<f64>)| {
         let eta = a + chainrules_linalg::Matmul::matmul(&matrix, b);

@@ -211,10 +211,12 @@ fn exercise(
     faults.contains(&true).then(|| format!("{d:?}: {faults:?}"))
 }
 
-const SIZES: [f64; 9] = [
+const SIZES: [f64; 11] = [
     f64::NAN,
     -INF,
+    -1e200,
     -0.0,
+    0.0,
     5e-324,
     1e-200,
     1.0,

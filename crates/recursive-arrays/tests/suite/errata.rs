@@ -142,6 +142,15 @@ fn parts_get_their_own_cotangents() {
 }
 
 #[test]
+fn a_plain_list_gets_a_plain_list() {
+    let list = vec![array![1.0], array![2.0], array![3.0]];
+    assert_eq!(
+        gradient(|list| vector_of_array(list).sum(), &list),
+        vec![array![1.0]; 3]
+    );
+}
+
+#[test]
 fn a_gradient_has_its_inputs_nesting() {
     let p = ArrayPartition::new((
         ArrayPartition::new((array![[1.0, 2.0], [2.0, 4.0]], array![0.0])),

@@ -9,10 +9,29 @@ mod mistakes;
 #[cfg(test)]
 mod tour;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../../../README.md")]
-struct Readme;
+macro_rules! manual {
+    ($($Page:ident $file:literal)*) => {
+        $(
+            #[cfg(doctest)]
+            #[doc = include_str!(concat!("../../../../../", $file))]
+            struct $Page;
+        )*
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../../../docs/derivatives.md")]
-struct Derivatives;
+        #[test]
+        fn every_page_with_rust_in_it_is_compiled() -> std::io::Result<()> {
+            for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../../docs"))? {
+                let page = entry?.path();
+                let is_compiled = [$($file),*].iter().any(|file| page.ends_with(file));
+                assert!(is_compiled || !std::fs::read_to_string(&page)?.contains("```rust"), "{}", page.display());
+            }
+            Ok(())
+        }
+    };
+}
+manual! {
+    Readme "README.md"
+    ComingFrom "docs/coming-from.md"
+    Derivatives "docs/derivatives.md"
+    GettingStarted "docs/getting-started.md"
+    WritingARule "docs/writing-a-rule.md"
+}

@@ -23,6 +23,26 @@ fn captured_by_a_formula(a: Var<f64>, x: Var<Array1<f64>>) {
     broadcast((x,), |(x,)| x.max(a));
 }
 
+fn indexed_by_brackets(x: Var<Array1<f64>>) {
+    // error: write `.at(index)`
+    let _ = x[0];
+}
+
+fn point_by_value(x: Array1<f64>) {
+    // error: a gradient cannot be taken with respect to
+    gradient(|_| Var::zero(), x);
+}
+
+fn integer_point(x: &Array1<i64>) {
+    // error: `i64` is not a real scalar
+    gradient(|_| Var::zero(), x);
+}
+
+fn tuples_of_two_lengths() {
+    // error: is not a collection of tuples of one type
+    unzip(((1.0, 2.0), (3.0, 4.0, 5.0)));
+}
+
 fn sent_to_a_thread(x: Var<f64>) {
     // error: cannot be sent between threads safely
     std::thread::spawn(move || drop(x));
