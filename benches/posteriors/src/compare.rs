@@ -13,6 +13,9 @@ use crate::commands::{eval, nanoseconds};
 use crate::files::Posterior;
 use crate::models::Spelling;
 
+/// A shared machine slows down for seconds at a time, which in one round would hit only some of the rivals.
+const ROUNDS: usize = 4;
+
 /// Nanoseconds per gradient.
 struct Row {
     model: &'static str,
@@ -21,6 +24,19 @@ struct Row {
     plain: f64,
     stan: f64,
     jax: f64,
+}
+
+impl Row {
+    fn fastest(self, other: Self) -> Self {
+        Self {
+            model: self.model,
+            tuned: self.tuned.min(other.tuned),
+            avx2: self.avx2.zip(other.avx2).map(|(a, b)| a.min(b)),
+            plain: self.plain.min(other.plain),
+            stan: self.stan.min(other.stan),
+            jax: self.jax.min(other.jax),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -55,16 +71,21 @@ impl Table {
         let avx2 = InstructionSet::available()
             .into_iter()
             .find(|set| set.name() == "avx2");
-        self.0.push(Row {
-            model,
-            stan: time_peer("stan", dir, model)?,
-            jax: time_peer("jax", dir, model)?,
-            tuned: nanoseconds(posterior, Spelling::Tuned)?,
-            avx2: avx2
-                .map(|set| set.run(|| nanoseconds(posterior, Spelling::Tuned)))
-                .transpose()?,
-            plain: nanoseconds(posterior, Spelling::Plain)?,
-        });
+        let round = || {
+            anyhow::Ok(Row {
+                model,
+                stan: time_peer("stan", dir, model)?,
+                jax: time_peer("jax", dir, model)?,
+                tuned: nanoseconds(posterior, Spelling::Tuned)?,
+                avx2: avx2
+                    .map(|set| set.run(|| nanoseconds(posterior, Spelling::Tuned)))
+                    .transpose()?,
+                plain: nanoseconds(posterior, Spelling::Plain)?,
+            })
+        };
+        let best =
+            (1..ROUNDS).try_fold(round()?, |best, _| round().map(|row| row.fastest(best)))?;
+        self.0.push(best);
         Ok(())
     }
 

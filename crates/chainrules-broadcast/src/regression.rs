@@ -111,7 +111,7 @@ impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        const REGISTERS: usize = 4;
+        const REGISTERS: usize = 8;
         let Self {
             pass,
             formula,
@@ -124,7 +124,8 @@ impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
         let mut stepper = Stepper::<S, E, F, P, N>::new(simd, pass, formula);
         let mut sums = Buffer::filled(b.len(), Aligned(zero));
         let sums = &mut sums[..b.len()];
-        let steps = REGISTERS / S::REGISTERS;
+        // A whole strip at a time where the registers allow, so that memory is read in order.
+        let steps = (REGISTERS / S::REGISTERS / (1 + E::DEPTH)).min(PANEL / width);
         let group = steps * width;
         // The slopes of one group of rows are gathered while the next group streams in from memory.
         let mut slopes = [zero; REGISTERS];

@@ -37,7 +37,7 @@ pub trait Kernel {
     /// What it returns.
     type Output;
 
-    /// Whether it should take two registers at a time, where the instruction set has enough of them.
+    /// Whether it should take two registers at a time, in AVX2 and AVX-512.
     const PAIRED: bool = false;
 
     /// The loop. Mark it `#[inline(always)]`.
@@ -65,7 +65,7 @@ impl<K: Kernel> pulp::WithSimd for InPlace<'_, K> {
     #[inline(always)]
     fn with_simd<S: pulp::Simd>(self, simd: S) -> K::Output {
         let kernel = self.0.take().expect("a kernel runs once");
-        if const { K::PAIRED && S::F64_LANES == 8 } {
+        if const { K::PAIRED && S::F64_LANES >= 4 } {
             kernel.with_simd(Paired(simd))
         } else {
             kernel.with_simd(simd)

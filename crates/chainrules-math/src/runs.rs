@@ -36,23 +36,27 @@ impl Kernel for Encode<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) -> Option<usize> {
-        const BLOCK: usize = 256;
+        const BLOCK: usize = 32;
         let Self { runs, indices } = self;
         let (mut count, (&last, before_last)) = (0, indices.split_last()?);
-        for (block, these) in before_last.chunks(BLOCK).enumerate() {
-            let next = &indices[block * BLOCK + 1..][..these.len()];
-            // A byte per comparison, which the compiler vectorises; words of them are then skipped whole.
-            let mut ends = [0_u8; BLOCK];
-            for i in 0..these.len() {
-                ends[i] = u8::from(these[i] != next[i]);
+        let (blocks, rest) = before_last.as_chunks::<BLOCK>();
+        for (block, these) in blocks.iter().enumerate() {
+            let next = &indices[block * BLOCK + 1..][..BLOCK];
+            // A bit per comparison, which the compiler vectorises.
+            let mut ends = 0_u64;
+            for i in 0..BLOCK {
+                ends |= u64::from(these[i] != next[i]) << i;
             }
-            for (word, &bytes) in ends.as_chunks::<8>().0.iter().enumerate() {
-                let mut bits = u64::from_le_bytes(bytes);
-                while bits != 0 {
-                    let i = 8 * word + bits.trailing_zeros() as usize / 8;
-                    *runs.get_mut(count)? = (these[i], block * BLOCK + i + 1);
-                    (count, bits) = (count + 1, bits & (bits - 1));
-                }
+            while ends != 0 {
+                let i = block * BLOCK + ends.trailing_zeros() as usize;
+                *runs.get_mut(count)? = (indices[i], i + 1);
+                (count, ends) = (count + 1, ends & (ends - 1));
+            }
+        }
+        for i in before_last.len() - rest.len()..before_last.len() {
+            if indices[i] != indices[i + 1] {
+                *runs.get_mut(count)? = (indices[i], i + 1);
+                count += 1;
             }
         }
         *runs.get_mut(count)? = (last, indices.len());

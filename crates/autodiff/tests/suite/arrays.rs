@@ -80,10 +80,14 @@ fn rearrangements_go_by_logical_index() {
 
 #[test]
 fn single_precision_sums_do_not_stall() {
-    let ones = array![1.0_f32, 1.0];
-    let x = ones.broadcast((20_000_000, 2)).unwrap();
-    assert_eq!(mean_axis(x, Axis(0)), ones);
-    assert_eq!(gradient(|c| (c * x).sum(), &1.0_f32), 4e7);
+    // However many lanes share the sum, each starts at 2²⁴, to which `f32` cannot add 1.
+    let x = Array2::from_shape_fn(
+        (16896, 2),
+        |(i, _)| if i < 512 { 16777216.0_f32 } else { 1.0 },
+    );
+    let column = 512.0 * 16777216.0 + 16384.0_f32;
+    assert_eq!(mean_axis(&x, Axis(0)), array![column, column] / 16896.0);
+    assert_eq!(gradient(|c| (c * &x).sum(), &1.0_f32), 2.0 * column);
 }
 
 #[test]

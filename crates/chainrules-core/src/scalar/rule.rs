@@ -41,7 +41,8 @@ pub trait ScalarRule<const N: usize>: Copy + 'static {
 }
 
 /// `rule` at `x`, with the derivatives of every level.
-#[inline(always)]
+// A debug build would have a copy for each operator in the program.
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn apply_scalar_rule<T: Real, R: ScalarRule<N>, const N: usize>(rule: R, x: [T; N]) -> T {
     if const { T::DEPTH == 0 } {
