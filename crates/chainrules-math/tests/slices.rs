@@ -1,5 +1,6 @@
-//! Reductions at every length around the register widths, on every instruction set.
+//! Reductions and runs at every length around the register widths, on every instruction set.
 
+use chainrules_math::runs::encode;
 use chainrules_math::slices::{all_within, dot, sum};
 use chainrules_math::{InstructionSet, Kernel, Lanes, Simd, dispatch};
 
@@ -22,6 +23,19 @@ fn reductions_match_closed_forms() {
                 }
             }
         });
+    }
+}
+
+#[test]
+fn a_run_can_end_anywhere() {
+    for set in InstructionSet::available() {
+        for (len, end) in (2..100).flat_map(|len| (1..len).map(move |end| (len, end))) {
+            let indices = Vec::from_iter((0..len).map(|i| if i < end { 7 } else { 3 }));
+            let mut runs = [(0, 0); 2];
+            assert_eq!(set.run(|| encode(&mut runs, &indices)), Some(2));
+            assert_eq!(runs, [(7, end), (3, len)]);
+            assert_eq!(set.run(|| encode(&mut runs[..1], &indices)), None);
+        }
     }
 }
 
