@@ -41,6 +41,8 @@
 //! | differentiate with respect to a struct | [`Differentiable`], [`Tangent`] |
 //! | write code for every kind of scalar | [`Real`], [`Argument`] |
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 #[doc(hidden)]
 pub mod engine;
 mod error;
@@ -51,6 +53,7 @@ mod value;
 
 pub use std::convert::Infallible;
 
+#[cfg(feature = "derive")]
 pub use chainrules_derive::Differentiable;
 pub use {ndarray, num_complex, num_traits};
 

@@ -13,7 +13,8 @@ use crate::{Dense, Form, Of, Real, tangent};
 ///
 /// # Deriving
 ///
-/// For a struct `Layer`, the derive adds two items beside it.
+/// The derive needs the feature `derive` of `chainrules-core`, which `autodiff` turns on. For a struct
+/// `Layer`, it adds two items beside it.
 ///
 /// - `LayerTangent`, which is [`Tangent<Layer>`](Tangent). It has each field that is not marked
 ///   `#[no_tangent]`, and it adds, subtracts, negates and scales field by field. With the feature
