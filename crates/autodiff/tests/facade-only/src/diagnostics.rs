@@ -5,8 +5,9 @@ use std::process::Command;
 
 #[test]
 fn each_mistake_gets_its_error() {
+    // With the packages and features of `test-all`, no dependency is built again.
     let arguments =
-        "rustc --offline --lib --profile check --message-format short -- --cfg mistakes";
+        "build --offline --workspace --all-features --test mistakes --message-format short";
     let output = Command::new(env!("CARGO"))
         .args(arguments.split(' '))
         .current_dir(env!("CARGO_MANIFEST_DIR"))

@@ -4,8 +4,6 @@
 mod derive;
 #[cfg(test)]
 mod diagnostics;
-#[cfg(mistakes)]
-mod mistakes;
 #[cfg(test)]
 mod tour;
 
