@@ -14,7 +14,7 @@ const LAYERS: [&[&str]; 6] = [
         "chainrules-linalg",
     ],
     &["distributions", "measure-base", "recursive-arrays"],
-    &["autodiff-gpu", "autodiff-tape"],
+    &["autodiff-compile", "autodiff-gpu", "autodiff-tape"],
     &["autodiff"],
 ];
 

@@ -8,10 +8,14 @@ use autodiff::prelude::*;
 use serde::Serialize;
 
 use crate::files::Posterior;
-use crate::models::Spelling;
+use crate::models::{Spelling, Variant};
 
 /// A result agrees if it is within this, times the larger of 1 and the reference.
 const TOLERANCE: f64 = 1e-9;
+
+/// The first five calls of a compiled model are answered by the tape, and so are a few later ones. After this many at one
+/// point, the program gives the answer.
+pub(crate) const CALLS_TO_WARM_UP: usize = 6;
 
 fn line(model: &str, fields: impl Serialize) -> Result<String> {
     #[derive(Serialize)]
@@ -23,7 +27,7 @@ fn line(model: &str, fields: impl Serialize) -> Result<String> {
     Ok(serde_json::to_string(&Line { model, fields })?)
 }
 
-/// Also returns where either spelling differs from the reference.
+/// Also returns where any variant differs from the reference.
 pub(crate) fn eval(
     Posterior {
         name,
@@ -33,15 +37,17 @@ pub(crate) fn eval(
     }: &Posterior,
 ) -> Result<(String, Vec<String>)> {
     let (mut results, mut mismatches) = (Vec::new(), Vec::new());
-    for ((i, point), spelling) in points
+    let mut gradients = Variant::ALL.map(|variant| model.gradient(variant));
+    for ((i, point), variant) in points
         .iter()
         .enumerate()
-        .flat_map(|point| [(point, Spelling::Tuned), (point, Spelling::Plain)])
+        .flat_map(|point| Variant::ALL.map(|variant| (point, variant)))
     {
-        let mut grad = vec![0.0; model.dim()];
-        let logp = model
-            .gradient(&point.theta, &mut grad, spelling)
-            .with_context(|| format!("at point {i}"))?;
+        let (mut grad, mut logp) = (vec![0.0; model.dim()], 0.0);
+        for _ in 0..CALLS_TO_WARM_UP {
+            logp = gradients[variant as usize](&point.theta, &mut grad)
+                .with_context(|| format!("at point {i} ({variant:?})"))?;
+        }
         let slopes = grad.iter().zip(point.grad.iter().flatten()).enumerate();
         let slopes = slopes.map(|(k, (&got, &want))| (format!("grad[{k}]"), got, want));
         for (what, got, want) in point
@@ -53,11 +59,11 @@ pub(crate) fn eval(
             let agrees = (got - want).abs() <= TOLERANCE * want.abs().max(1.0);
             if !agrees {
                 mismatches.push(format!(
-                    "{what} of point {i} is {got:?}, not {want:?} ({spelling:?})"
+                    "{what} of point {i} is {got:?}, not {want:?} ({variant:?})"
                 ));
             }
         }
-        if let Spelling::Tuned = spelling {
+        if variant == Variant::Tuned {
             results.push(serde_json::json!({ "logp": logp, "grad": grad }));
         }
     }
@@ -68,33 +74,42 @@ pub(crate) fn eval(
 }
 
 pub(crate) fn bench(posterior: &Posterior) -> Result<String> {
-    let (tuned, plain) = (
-        nanoseconds(posterior, Spelling::Tuned)?,
-        nanoseconds(posterior, Spelling::Plain)?,
-    );
-    line(
-        posterior.name,
-        serde_json::json!({ "ns_per_gradient": tuned, "ns_plain": plain }),
-    )
+    let times = serde_json::json!({
+        "ns_per_gradient": nanoseconds(posterior, Variant::Tuned)?,
+        "ns_plain": nanoseconds(posterior, Variant::Plain)?,
+        "ns_compiled": nanoseconds(posterior, Variant::Compiled)?,
+        "ns_loops": nanoseconds(posterior, Variant::Loops)?,
+        "ns_loops_compiled": nanoseconds(posterior, Variant::LoopsCompiled)?,
+        "ms_compile": milliseconds_to_compile(posterior)?,
+    });
+    line(posterior.name, times)
+}
+
+/// The time of the first call, which traces and compiles, for the slower of the two compiled spellings.
+pub(crate) fn milliseconds_to_compile(Posterior { model, points, .. }: &Posterior) -> Result<f64> {
+    let (mut grad, mut longest) = (vec![0.0; model.dim()], Duration::ZERO);
+    for variant in [Variant::Compiled, Variant::LoopsCompiled] {
+        let (mut gradient, start) = (model.gradient(variant), Instant::now());
+        gradient(&points[0].theta, &mut grad)?;
+        longest = longest.max(start.elapsed());
+    }
+    Ok(longest.as_micros() as f64 / 1e3)
 }
 
 /// The time per gradient in the fastest of at least five batches of 2 ms or more, over half a second.
 pub(crate) fn nanoseconds(
     Posterior { model, points, .. }: &Posterior,
-    spelling: Spelling,
+    variant: Variant,
 ) -> Result<f64> {
-    let mut grad = vec![0.0; model.dim()];
+    let (mut gradient, mut grad) = (model.gradient(variant), vec![0.0; model.dim()]);
     let mut batch = |calls: u32| -> Result<Duration> {
         let start = Instant::now();
         for _ in 0..calls {
-            black_box(model.gradient(
-                black_box(&points[0].theta),
-                black_box(&mut grad),
-                spelling,
-            )?);
+            black_box(gradient(black_box(&points[0].theta), black_box(&mut grad))?);
         }
         Ok(start.elapsed())
     };
+    batch(CALLS_TO_WARM_UP as u32)?;
     let mut calls = 1;
     while batch(calls)?.min(batch(calls)?) < Duration::from_millis(2) {
         calls *= 2;
@@ -118,6 +133,7 @@ pub(crate) fn sample(Posterior { name, model, .. }: &Posterior) -> Result<String
     }
     let draws = Nuts::new(model.dim())
         .seed(1)
+        .compile(true)
         .sample(|theta| model.log_density(theta, Spelling::Tuned))?;
     let summary = draws.summary();
     let moments = Moments {

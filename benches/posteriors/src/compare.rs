@@ -9,34 +9,96 @@ use anyhow::{Context, Result, ensure};
 use chainrules_math::InstructionSet;
 use serde::Deserialize;
 
-use crate::commands::{eval, nanoseconds};
+use crate::commands::{eval, milliseconds_to_compile, nanoseconds};
 use crate::files::Posterior;
-use crate::models::Spelling;
+use crate::models::Variant;
 
 /// A shared machine slows down for seconds at a time, which in one round would hit only some of the rivals.
 const ROUNDS: usize = 4;
 
-/// Nanoseconds per gradient.
+/// Nanoseconds per gradient, but for the time to compile.
 struct Row {
     model: &'static str,
-    tuned: f64,
+    /// In the order of [`Variant::ALL`].
+    variants: [f64; 5],
+    /// The compiled plain spelling without AVX-512.
     avx2: Option<f64>,
-    plain: f64,
     stan: f64,
     jax: f64,
+    ms_compile: f64,
 }
 
 impl Row {
     fn fastest(self, other: Self) -> Self {
         Self {
             model: self.model,
-            tuned: self.tuned.min(other.tuned),
+            variants: std::array::from_fn(|i| self.variants[i].min(other.variants[i])),
             avx2: self.avx2.zip(other.avx2).map(|(a, b)| a.min(b)),
-            plain: self.plain.min(other.plain),
             stan: self.stan.min(other.stan),
             jax: self.jax.min(other.jax),
+            ms_compile: self.ms_compile.min(other.ms_compile),
         }
     }
+
+    fn of(&self, variant: Variant) -> f64 {
+        self.variants[variant as usize]
+    }
+
+    fn faster_peer(&self) -> f64 {
+        self.stan.min(self.jax)
+    }
+}
+
+/// Headings, with the time that stands under each.
+const TIMES: [(&str, fn(&Row) -> Option<f64>); 8] = [
+    ("Stan", |row| Some(row.stan)),
+    ("JAX", |row| Some(row.jax)),
+    ("compiled", |row| Some(row.of(Variant::Compiled))),
+    ("compiled, AVX2", |row| row.avx2),
+    ("loops compiled", |row| Some(row.of(Variant::LoopsCompiled))),
+    ("plain", |row| Some(row.of(Variant::Plain))),
+    ("loops", |row| Some(row.of(Variant::Loops))),
+    ("tuned", |row| Some(row.of(Variant::Tuned))),
+];
+
+const RATIOS: [(&str, fn(&Row) -> Option<f64>); 6] = [
+    ("peer ÷ compiled", |row| {
+        Some(row.faster_peer() / row.of(Variant::Compiled))
+    }),
+    ("peer ÷ compiled, AVX2", |row| {
+        Some(row.faster_peer() / row.avx2?)
+    }),
+    ("loops compiled ÷ compiled", |row| {
+        Some(row.of(Variant::LoopsCompiled) / row.of(Variant::Compiled))
+    }),
+    ("peer ÷ plain", |row| {
+        Some(row.faster_peer() / row.of(Variant::Plain))
+    }),
+    ("peer ÷ loops", |row| {
+        Some(row.faster_peer() / row.of(Variant::Loops))
+    }),
+    ("peer ÷ tuned", |row| {
+        Some(row.faster_peer() / row.of(Variant::Tuned))
+    }),
+];
+
+fn print_row(first: &str, cells: impl IntoIterator<Item = String>) -> std::io::Result<()> {
+    writeln!(
+        std::io::stdout(),
+        "| {first} | {} |",
+        Vec::from_iter(cells).join(" | ")
+    )
+}
+
+fn print_head(headings: &[&str]) -> std::io::Result<()> {
+    print_row("Model", headings.iter().map(|&heading| heading.into()))?;
+    print_row("---", headings.iter().map(|_| "--:".into()))
+}
+
+fn cell(number: Option<f64>) -> String {
+    number.map_or(String::new(), |number| {
+        format!("{number:.*}", if number < 0.2 { 3 } else { 2 })
+    })
 }
 
 #[derive(Default)]
@@ -72,15 +134,23 @@ impl Table {
             .into_iter()
             .find(|set| set.name() == "avx2");
         let round = || {
+            let (stan, jax) = (
+                time_peer("stan", dir, model)?,
+                time_peer("jax", dir, model)?,
+            );
+            let mut variants = [0.0; 5];
+            for variant in Variant::ALL {
+                variants[variant as usize] = nanoseconds(posterior, variant)?;
+            }
             anyhow::Ok(Row {
                 model,
-                stan: time_peer("stan", dir, model)?,
-                jax: time_peer("jax", dir, model)?,
-                tuned: nanoseconds(posterior, Spelling::Tuned)?,
+                variants,
                 avx2: avx2
-                    .map(|set| set.run(|| nanoseconds(posterior, Spelling::Tuned)))
+                    .map(|set| set.run(|| nanoseconds(posterior, Variant::Compiled)))
                     .transpose()?,
-                plain: nanoseconds(posterior, Spelling::Plain)?,
+                stan,
+                jax,
+                ms_compile: milliseconds_to_compile(posterior)?,
             })
         };
         let best =
@@ -89,44 +159,34 @@ impl Table {
         Ok(())
     }
 
-    /// Prints the table in Markdown, unless it is empty.
+    /// Prints the times and their ratios in Markdown, unless there are none.
     pub(crate) fn write(&self, chart: Option<&Path>) -> Result<()> {
         if self.0.is_empty() {
             return Ok(());
         }
-        let mut out = std::io::stdout();
-        writeln!(
-            out,
-            "| Model | autodiff | AVX2 only | plain | Stan | JAX | Stan ÷ autodiff | JAX ÷ autodiff | Stan ÷ plain |"
-        )?;
-        writeln!(out, "| --- |{}", " --: |".repeat(8))?;
-        let mut logarithms = [0.0; 3];
-        let cells = |ratios: [f64; 3]| ratios.map(|ratio| format!("{ratio:.2}")).join(" | ");
-        for &Row {
-            model,
-            tuned,
-            avx2,
-            plain,
-            stan,
-            jax,
-        } in &self.0
-        {
-            let times = [Some(tuned), avx2, Some(plain), Some(stan), Some(jax)]
-                .map(|ns| ns.map_or(String::new(), |ns| format!("{:.2}", ns / 1e3)));
-            let ratios = [stan / tuned, jax / tuned, stan / plain];
-            logarithms = std::array::from_fn(|i| logarithms[i] + ratios[i].ln());
-            writeln!(
-                out,
-                "| `{model}` | {} | {} |",
-                times.join(" | "),
-                cells(ratios)
+        print_head(&[&TIMES.map(|column| column.0)[..], &["ms to compile"]].concat())?;
+        for row in &self.0 {
+            let times = TIMES.map(|(_, time)| cell(time(row).map(|ns| ns / 1e3)));
+            print_row(
+                &format!("`{}`", row.model),
+                times
+                    .into_iter()
+                    .chain([format!("{:.0}", row.ms_compile.ceil())]),
             )?;
         }
-        writeln!(
-            out,
-            "| geometric mean | | | | | | {} |",
-            cells(logarithms.map(|sum| (sum / self.0.len() as f64).exp()))
-        )?;
+        writeln!(std::io::stdout())?;
+        print_head(&RATIOS.map(|column| column.0))?;
+        for row in &self.0 {
+            print_row(
+                &format!("`{}`", row.model),
+                RATIOS.map(|(_, ratio)| cell(ratio(row))),
+            )?;
+        }
+        let means = RATIOS.map(|(_, ratio)| {
+            let logarithms: Option<f64> = self.0.iter().map(|row| Some(ratio(row)?.ln())).sum();
+            cell(logarithms.map(|sum| (sum / self.0.len() as f64).exp()))
+        });
+        print_row("geometric mean", means)?;
         if let Some(path) = chart {
             std::fs::write(path, self.chart()?)
                 .with_context(|| format!("cannot write {}", path.display()))?;
@@ -140,7 +200,7 @@ impl Table {
         const TOP: usize = 44;
         const COLOURS: [&str; 2] = ["#0072b2", "#e69f00"];
         let (x, bottom) = (
-            |ratio: f64| 400.0 + 64.0 * ratio.log2().clamp(-4.4, 3.4),
+            |ratio: f64| 200.0 + 80.0 * ratio.log2().clamp(-1.1, 5.3),
             TOP + ROW * self.0.len(),
         );
         let mut svg = String::new();
@@ -152,10 +212,10 @@ impl Table {
         writeln!(svg, r#"<rect width="100%" height="100%" fill="white"/>"#)?;
         writeln!(
             svg,
-            r#"<text x="10" y="22">The time of <tspan fill="{}">Stan</tspan> and <tspan fill="{}">JAX</tspan> over that of autodiff: to the right, autodiff is faster</text>"#,
+            r#"<text x="10" y="22">The time of <tspan fill="{}">Stan</tspan> and <tspan fill="{}">JAX</tspan> over that of the compiled plain model: to the right, autodiff is faster</text>"#,
             COLOURS[0], COLOURS[1]
         )?;
-        for ratio in (-4..=3).map(|power| 2_f64.powi(power)) {
+        for ratio in (-1..=5).map(|power| 2_f64.powi(power)) {
             writeln!(
                 svg,
                 r#"<path d="M{0} {TOP}V{bottom}" stroke="silver"/><text x="{0}" y="{1}" text-anchor="middle">{ratio}</text>"#,
@@ -173,7 +233,7 @@ impl Table {
                     r#"<path d="M{} {}H{:.1}" stroke="{colour}" stroke-width="9"/>"#,
                     x(1.0),
                     y + offset,
-                    x(time / row.tuned)
+                    x(time / row.of(Variant::Compiled))
                 )?;
             }
         }

@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
-use crate::models::{Known, Spelling};
+use crate::models::{Known, Variant};
 
 fn normal(rng: &mut StdRng) -> f64 {
     rng.sample(StandardNormal)
@@ -100,7 +100,7 @@ pub(crate) fn write(dir: &Path, known: &Known, scale: f64) -> Result<()> {
             list(model.dim(), |_| rng.random_range(-0.5..0.5)),
             vec![0.0; model.dim()],
         );
-        let logp = model.gradient(&theta, &mut grad, Spelling::Tuned)?;
+        let logp = model.gradient(Variant::Tuned)(&theta, &mut grad)?;
         Ok(json!({ "theta": theta, "logp": logp, "grad": grad }))
     };
     let reference =
@@ -118,12 +118,9 @@ fn a_repeated_gradient_allocates_nothing_that_grows_with_the_data() {
             (known.load)(&data(known.name, scale, &mut StdRng::seed_from_u64(1)).to_string())
                 .unwrap();
         let (theta, mut grad) = (vec![0.1; model.dim()], vec![0.0; model.dim()]);
-        let mut once = || {
-            allocation_counter::measure(|| {
-                _ = model.gradient(&theta, &mut grad, Spelling::Tuned).unwrap()
-            })
-            .bytes_total
-        };
+        let mut gradient = model.gradient(Variant::Tuned);
+        let mut once =
+            || allocation_counter::measure(|| _ = gradient(&theta, &mut grad).unwrap()).bytes_total;
         [once(), once()][1]
     };
     let growing = crate::models::MODELS
@@ -139,4 +136,20 @@ fn a_repeated_gradient_allocates_nothing_that_grows_with_the_data() {
             (large > small).then_some((known.name, small, large))
         });
     assert_eq!(Vec::from_iter(growing), []);
+}
+
+#[test]
+fn a_compiled_gradient_allocates_nothing() {
+    for known in crate::models::MODELS {
+        let data = data(known.name, 0.2, &mut StdRng::seed_from_u64(1));
+        let model = (known.load)(&data.to_string()).unwrap();
+        let (theta, mut grad) = (vec![0.1; model.dim()], vec![0.0; model.dim()]);
+        for variant in [Variant::Compiled, Variant::LoopsCompiled] {
+            let mut gradient = model.gradient(variant);
+            let mut once = || _ = gradient(&theta, &mut grad).unwrap();
+            (0..crate::commands::CALLS_TO_WARM_UP).for_each(|_| once());
+            let count = allocation_counter::measure(once).count_total;
+            assert_eq!(count, 0, "{}, {variant:?}", known.name);
+        }
+    }
 }

@@ -115,7 +115,16 @@ fn bench_and_sample_print_a_line_per_model() {
         json!({ "points": [{ "theta": [0, 0, 0] }] }),
     );
     let times = &run("bench", &dir, &[]).1[0];
-    assert!(times["ns_per_gradient"].is_f64() && times["ns_plain"].is_f64());
+    for key in [
+        "ns_per_gradient",
+        "ns_plain",
+        "ns_compiled",
+        "ns_loops",
+        "ns_loops_compiled",
+        "ms_compile",
+    ] {
+        assert!(times[key].as_f64() > Some(0.0), "{key}");
+    }
 
     // The one datum says next to nothing, so mu keeps its prior.
     let moments = &run("sample", &dir, &[]).1[0];
@@ -128,7 +137,7 @@ fn bench_and_sample_print_a_line_per_model() {
 }
 
 #[test]
-fn both_spellings_agree_on_generated_data_which_replaces_no_other() {
+fn all_spellings_agree_on_generated_data_which_replaces_no_other() {
     let dir = TempDir::new().unwrap();
     assert_eq!(run("generate", &dir, &["--scale", "0.2"]).0, 0);
     let (code, lines, error) = run("eval", &dir, &[]);

@@ -23,6 +23,7 @@ mod inputs;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod tape;
+mod tracing;
 mod tracked;
 mod var;
 mod watch;
@@ -42,3 +43,9 @@ pub use tracked::Tracked;
 pub use var::Var;
 #[cfg(feature = "find-nan")]
 pub use watch::{NonFinite, Operation, find_non_finite};
+
+/// What the workspace's own crates build on. None of it is a stable interface.
+#[doc(hidden)]
+pub mod engine {
+    pub use crate::tracing::{Trace, Tracer, must_use_tape};
+}

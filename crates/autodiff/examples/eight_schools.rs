@@ -43,6 +43,8 @@ fn main() -> Result<(), Error> {
         sigma: array![15.0, 10.0, 16.0, 11.0, 9.0, 11.0, 10.0, 18.0],
     };
     let sampler = Nuts::new(10).target_accept(0.95).progress(&show_progress);
+    #[cfg(feature = "compile")]
+    let sampler = sampler.compile(true);
     println!("{}", sampler.sample(|theta| eight_schools(theta, &data))?);
     Ok(())
 }

@@ -18,6 +18,7 @@
 //! | `measures` | yes | the module `measures`: measures, transports and constrained parameters |
 //! | `distributions` | yes | the module `distributions`: densities, tails, quantiles and draws |
 //! | `recursive-arrays` | yes | the module `recursive_arrays`: solutions and partitioned states |
+//! | `compile` | no | the module `compile`: a model as a program, for many calls; it slows scalar operations a little |
 //! | `nuts` | no | the module `nuts`: the No-U-Turn sampler |
 //! | `argmin` | no | the module `optimize`: a function as a problem for argmin's solvers |
 //! | `rayon` | no | `parallel_sum`: the terms of a likelihood on several threads |
@@ -41,6 +42,8 @@ pub mod nuts;
 #[cfg(feature = "argmin")]
 pub mod optimize;
 
+#[cfg(feature = "compile")]
+pub use autodiff_compile as compile;
 #[cfg(feature = "cuda")]
 pub use autodiff_gpu as gpu;
 pub use autodiff_tape::*;
@@ -61,6 +64,9 @@ pub use {
 
 /// What a model needs, with the array types of ndarray.
 pub mod prelude {
+    #[cfg(feature = "compile")]
+    #[doc(no_inline)]
+    pub use autodiff_compile::{Compiled, CompiledVector};
     #[cfg(feature = "cuda")]
     #[doc(no_inline)]
     pub use autodiff_gpu::{Device, DeviceArray, DeviceIndices, DeviceOps, to_device};
@@ -84,7 +90,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use chainrules_broadcast::{
         broadcast, broadcast_dual, broadcast_scan, broadcast_sum, broadcast_tracked, if_else,
-        unzip, unzip_broadcast, unzip_map,
+        is_less, is_less_or_equal, unzip, unzip_broadcast, unzip_map,
     };
     #[doc(no_inline)]
     pub use chainrules_core::num_complex::Complex;

@@ -2,9 +2,11 @@
 
 use chainrules_core::engine::elements::{Elements, in_shape_of};
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::*;
 use ndarray::{Axis, RemoveAxis};
 
+use crate::described;
 use crate::lanes::{Direction, Lanes, Whole};
 use crate::reduce::scale;
 use crate::softmax::{below, exponentiate, subtract_mean, subtract_shares};
@@ -178,6 +180,15 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, Over: Direction<X:
 {
     type Output = Tangent<X>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
+        match described::along(self.0, self.1.lanes::<T>(self.0.name(), &x.input).0, || {
+            x.elements()
+        }) {
+            Some(elements) => Some(elements.into()),
+            None => Replay::<(X,)>::new(*self).described(x),
+        }
+    }
 
     fn rrule(self, x: Input<X>) -> Result<(Tangent<X>, impl Pullback1<Tangent<X>, X>), Infallible> {
         let (lanes, _) = self.1.lanes::<T>(self.0.name(), &x);

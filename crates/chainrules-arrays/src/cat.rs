@@ -330,6 +330,8 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Blocks<Cell: Cell>>, E: Dimens
     type Output = Of<<CellOf<X> as Cell>::Array<E>, T>;
     type Error = Infallible;
 
+    __moves_elements!(Rule1(blocks: X));
+
     fn rrule(
         self,
         blocks: Input<X>,

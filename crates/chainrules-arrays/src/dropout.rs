@@ -27,6 +27,8 @@ pub fn dropout<A: Argument>(
 where
     (A,): Apply<Dropout, Output = At<A::Form, A::Scalar>, Error = Infallible>,
 {
+    // Even on constants, since each call draws anew.
+    engine::trace::stop(engine::trace::Cause::Rule("dropout"));
     Ok(apply(Dropout::new(p, rng)?, (x,)))
 }
 

@@ -67,6 +67,8 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Cell>, D: Dimension + 'static>
     type Output = Of<<X::Form as Cell>::Array<D>, T>;
     type Error = Infallible;
 
+    __moves_elements!(Rule1(x: X));
+
     fn rrule(
         self,
         x: Input<X>,
@@ -97,6 +99,8 @@ impl Replicate {
 impl<T: Real, X: Differentiable<Scalar = T>> Rule1<X> for Replicate {
     type Output = Vec<Tangent<X>>;
     type Error = Infallible;
+
+    __moves_elements!(Rule1(x: X));
 
     fn rrule(
         self,

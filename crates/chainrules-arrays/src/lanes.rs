@@ -14,7 +14,7 @@ use crate::linear::axis_len;
 pub struct Whole;
 
 /// [`Whole`] or an [`Axis`] of a container of form `K`.
-pub trait Direction<K: Container>: Copy + 'static {
+pub trait Direction<K: Container>: Copy + Send + Sync + 'static {
     /// The form that has an element per lane.
     type Reduced: Container;
 

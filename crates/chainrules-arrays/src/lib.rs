@@ -18,6 +18,7 @@
 mod along;
 mod band;
 mod cat;
+mod described;
 mod dropout;
 mod fill;
 mod iterate;

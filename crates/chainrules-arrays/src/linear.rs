@@ -10,6 +10,8 @@ macro_rules! linear_rule {
             type Output = Array<T, $To>;
             type Error = Infallible;
 
+            __moves_elements!(Rule1(x: Array<T, $From>));
+
             fn rrule(self, x: Input<Array<T, $From>>) -> Result<(Self::Output, impl Pullback1<Self::Output, Array<T, $From>>), Infallible> {
                 self.check(x.shape());
                 Ok((self.value(&x), move |dy: &Self::Output, dx: Sink<Array<T, $From>>| dx.add_with(|dx| self.adjoint(dy, dx))))

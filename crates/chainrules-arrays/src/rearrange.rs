@@ -1,6 +1,7 @@
 //! The same elements in another shape or order.
 
 use chainrules_core::engine::elements::{Elements, write_elements, write_slice};
+use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::engine::{Extent, dim_of, len_of, pool};
 use chainrules_core::*;
 use ndarray::{Array, ArrayRef, Axis, Dimension, IntoDimension, Ix1, RemoveAxis};
@@ -133,6 +134,10 @@ impl<T: Real, X: Differentiable<Scalar = T>, D: Dimension + 'static> Rule1<X> fo
     type Output = Array<T, D>;
     type Error = Infallible;
 
+    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
+        Some(x.elements().into())
+    }
+
     fn rrule(
         self,
         x: Input<X>,
@@ -168,6 +173,10 @@ impl<V> Clone for Unflatten<'_, V> {
 impl<T: Real, V: Differentiable> Rule1<Array<T, Ix1>> for Unflatten<'_, V> {
     type Output = Of<V::Form, T>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, x: &Described<Array<T, Ix1>>) -> Option<Description> {
+        Some(x.elements().into())
+    }
 
     fn rrule(
         self,

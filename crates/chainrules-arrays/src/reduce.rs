@@ -4,6 +4,7 @@ use chainrules_broadcast::complex::{im, re};
 use chainrules_broadcast::elementwise;
 use chainrules_core::engine::elements::{Elements, strong_dot, strong_scale, sum};
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::engine::{Extent, KnownReal, Level, retype};
 use chainrules_core::num_complex::Complex;
 use chainrules_core::num_traits::Zero;
@@ -11,6 +12,7 @@ use chainrules_core::*;
 use chainrules_math::slices::Factor;
 use ndarray::{Axis, RemoveAxis};
 
+use crate::described;
 use crate::lanes::{Direction, Lanes, Whole};
 use crate::parts::{Like, by_parts};
 use crate::softmax::{Peak, exponentiate};
@@ -287,6 +289,15 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, Over: Direction<X:
 {
     type Output = Of<Over::Reduced, T>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
+        match described::reduce(self.0, self.1.lanes::<T>(self.0.name(), &x.input).0, || {
+            x.elements()
+        }) {
+            Some(elements) => Some(elements.into()),
+            None => Replay::<(X,)>::new(*self).described(x),
+        }
+    }
 
     fn rrule(
         self,

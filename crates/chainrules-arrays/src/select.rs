@@ -90,6 +90,8 @@ impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Select<'_> {
     type Output = Array<T, D>;
     type Error = Infallible;
 
+    __moves_elements!(Rule1(x: Array<T, D>));
+
     fn rrule(
         self,
         x: Input<Array<T, D>>,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::engine::{Engine, List, Listed, is, retype};
 use chainrules_core::*;
 use ndarray::{Array, Dimension, Ix1, SliceArg, SliceInfoElem, aview1};
@@ -37,6 +38,11 @@ pub struct Slice<I>(pub I);
 impl<T: Real, D: Dimension + 'static, I: SliceArg<D> + 'static> Rule1<Array<T, D>> for Slice<I> {
     type Output = Array<T, I::OutDim>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, x: &Described<Array<T, D>>) -> Option<Description> {
+        check_bounds(self.0.as_ref(), x.input.shape());
+        Some(Seq::of_labels(x.labelled().slice(&self.0).to_owned()).into())
+    }
 
     #[inline(always)]
     fn rrule(

@@ -5,10 +5,12 @@ use chainrules_core::engine::elements::{
     self, Elements, add_in_double_precision, write_elements, write_slice,
 };
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::engine::{Engine, Extent, Level, dim_of, len_of};
 use chainrules_core::*;
 use ndarray::{Array, Axis, Dimension, RemoveAxis};
 
+use crate::described;
 use crate::lanes::{Direction, Lanes};
 use crate::linear::axis_len;
 use crate::parts::{Like, by_parts};
@@ -89,7 +91,7 @@ where
     B: Argument<Form = A::Form>,
 {
     fn shape<A: Argument>(x: &A) -> Shape {
-        A::Form::shape::<<A::Scalar as engine::Level>::Inner>(&A::operand::<A::Scalar>(x).value)
+        A::Form::shape::<<A::Scalar as engine::Level>::Inner>(&A::operand::<A::Scalar>(x).outline())
     }
     if shape(&a) != shape(&b) {
         panic!("{}", Error::shape_mismatch("dot", shape(&a), shape(&b)));
@@ -104,6 +106,10 @@ pub struct Sum;
 impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule1<X> for Sum {
     type Output = T;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
+        Some(x.elements().sum().into())
+    }
 
     fn rrule(self, x: Input<X>) -> Result<(T, impl Pullback1<T, X>), Infallible> {
         let mut y = T::zero().widen();
@@ -147,6 +153,11 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container<Dim = D>>, D: Remove
 {
     type Output = Array<T, D::Smaller>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
+        let (lanes, _) = Direction::<X::Form>::lanes::<T>(self.0, "sum_axis", &x.input);
+        Some(described::sums(lanes, x.elements()).into())
+    }
 
     fn rrule(
         self,

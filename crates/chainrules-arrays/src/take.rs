@@ -68,19 +68,59 @@ pub fn sort<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
     x: A,
     axis: Axis,
 ) -> At<Dense<D>, A::Scalar> {
-    let values = detach(ByRef(&x));
+    apply(Sort(axis), (x,))
+}
+
+/// The rule that moves each element to where it belongs in ascending order.
+#[track_caller]
+fn ascending<T: Real, D: Dimension + 'static>(values: &ArrayRef<T, D>, axis: Axis) -> Take<D> {
     axis_len("sort", values.shape(), axis);
-    let keys = Dense::elements(&values);
+    let keys = Dense::elements(values);
     let mut positions = pool::into_array(values.raw_dim(), Vec::from_iter(0..keys.len()));
     for mut lane in positions.lanes_mut(axis) {
         let mut order = lane.to_vec();
         order.sort_by(|&i, &j| {
-            let (a, b): (f64, f64) = (keys[i].into(), keys[j].into());
+            let (a, b): (f64, f64) = (keys[i].plain(), keys[j].plain());
             a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan()))
         });
         lane.assign(&Array1::from(order));
     }
-    apply(Take(positions), (x,))
+    Take(positions)
+}
+
+/// The rule of [`sort`], which finds the order anew in each call of a compiled model.
+#[derive(Clone, Copy)]
+struct Sort(Axis);
+
+impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Sort {
+    type Output = Array<T, D>;
+    type Error = Infallible;
+
+    fn rrule(
+        self,
+        x: Input<Array<T, D>>,
+    ) -> Result<(Array<T, D>, impl Pullback1<Array<T, D>, Array<T, D>>), Infallible> {
+        ascending(&x, self.0).rrule(x)
+    }
+
+    fn frule(
+        self,
+        x: Input<Array<T, D>>,
+    ) -> Result<(Array<T, D>, impl Pushforward1<Array<T, D>, Array<T, D>>), Infallible> {
+        ascending(&x, self.0).frule(x)
+    }
+
+    fn replay(&self) -> Option<Replay<(Array<T, D>,)>> {
+        Some(Replay::new(*self))
+    }
+}
+
+#[test]
+fn the_rules_of_sorting_are_right() {
+    chainrules_test::test_rule(
+        Sort(Axis(1)),
+        (&ndarray::array![[0.3, -1.0, 2.0], [1.5, 0.5, -0.5]],),
+    );
 }
 
 /// The rule of [`gather`], [`masked`], [`diag`] and [`sort`]. It has the logical position of each
@@ -115,6 +155,8 @@ impl<E: Dimension + 'static> Take<E> {
 impl<T: Real, D: Dimension + 'static, E: Dimension + 'static> Rule1<Array<T, D>> for Take<E> {
     type Output = Array<T, E>;
     type Error = Infallible;
+
+    __moves_elements!(Rule1(x: Array<T, D>));
 
     fn rrule(
         self,

@@ -1,6 +1,7 @@
 //! Copies of an array with some elements changed.
 
 use chainrules_broadcast::broadcast_to;
+use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::engine::{dim_of, pool};
 use chainrules_core::*;
 use ndarray::{Array, ArrayRef, Axis, Dimension, SliceArg, aview0};
@@ -86,7 +87,18 @@ pub struct Put<'a>(pub Axis, pub &'a [usize]);
 pub struct ScatterAdd<'a>(pub Axis, pub &'a [usize]);
 
 /// A checked way to write values of dimension `E` into an array of dimension `D`.
-trait Update<D, E>: 'static {
+trait Update<D: Dimension + 'static, E: Dimension + 'static> {
+    /// The elements of the result in a trace.
+    fn describe<T: Real>(
+        &self,
+        x: &Described<Array<T, D>>,
+        values: &Described<Array<T, E>>,
+    ) -> Seq {
+        let mut labels = Array::clone(&x.labelled());
+        self.write(&mut labels, &values.labelled());
+        Seq::of_labels(labels)
+    }
+
     fn write<T: Real>(&self, y: &mut Array<T, D>, values: &ArrayRef<T, E>);
 
     /// The values' share of `dy`, which is left with the share of the array.
@@ -108,7 +120,7 @@ impl<I> Assign<I> {
     }
 }
 
-impl<D: Dimension, I: SliceArg<D> + 'static> Update<D, I::OutDim> for Assign<I> {
+impl<D: Dimension + 'static, I: SliceArg<D> + 'static> Update<D, I::OutDim> for Assign<I> {
     fn write<T: Real>(&self, y: &mut Array<T, D>, values: &ArrayRef<T, I::OutDim>) {
         y.slice_mut(&self.0).assign(values);
     }
@@ -177,6 +189,20 @@ impl<D: Dimension + 'static> Update<D, D> for Overwrite {
 }
 
 impl<D: Dimension + 'static> Update<D, D> for Gather {
+    fn describe<T: Real>(
+        &self,
+        x: &Described<Array<T, D>>,
+        values: &Described<Array<T, D>>,
+    ) -> Seq {
+        let (len, mut positions) = (x.input.len(), 0..);
+        let targets = self.apply(&Dense::map(&*x.input, &mut |_: T| {
+            T::from_constant(f64::from(positions.next().unwrap_or(0_u32)))
+        }));
+        let places =
+            Vec::from_iter((0..len).chain(targets.iter().map(|target| target.plain() as usize)));
+        Seq::join(&[x.elements(), values.elements()]).scatter(&places, len)
+    }
+
     fn write<T: Real>(&self, y: &mut Array<T, D>, values: &ArrayRef<T, D>) {
         self.scatter_add(Dense::elements_mut(y), &Dense::elements(values));
     }
@@ -186,7 +212,7 @@ impl<D: Dimension + 'static> Update<D, D> for Gather {
     }
 }
 
-fn updated<T: Real, D: Dimension + 'static, E: Dimension>(
+fn updated<T: Real, D: Dimension + 'static, E: Dimension + 'static>(
     update: &impl Update<D, E>,
     x: &ArrayRef<T, D>,
     values: &ArrayRef<T, E>,
@@ -202,6 +228,11 @@ macro_rules! update_rule {
         impl<T: Real, D: Dimension + 'static, $($generics)*> Rule2<Array<T, D>, Array<T, $E>> for $Rule {
             type Output = Array<T, D>;
             type Error = Infallible;
+
+            fn describe_to_trace(&$this, old: &Described<Array<T, D>>, values: &Described<Array<T, $E>>) -> Option<Description> {
+                let $x = &old.input;
+                Some(fitted($name, $plan, values.input.shape()).describe(old, values).into())
+            }
 
             fn rrule($this, $x: Input<Array<T, D>>, values: Input<Array<T, $E>>)
                 -> Result<(Array<T, D>, impl Pullback2<Array<T, D>, Array<T, D>, Array<T, $E>>), Infallible>
@@ -236,7 +267,7 @@ fn fitted<U>(function: &'static str, (part, update): (impl Dimension, U), values
 }
 
 update_rule!("assign" [I: SliceArg<D> + 'static] Assign<I>: I::OutDim, |self, x| (self.part(&x.raw_dim()), self));
-update_rule!("put" [] Put<'_>: D, |self, x| (selected("put", &x.raw_dim(), self.0, self.1), Overwrite::new(self, x.shape())));
+update_rule!("put" [] Put<'_>: D, |self, x| (selected("put", &x.raw_dim(), self.0, self.1), Overwrite::new(Put(self.0, self.1), x.shape())));
 update_rule!("scatter_add" [] ScatterAdd<'_>: D, |self, x| (
     selected("scatter_add", &x.raw_dim(), self.0, self.1),
     Gather::new::<T>("scatter_add", Select(self.0, self.1), x.shape())

@@ -55,6 +55,8 @@ pub fn broadcast_sum<Args: Broadcastable<N>, E: Expression, const N: usize>(
 /// `if_true` where `mask` holds, and `if_false` elsewhere, all three broadcast together. The other one
 /// has no effect on the value or the gradient, even where it is NaN.
 ///
+/// The mask holds `bool`s, or numbers of which all but 0 count as true, such as those from [`is_less`].
+///
 /// ```
 /// use ndarray::array;
 ///
@@ -76,6 +78,38 @@ where
         Expr(Placeholder::<2>),
     );
     (if_true, if_false, M::numbers(mask)).map_formula(flag.ne(0.0).select(a, b))
+}
+
+macro_rules! comparisons {
+    ($($(#[$doc:meta])* $name:ident $method:ident;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Panics
+        /// If the shapes do not broadcast together.
+        #[inline]
+        #[track_caller]
+        pub fn $name<A, B, K: Form, S: Real>(a: A, b: B) -> At<K, S>
+        where
+            (A, B): Broadcastable<2, Form = K, Scalar = S>,
+        {
+            (a, b).map_formula(Expr(Placeholder::<0>).$method(Expr(Placeholder::<1>)).select(1.0, 0.0))
+        }
+    )*};
+}
+
+comparisons! {
+    /// 1 where `a < b` and 0 elsewhere, for scalars and arrays. With [`if_else`] it chooses without a branch, so a
+    /// compiled model serves both sides.
+    ///
+    /// ```
+    /// use chainrules_broadcast::{if_else, is_less};
+    ///
+    /// let huber = |x: f64| if_else(is_less(x.abs(), 1.0), x * x, 2.0 * x.abs() - 1.0);
+    /// assert_eq!((huber(0.5), huber(-3.0)), (0.25, 5.0));
+    /// ```
+    is_less lt;
+    /// [`is_less`] for `a <= b`.
+    is_less_or_equal le;
 }
 
 impl<E: Expression> Broadcast<Expr<E>> {

@@ -81,11 +81,19 @@ pub trait Operands<const N: usize>: Sized {
 #[inline(always)]
 #[track_caller]
 pub fn on_scalars<S: Real, const N: usize>(f: impl Linearize<S::Inner, N>, arguments: [S; N]) -> S {
-    let (mut x, mut wanted) = ([arguments[0].unlift(); N], [false; N]);
+    let (mut x, mut wanted) = ([S::unseen_value(arguments[0]); N], [false; N]);
     for i in 0..N {
-        (x[i], wanted[i]) = (arguments[i].unlift(), !arguments[i].is_lifted());
+        (x[i], wanted[i]) = (
+            S::unseen_value(arguments[i]),
+            !S::unseen_is_lifted(arguments[i]),
+        );
     }
     let (y, partials) = f.at(x, wanted);
+    if const { S::TRACES } && S::any_labelled(arguments) {
+        return S::linearized_in_trace(y, partials, arguments, &move || {
+            f.template().ok_or(f.name())
+        });
+    }
     <S as Level>::linearized(y, partials, S::watched(f.name(), y, arguments))
 }
 

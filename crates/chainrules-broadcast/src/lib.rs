@@ -21,6 +21,7 @@
 mod arguments;
 mod closures;
 pub mod complex;
+mod described;
 mod design;
 mod elementwise;
 mod expression;
@@ -40,7 +41,7 @@ mod stretch;
 mod unzip;
 mod unzip_broadcast;
 
-pub use arguments::{Broadcastable, broadcast, broadcast_sum, if_else};
+pub use arguments::{Broadcastable, broadcast, broadcast_sum, if_else, is_less, is_less_or_equal};
 pub use closures::{Repeated, broadcast_dual, broadcast_tracked, unzip_map};
 pub use design::DesignMatrix;
 pub use elementwise::{Elementwise, elementwise};
@@ -56,6 +57,7 @@ pub use unzip_broadcast::{Formulas, UnzipBroadcast, unzip_broadcast};
 #[doc(hidden)]
 pub mod engine {
     pub use crate::arguments::Fuse;
+    pub use crate::described::stretched;
     pub use crate::elementwise::{Route, arithmetic};
     pub use crate::formula::{Formula, Function, Partial};
     pub use crate::host::{Operands, on_scalars};

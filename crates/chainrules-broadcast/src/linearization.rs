@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use chainrules_core::engine::elements::{strong_scale, write_elements};
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::trace::{self, Known, Symbol, Template};
 use chainrules_core::engine::{Extent, Single};
 use chainrules_core::{__unrolled as unrolled, Container, Differentiable, Numeric, Real, Sink};
 use chainrules_math::slices::Factor;
@@ -27,6 +28,11 @@ pub trait Linearize<T: Real, const N: usize> {
     /// The value and the partials at one point. Those that are not wanted may be anything.
     #[track_caller]
     fn at(&self, x: [T; N], wanted: [bool; N]) -> (T, [T; N]);
+
+    /// The function as a trace knows it, if it can.
+    fn template(&self) -> Option<Known> {
+        None
+    }
 
     /// [`at`](Self::at) for points that share the scalar arguments of `_first`.
     #[inline(always)]
@@ -57,6 +63,10 @@ impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
         self.partial(argument)
     }
 
+    fn template(&self) -> Option<Known> {
+        Some(template_of(*self))
+    }
+
     #[inline(always)]
     fn at(&self, point: [T; N], wanted: [bool; N]) -> (T, [T; N]) {
         evaluate(*self, point, self.shared(singles(point), wanted))
@@ -85,6 +95,15 @@ impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
     }
 }
 
+pub(crate) fn template_of<F: Formula<N>, const N: usize>(formula: F) -> Known {
+    let evaluate = |x: &[Symbol]| {
+        let x = std::array::from_fn(|i| x[i]);
+        let (y, partials) = formula.evaluate(x, formula.shared(x, [true; N]));
+        (y, partials.to_vec())
+    };
+    trace::template_of::<F>(&|| Template::new(F::NAME, N, &evaluate))
+}
+
 #[inline(always)]
 fn singles<T: Real, const N: usize>(point: [T; N]) -> [Single<T>; N] {
     let mut x = [Single(point[0]); N];
@@ -111,12 +130,44 @@ pub struct Pointwise<'a, T, const N: usize> {
     /// The name in error messages.
     pub name: &'static str,
     /// The value and the partials at a point, given which of them are wanted.
-    pub at: &'a dyn Fn([T; N], [bool; N]) -> (T, [T; N]),
+    pub at: &'a dyn AtPoint<T, N>,
+    /// Determines what `at` captures.
+    pub key: u64,
+}
+
+/// The closure of a [`Pointwise`], which a compiled model can keep.
+pub trait AtPoint<T, const N: usize>: Fn([T; N], [bool; N]) -> (T, [T; N]) {
+    /// The closure as a trace knows it.
+    fn template(&self, name: &'static str, key: u64) -> Option<Known>;
+}
+
+impl<F, T: Real, const N: usize> AtPoint<T, N> for F
+where
+    F: Fn([T; N], [bool; N]) -> (T, [T; N]) + Copy + Send + Sync + 'static,
+{
+    fn template(&self, name: &'static str, key: u64) -> Option<Known> {
+        if const { T::DEPTH > 0 || size_of::<T>() != size_of::<f64>() } {
+            return None;
+        }
+        let at = *self;
+        let call = move |x: &[f64], results: &mut [f64]| {
+            let (y, partials) = at(std::array::from_fn(|i| T::from_constant(x[i])), [true; N]);
+            results[0] = y.plain();
+            unrolled!(i < N => { results[i + 1] = partials[i].plain(); });
+        };
+        Some(trace::template_by::<F>(key, &|| {
+            Template::opaque(&trace::Function::new(name, key, N + 1, call))
+        }))
+    }
 }
 
 impl<T: Real, const N: usize> Linearize<T, N> for Pointwise<'_, T, N> {
     fn name(&self) -> &'static str {
         self.name
+    }
+
+    fn template(&self) -> Option<Known> {
+        self.at.template(self.name, self.key)
     }
 
     #[inline]

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use chainrules_core::engine::elements::{Elements, strong_scale, write_elements};
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::engine::{
     Extent, Packed, is_packed_dual, retype, retype_slice, retype_slice_mut,
 };
@@ -12,10 +13,11 @@ use chainrules_math::slices::Factor;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 use ndarray::{Array1, Dimension, Ix1};
 
+use crate::described::traced;
 use crate::design::{DesignMatrix, PANEL};
 use crate::formula::Formula;
 use crate::kernel::{Pass, Plan, Stepper, Sums};
-use crate::linearization::Flat;
+use crate::linearization::{Flat, template_of};
 use crate::rules::Planned;
 use crate::shape::flatten;
 
@@ -179,6 +181,16 @@ macro_rules! rule {
         impl<F: Formula<$N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<Array1<T>, $($A),*> for Regression<'_, F, T::Base> {
             type Output = T;
             type Error = Infallible;
+
+            fn describe_to_trace(&self, b: &Described<Array1<T>>, $($a: &Described<$A>),*) -> Option<Description> {
+                let (Self(formula, x), b) = (self, b.elements());
+                let operands = [$(traced($a)?),*];
+                x.check(F::NAME, b.len(), &operands.each_ref().map(|operand| &operand.shape[..])).ok()?;
+                let mut operands = operands.map(|operand| operand.stretched(&[x.nrows()]));
+                let matrix = Vec::from_iter((0..x.nrows()).flat_map(|row| x.row(row)));
+                operands[0] = operands[0] + Seq::data(&matrix).times_vector(x.nrows(), b);
+                Some(template_of(*formula).sum(&operands).into())
+            }
 
             #[inline]
             fn rrule(self, b: Input<Array1<T>>, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, Array1<T>, $($A),*>), Infallible> {

@@ -4,10 +4,12 @@ use std::marker::PhantomData;
 
 use chainrules_core::engine::elements::{Elements, strong_scale};
 use chainrules_core::engine::pool::{self, Buffer};
+use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::engine::{Extent, borrow};
 use chainrules_core::*;
 use chainrules_math::slices::Factor;
 
+use crate::described::{describe, stretched, traced};
 use crate::kernel::Plan;
 use crate::linearization::{Flat, Linearize, Slope, pull};
 use crate::pieces::{Pieces, Source};
@@ -82,6 +84,10 @@ macro_rules! rules {
 
             fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
                 Onto::<F, Joined<$Forms>, $SUMMED>::new(self.0).frule($($a),*)
+            }
+
+            fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
+                describe(self.0.name(), self.0.template()?, $SUMMED, &[$(traced($a)?),*])
             }
         }
     };
@@ -194,11 +200,19 @@ macro_rules! rules {
                     let (y, extent, slopes) = evaluate::<J, F, T, $($A),*>(self.0, ($(&$a,)*));
                     Ok((y, move |$($da: Option<&Tangent<$A>>),*| push_each::<J, T, $($A),*>((&extent, &slopes), ($(&$a,)*), ($($da,)*))))
                 }
+
+                fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
+                    describe(self.0.name(), self.0.template()?, false, &[$(traced($a)?),*])
+                }
             }
 
             impl<J: Container, F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Onto<F, J, true> {
                 type Output = T;
                 type Error = Infallible;
+
+                fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
+                    describe(self.0.name(), self.0.template()?, true, &[$(traced($a)?),*])
+                }
 
                 #[inline(always)]
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, $($A),*>), Infallible> {
@@ -238,6 +252,11 @@ macro_rules! rules {
             {
                 type Output = Of<F::Form<Joined<$Forms>>, T>;
                 type Error = Infallible;
+
+                fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
+                    let operands = stretched("unzip_broadcast", &[$(traced($a)?),*])?;
+                    Some(Seq::join(&self.0.templates().map(|template| template.map(&operands))).into())
+                }
 
                 fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
                     let (ys, extent, slopes) = evaluate_all(self.0, ($(&$a,)*));

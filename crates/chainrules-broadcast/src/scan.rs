@@ -4,16 +4,18 @@
 
 use chainrules_core::engine::elements::{Elements, strong_scale};
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::engine::{Extent, Single, borrow, pool, retype_slice, retype_slice_mut};
 use chainrules_core::{__unrolled as unrolled, *};
 use chainrules_math::slices::Factor;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 use ndarray::{Array1, Ix1};
 
+use crate::described::{stretched, traced};
 use crate::expression::{Expr, Expression};
 use crate::formula::Formula;
 use crate::kernel::Plan;
-use crate::linearization::{Flat, Slope, pull};
+use crate::linearization::{Flat, Slope, pull, template_of};
 use crate::rules::{Forms, Planned};
 use crate::shape::{flatten, joined, stretch};
 use crate::{Broadcast, Broadcastable};
@@ -175,6 +177,11 @@ macro_rules! rule {
                         let steps = Extent::Axes(Ix1(dy.len() - 1));
                         $(pull::<Vector, $A>($da, &totals[1..], slopes[$i].factor(&[]), &steps);)*
                     }))
+                }
+
+                fn describe_to_trace(&self, first: &Described<T>, $($a: &Described<$A>),*) -> Option<Description> {
+                    let inputs = stretched("broadcast_scan", &[$(traced($a)?),*])?;
+                    Some(template_of(self.0).scan(first.elements(), &inputs).into())
                 }
 
                 fn frule(self, first: Input<T>, $($a: Input<$A>),*) -> Result<(Array1<T>, impl $Pushforward<Array1<T>, T, $($A),*>), Infallible> {

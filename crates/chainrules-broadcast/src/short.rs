@@ -18,18 +18,21 @@ impl<'a, S: Real, const N: usize> Short<'a, S, N> {
     /// `None` if the lengths differ, so that one stretches or they do not fit.
     #[inline(always)]
     pub(crate) fn new(operands: [Listed<'a, S>; N]) -> Option<Self> {
+        if !S::wants_scalars() {
+            return None;
+        }
         let (mut len, mut wanted) = (None, [false; N]);
         unrolled!(i < N => {
             if let Some(own) = operands[i].len() && *len.get_or_insert(own) != own {
                 return None;
             }
             wanted[i] = match operands[i] {
-                Listed::One(x) => !x.is_lifted(),
+                Listed::One(x) => !S::unseen_is_lifted(x),
                 Listed::Constants(_) => false,
                 Listed::Scalars(_) | Listed::Recorded(_) => true,
             };
         });
-        S::wants_scalars().then_some(Self {
+        Some(Self {
             operands,
             wanted,
             len: len?,
@@ -42,7 +45,7 @@ impl<'a, S: Real, const N: usize> Short<'a, S, N> {
         let (mut x, mut values) = ([S::zero(); N], [S::Inner::zero(); N]);
         unrolled!(i < N => {
             x[i] = self.operands[i].get(index);
-            values[i] = x[i].unlift();
+            values[i] = S::unseen_value(x[i]);
         });
         (x, values)
     }

@@ -2,6 +2,7 @@
 
 use chainrules_core::engine::elements::Elements;
 use chainrules_core::engine::pool::{self, Buffer};
+use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::engine::{Extent, Level};
 use chainrules_core::*;
 use chainrules_math::slices::Factor;
@@ -74,6 +75,8 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, D: Dimension + 'st
     type Output = Array<T, D>;
     type Error = Infallible;
 
+    __moves_elements!(Rule1(x: X));
+
     fn rrule(
         self,
         x: Input<X>,
@@ -109,7 +112,7 @@ impl<K: Arranged> Unbroadcast<K> {
     #[track_caller]
     pub fn like<X: Argument<Form = K>, J: Arranged>(x: &X) -> Self {
         type Inner<X> = <<X as Argument>::Scalar as Level>::Inner;
-        let x = X::operand::<X::Scalar>(x).value;
+        let x = X::operand::<X::Scalar>(x).outline();
         Self {
             shapes: [extent::<K, J, Inner<X>>(&x), extent::<K, K, Inner<X>>(&x)],
         }
@@ -145,6 +148,21 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, K: Container> Rule
 {
     type Output = Of<K, T>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, d: &Described<X>) -> Option<Description> {
+        let (own, to) = (&self.shapes[0], extent::<X::Form, X::Form, T>(&d.input));
+        check("unbroadcast", own, &to);
+        let places = Vec::from_iter((0..own.size()).map(|place| place as f64));
+        let places = stretch_elements(Elements::Borrowed(&places), own, &to);
+        Some(
+            d.elements()
+                .scatter(
+                    &Vec::from_iter(places.iter().map(|&place| place as usize)),
+                    own.size(),
+                )
+                .into(),
+        )
+    }
 
     fn rrule(self, d: Input<X>) -> Result<(Of<K, T>, impl Pullback1<Of<K, T>, X>), Infallible> {
         let to = extent::<X::Form, X::Form, T>(&d);

@@ -1,13 +1,14 @@
 //! A fused broadcast with several results.
 
 use chainrules_core::engine::pool;
+use chainrules_core::engine::trace::Known;
 use chainrules_core::*;
 
 use crate::Broadcastable;
 use crate::expression::{Expr, Expression};
 use crate::formula::Formula;
 use crate::kernel::Plan;
-use crate::linearization::{Flat, Slope};
+use crate::linearization::{Flat, Slope, template_of};
 
 /// [`broadcast`](crate::broadcast) for a closure that returns a tuple of up to six expressions. Each
 /// goes straight into an array of its own, and the arguments are read from memory once.
@@ -66,6 +67,9 @@ pub trait Formulas<const N: usize, const M: usize>: Copy + 'static {
 
     /// Each expression's value and partials at one point.
     #[doc(hidden)]
+    fn templates(self) -> [Known; M];
+
+    #[doc(hidden)]
     fn at<T: Number>(self, x: [T; N]) -> [(T, [T; N]); M];
 
     #[doc(hidden)]
@@ -89,6 +93,10 @@ macro_rules! formulas {
 
             fn members<K: Form, T: Real>(tuple: &Of<Self::Form<K>, T>) -> [&Of<K, T>; $M] {
                 [$(&tuple.$i),*]
+            }
+
+            fn templates(self) -> [Known; $M] {
+                [$(template_of::<_, N>(self.$i)),*]
             }
 
             fn at<T: Number>(self, x: [T; N]) -> [(T, [T; N]); $M] {

@@ -57,6 +57,7 @@ pub use std::convert::Infallible;
 pub use chainrules_derive::Differentiable;
 pub use {ndarray, num_complex, num_traits};
 
+pub use engine::trace::Replay;
 pub use error::{Breakdown, Error};
 pub use rule::apply::{Apply, apply, try_apply};
 pub use rule::argument::{Argument, Arguments, ByRef, Promoted, detach, ignore_derivatives};

@@ -51,6 +51,10 @@ impl<T: Real> Rule1<Array2<T>> for LogAbsDet {
     type Output = T;
     type Error = Error;
 
+    fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
+        Some(Replay::new(*self))
+    }
+
     fn rrule(self, a: Input<Array2<T>>) -> Result<(T, impl Pullback1<T, Array2<T>>), Error> {
         order("logabsdet", a.shape());
         let lu = Eliminated::new(copy(&a)).map_err(failed("logabsdet"))?;
@@ -68,6 +72,10 @@ impl<T: Real> Rule1<Array2<T>> for LogAbsDet {
 impl<T: Real> Rule1<Array2<T>> for Det {
     type Output = T;
     type Error = Infallible;
+
+    fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
+        Some(Replay::new(*self))
+    }
 
     fn rrule(self, a: Input<Array2<T>>) -> Result<(T, impl Pullback1<T, Array2<T>>), Infallible> {
         order("det", a.shape());

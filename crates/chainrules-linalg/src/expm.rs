@@ -79,6 +79,10 @@ impl<T: Real> Rule1<Array2<T>> for Expm {
     type Output = Array2<T>;
     type Error = Infallible;
 
+    fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
+        Some(Replay::new(*self))
+    }
+
     fn rrule(
         self,
         a: Input<Array2<T>>,

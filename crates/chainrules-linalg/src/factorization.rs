@@ -3,12 +3,14 @@
 
 use chainrules_core::engine::Level;
 use chainrules_core::engine::pool::Pooled;
+use chainrules_core::engine::trace::{self, Comparison, Described, Description, Seq, Traced};
 use chainrules_core::*;
 use ndarray::{Array1, Array2, ArrayRef2, Axis, concatenate};
 
 use crate::backend;
 use crate::elimination::{self, Eliminated, Triangle};
 use crate::matrices::*;
+use crate::unrolled::{Lower, is_small};
 
 /// The lower triangular L with L Lᵀ = (A + Aᵀ)/2, so the gradient is symmetric.
 ///
@@ -45,8 +47,11 @@ pub fn lu<A: Argument<Form = Matrix>>(
     a: A,
 ) -> Result<(Vec<usize>, At<Matrix, A::Scalar>, At<Matrix, A::Scalar>), Error> {
     let (rows, l, u) = unbundle(try_apply(Lu, (a,))?);
-    let index = |&row: &<A::Scalar as Level>::Base| row.into() as usize;
-    Ok((detach(rows).iter().map(index).collect(), l, u))
+    let order = trace::paused(|| detach(ByRef(&rows))).mapv(Into::<f64>::into);
+    if const { A::Scalar::DEPTH > 0 } && trace::is_on() {
+        Comparison::Equal.require(Traced::of(&rows).elements, Seq::data(&order.to_vec()), true);
+    }
+    Ok((order.iter().map(|&row| row as usize).collect(), l, u))
 }
 
 /// The thin `(q, r)`, where R's diagonal is not negative. The derivatives exist where that has no zero,
@@ -65,9 +70,18 @@ pub fn qr<A: Argument<Form = Matrix>>(
 /// `value()`, `push(da)` and `pull(dy)`.
 macro_rules! matrix_rule {
     ([$($generics:tt)*] $Rule:ty: $Point:ident => $Y:ty) => {
+        matrix_rule!([$($generics)*] $Rule: $Point => $Y {
+            fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
+                Some(Replay::new(*self))
+            }
+        });
+    };
+    ([$($generics:tt)*] $Rule:ty: $Point:ident => $Y:ty { $($in_a_trace:tt)* }) => {
         impl<T: Real, $($generics)*> Rule1<Array2<T>> for $Rule {
             type Output = $Y;
             type Error = Error;
+
+            $($in_a_trace)*
 
             fn rrule(self, a: Input<Array2<T>>) -> Result<($Y, impl Pullback1<$Y, Array2<T>>), Error> {
                 let point = $Point::new(self, &a)?;
@@ -127,7 +141,14 @@ impl<T: Real> CholeskyFactor<T> {
         symmetric(&Triangle::Lower.solve_on_the_right(l, &Triangle::Upper.solve(&l.t(), inner)))
     }
 }
-matrix_rule!([] Cholesky: CholeskyFactor => Array2<T>);
+matrix_rule!([] Cholesky: CholeskyFactor => Array2<T> {
+    fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
+        match order("cholesky", a.input.shape()) {
+            order if is_small(order) => Some(Lower::cholesky(a.elements(), order).elements().into()),
+            _ => Replay::<(Array2<T>,)>::new(*self).described(a),
+        }
+    }
+});
 
 /// The rule of [`lu`], in whose result the order of the rows is an array with no derivative.
 #[derive(Clone, Copy, Debug)]

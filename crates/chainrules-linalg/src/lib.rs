@@ -33,6 +33,7 @@ mod products;
 mod solve;
 mod spectral;
 mod structure;
+mod unrolled;
 
 pub use chainrules_arrays::{dot, norm};
 pub use det::*;
@@ -51,4 +52,5 @@ pub use structure::*;
 pub mod engine {
     pub use crate::elimination::{SMALL, Triangle, cholesky};
     pub use crate::matrices::{build, copy, product, symmetric};
+    pub use crate::unrolled::{Lower, is_small};
 }

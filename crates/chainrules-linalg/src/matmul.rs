@@ -3,11 +3,13 @@
 use chainrules_broadcast::complex::{complex, im, re};
 use chainrules_broadcast::elementwise;
 use chainrules_core::engine::elements::{Elements, write_elements};
+use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::engine::{Extent, KnownReal, pool, retype};
 use chainrules_core::*;
 use ndarray::{Array, ArrayRef, ArrayView2, ArrayView3, Axis, Dimension, Ix0, Ix1, Ix2, Ix3};
 
 use crate::gemm::multiply;
+use crate::unrolled;
 
 /// The matrix product, as a method of plain and tracked arrays alike, real or complex.
 pub trait Matmul: Argument + Sized {
@@ -216,6 +218,21 @@ impl<T: Real, D: Multiplies<E>, E: Dimension + 'static> Rule2<Array<T, D>, Array
 {
     type Output = Of<D::Product, T>;
     type Error = Infallible;
+
+    fn describe_to_trace(
+        &self,
+        a: &Described<Array<T, D>>,
+        b: &Described<Array<T, E>>,
+    ) -> Option<Description> {
+        let ((height, rows, columns), inner) =
+            (product_shape(&a.input, &b.input), left(&a.input).dim().2);
+        match (height == 1)
+            .then(|| unrolled::product([rows, inner, columns], a.elements(), b.elements()))
+        {
+            Some(Some(elements)) => Some(elements.into()),
+            _ => Replay::<(Array<T, D>, Array<T, E>)>::new(*self).described(a, b),
+        }
+    }
 
     fn rrule(
         self,

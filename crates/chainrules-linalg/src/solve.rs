@@ -2,11 +2,13 @@
 
 use chainrules_arrays::transpose;
 use chainrules_core::engine::pool;
+use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::*;
 use ndarray::{Array, Array2, ArrayRef, ArrayRef2, Dimension, Ix1, Ix2};
 
 use crate::elimination::{Eliminated, Triangle, check_pivots};
 use crate::matrices::{check_finite, copy, failed, order, product, sandwich};
+use crate::unrolled::{Lower, is_small};
 use crate::{LowerTriangular, Structure, UpperTriangular};
 
 /// A⁻¹ b for a vector or a matrix b, by elimination with partial pivoting. For a triangular matrix there
@@ -131,6 +133,35 @@ impl<T: Real, D: RightHandSide> Rule2<Array2<T>, Array<T, D>> for Solve {
     type Output = Array<T, D>;
     type Error = Error;
 
+    fn describe_to_trace(
+        &self,
+        a: &Described<Array2<T>>,
+        b: &Described<Array<T, D>>,
+    ) -> Option<Description> {
+        let (order, len) = (a.input.nrows(), b.input.len());
+        let is_lower = self.0 == Structure::LowerTriangular;
+        let fits = a.input.is_square() && b.input.shape()[0] == order && len > 0;
+        if !(fits && is_small(order) && (is_lower || self.0 == Structure::UpperTriangular)) {
+            return Replay::<(Array2<T>, Array<T, D>)>::new(*self).described(a, b);
+        }
+        // An upper triangle is a lower one when everything is read backwards.
+        let turned = |x: Seq| {
+            if is_lower {
+                x
+            } else {
+                x.pick((0..x.len()).rev())
+            }
+        };
+        let (l, b, width) = (
+            Lower::of(turned(a.elements()), order),
+            turned(b.elements()),
+            len / order,
+        );
+        l.require_regular();
+        let rows = Vec::from_iter((0..order).map(|i| b.pick(i * width..(i + 1) * width)));
+        Some(turned(Seq::join(&l.solve(&rows))).into())
+    }
+
     fn rrule(
         self,
         a: Input<Array2<T>>,
@@ -194,6 +225,10 @@ fn inverse<T: Real>(a: &ArrayRef2<T>) -> Result<Array2<T>, Error> {
 impl<T: Real> Rule1<Array2<T>> for Inv {
     type Output = Array2<T>;
     type Error = Error;
+
+    fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
+        Some(Replay::new(*self))
+    }
 
     fn rrule(
         self,

@@ -1,6 +1,9 @@
 //! Eigenvalues of symmetric matrices, and singular values. The derivatives are those of Giles (2008) and
 //! Townsend (2016), and of Daleckii and Krein for functions of a matrix.
 
+use std::sync::Arc;
+
+use chainrules_core::engine::trace::{Described, Description, Template};
 use chainrules_core::engine::{Single, apply_scalar_rule};
 use chainrules_core::*;
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
@@ -200,6 +203,44 @@ matrix_rule!([] Eigh: Eigen => (Array1<T>, Array2<T>));
 #[derive(Clone, Copy, Debug)]
 pub struct MapEigenvalues<F>(pub F);
 
+/// The same rule in a form that a compiled model can keep. It serves plain floats.
+#[derive(Clone)]
+struct KeptMap(Arc<Template>);
+
+/// A function of eigenvalues.
+trait Spectral {
+    /// The value and the slope.
+    fn at<T: Real>(&self, x: T) -> (T, T);
+
+    /// The function of `a`, if that has derivatives of its own.
+    #[track_caller]
+    fn one_level_down<T: Real>(&self, _a: &ArrayRef2<T>) -> Option<Result<Array2<T>, Error>> {
+        None
+    }
+}
+
+impl<F: ScalarRule<1>> Spectral for MapEigenvalues<F> {
+    fn at<T: Real>(&self, x: T) -> (T, T) {
+        let y = apply_scalar_rule(self.0, [x]);
+        (y, self.0.partials([Single(x)], Single(y))[0].0)
+    }
+
+    fn one_level_down<T: Real>(&self, a: &ArrayRef2<T>) -> Option<Result<Array2<T>, Error>> {
+        if const { T::DEPTH > 0 } {
+            Some(one_level_down::<_, Matrix, T>(*self, a))
+        } else {
+            None
+        }
+    }
+}
+
+impl Spectral for KeptMap {
+    fn at<T: Real>(&self, x: T) -> (T, T) {
+        let (y, partials) = self.0.evaluate(&[x.plain()]);
+        (T::from_constant(y), T::from_constant(partials[0]))
+    }
+}
+
 struct Mapped<T> {
     y: Array2<T>,
     v: Array2<T>,
@@ -207,9 +248,8 @@ struct Mapped<T> {
 }
 
 /// (f(a) − f(b))/(a − b). Where that cancels, it is the mean slope by Simpson's rule.
-fn divided_difference<T: Real>(f: impl ScalarRule<1>, a: T, b: T) -> T {
-    let value = |x: T| apply_scalar_rule(f, [x]);
-    let slope = |x: T| f.partials([Single(x)], Single(value(x)))[0].0;
+fn divided_difference<T: Real>(f: &dyn Fn(T) -> (T, T), a: T, b: T) -> T {
+    let (value, slope) = (|x| f(x).0, |x| f(x).1);
     let number = T::from_constant;
     let simpson = (slope(a) + slope((a + b) * number(0.5)) * number(4.0) + slope(b)) / number(6.0);
     let (fa, fb) = (value(a), value(b));
@@ -226,18 +266,14 @@ fn divided_difference<T: Real>(f: impl ScalarRule<1>, a: T, b: T) -> T {
 
 impl<T: Real> Mapped<T> {
     #[track_caller]
-    fn new<F: ScalarRule<1>>(rule: MapEigenvalues<F>, a: &ArrayRef2<T>) -> Result<Self, Error> {
+    fn new(rule: impl Spectral, a: &ArrayRef2<T>) -> Result<Self, Error> {
         let Eigen { values, v } = Eigen::new(Eigh, a)?;
-        let y = match const { T::DEPTH > 0 } {
-            true => one_level_down::<_, Matrix, T>(rule, a)?,
-            false => symmetric(&diagonal_sandwich(
-                &v,
-                &values.mapv(|x| apply_scalar_rule(rule.0, [x])),
-                &v,
-            )),
+        let y = match rule.one_level_down(a) {
+            Some(y) => y?,
+            None => symmetric(&diagonal_sandwich(&v, &values.mapv(|x| rule.at(x).0), &v)),
         };
         let divided_differences = build(a.dim(), |i, j| {
-            divided_difference(rule.0, values[i], values[j])
+            divided_difference(&|x| rule.at(x), values[i], values[j])
         });
         Ok(Self {
             y,
@@ -266,7 +302,13 @@ impl<T: Real> Mapped<T> {
         self.push(dy)
     }
 }
-matrix_rule!([F: ScalarRule<1>] MapEigenvalues<F>: Mapped => Array2<T>);
+matrix_rule!([F: ScalarRule<1>] MapEigenvalues<F>: Mapped => Array2<T> {
+    fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
+        let template = Some(Template::of_rule(self.0)).filter(Template::is_supported)?;
+        Replay::<(Array2<T>,)>::new(KeptMap(Arc::new(template))).described(a)
+    }
+});
+matrix_rule!([] KeptMap: Mapped => Array2<T> {});
 
 /// The rule of [`svd`].
 #[derive(Clone, Copy, Debug)]

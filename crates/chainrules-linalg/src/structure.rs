@@ -1,6 +1,7 @@
 //! Matrices with a structure, whose cotangents have it too.
 
 use chainrules_core::engine::Operand;
+use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2};
 
@@ -45,6 +46,15 @@ impl Structure {
 impl<T: Real> Rule1<Array2<T>> for Structure {
     type Output = Array2<T>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
+        self.check(a.input.shape());
+        if *self != Self::Symmetric {
+            return Some(Seq::of_labels(self.project(&a.labelled())).into());
+        }
+        let (elements, transposed) = (a.elements(), Seq::of_labels(copy(&a.labelled().t())));
+        Some(((elements + transposed) * 0.5).into())
+    }
 
     fn rrule(
         self,

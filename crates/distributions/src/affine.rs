@@ -2,8 +2,9 @@
 
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
 use chainrules_core::engine::dim_of;
+use chainrules_core::engine::trace::Traced;
 use chainrules_core::*;
-use measure_base::engine::{Double, FINITE, Probability, plain, require};
+use measure_base::engine::{Double, FINITE, Probability, plain_if, require};
 use ndarray::Dimension;
 use rand::Rng;
 
@@ -11,6 +12,7 @@ use crate::Univariate;
 use crate::as_measure::as_measure;
 use crate::family::Parameters;
 use crate::law::{Kind, Law};
+use crate::opaque::Scalars;
 use crate::query::Column;
 
 /// The distribution from [`Univariate::affine`].
@@ -39,9 +41,19 @@ impl<D: Univariate, A: Argument<Form: Container>, B: Argument<Form: Container>> 
             "affine",
             &[base.dim().slice(), dims.0.slice(), dims.1.slice()],
         )?;
+        let (shifts, scales) = match base.on_integers() {
+            true => (
+                plain_if(&shift, 1, |x| x[0].fract() == 0.0),
+                plain_if(&scale, 1, |x| x[0] != 0.0 && x[0].fract() == 0.0),
+            ),
+            false => (
+                plain_if(&shift, 0, |_| true),
+                plain_if(&scale, 1, |x| x[0] != 0.0),
+            ),
+        };
         for (parameter, values) in [
-            ("shift", tangent::flatten(&plain(&shift))),
-            ("scale", tangent::flatten(&plain(&scale))),
+            ("shift", tangent::flatten(&shifts)),
+            ("scale", tangent::flatten(&scales)),
         ] {
             for x in values {
                 require(
@@ -103,6 +115,19 @@ where
             base: base(index),
             shift: shift.get(index),
             scale: scale.get(index),
+        }
+    }
+
+    fn push_scalars(&self, scalars: &mut Vec<Traced>) {
+        self.base.push_scalars(scalars);
+        scalars.extend([Traced::of(&self.shift), Traced::of(&self.scale)]);
+    }
+
+    fn law_from<T: Double>(scalars: &mut Scalars<T>) -> Self::Law<T> {
+        Affine {
+            base: D::law_from(scalars),
+            shift: scalars.scalar(),
+            scale: scalars.scalar(),
         }
     }
 

@@ -36,14 +36,14 @@ __for_each_arity!(parameters);
 /// same type at scalar parameters.
 ///
 /// - `trials` lets the first parameter be given as an integer.
-/// - `require` ties parameters together. It sees their plain values.
+/// - `require` ties the parameters that it lists together. It sees their plain values.
 /// - `origins: 1` says that a transport maps it onto a standard measure by a shift and a scale.
 /// - `vectorised` declares a `Formula` of the parameters and the variate, which then gives the log density.
 macro_rules! family {
     (
         $(#[$doc:meta])* $kind:ident $Family:ident($($parameter:ident: $P:ident is $requirement:ident),*);
         $(trials in $Precision:ident;)?
-        $(require $checked:ident $text:literal: $relation:expr;)*
+        $(require $checked:ident $text:literal: |$($related:ident),+| $relation:expr;)*
         $(origins: $origins:literal;)?
         $(vectorised by $Density:ident;)?
     ) => {
@@ -63,11 +63,13 @@ macro_rules! family {
         #[allow(unused_imports, unused_variables, reason = "not every family has every part")]
         const _: () = {
             use chainrules_broadcast::engine::{Operands, Pointwise, check_shapes, join_axes};
+            use chainrules_core::engine::trace::{self, Traced};
             use chainrules_core::engine::{Level, dim_of};
             use chainrules_core::*;
             use measure_base::engine::{self as requirements, Double, require};
             use ndarray::{Dimension, IxDyn};
             use $crate::family::{Parameters, family};
+            use $crate::opaque::{self, Scalars};
             use $crate::query::{Column, LogPdf, Parametric, Query, linearize};
 
             const NAME: &str = stringify!($Family);
@@ -84,7 +86,8 @@ macro_rules! family {
                     if const { 0 $(+ !$P::Form::IS_SCALAR as usize)* > 1 } {
                         check_shapes(NAME, shapes)?;
                     }
-                    family!(@relations self shapes [$($parameter)*] $($checked $text $relation;)*);
+                    let traces = const { false $(|| $P::Scalar::TRACES)* };
+                    $(family!(@relation self traces $checked $text [$($related)+] $relation);)*
                     Ok(self)
                 }
 
@@ -130,8 +133,16 @@ macro_rules! family {
                 }
 
                 fn answers<J: Container, Z: Real>(&self, query: impl Query, x: &impl Argument<Form: Container>) -> At<J, Z> {
-                    let at = &|point, wanted| linearize::<Formulas, Z, ARITY>(query, point, wanted);
-                    ($(&self.$parameter,)* x,).map_as::<J, Z>(Pointwise { name: NAME, at })
+                    let at = &linearize::<Formulas, Z, ARITY>(query);
+                    ($(&self.$parameter,)* x,).map_as::<J, Z>(Pointwise { name: NAME, at, key: query.key() })
+                }
+
+                fn push_scalars(&self, scalars: &mut Vec<Traced>) {
+                    $(scalars.push(Traced::of(&self.$parameter));)*
+                }
+
+                fn law_from<Z: Double>(scalars: &mut Scalars<Z>) -> Self::Law<Z> {
+                    $Family { $($parameter: scalars.scalar()),* }
                 }
 
                 family!(@densities [$($parameter)*] $($Density)?);
@@ -168,19 +179,23 @@ macro_rules! family {
             Self { $count: Term::numbers($count), $($parameter),* }.checked()
         }
     };
-    (@relations $this:ident $shapes:ident $parameters:tt) => {};
-    (@relations $this:ident $shapes:ident [$($parameter:ident)*] $($checked:ident $text:literal $relation:expr;)+) => {
-        let dim: IxDyn = join_axes(NAME, $shapes);
-        $(let $parameter = Column::of::<f64, _>(&$this.$parameter, dim.slice());)*
-        for index in 0..dim.size() {
-            $(let $parameter = $parameter.get(index);)*
-            $(require($relation, NAME, stringify!($checked), $checked, $text)?;)+
+    (@relation $this:ident $traces:ident $checked:ident $text:literal [$($related:ident)+] $relation:expr) => {{
+        fn holds(x: &[f64]) -> bool {
+            matches!(*x, [$($related),+] if $relation)
         }
-    };
+        let dim: IxDyn = join_axes(NAME, &[$(dim_of(&$this.$related).slice()),+]);
+        let check = || {
+            $(let $related = Column::of::<f64, _>(&$this.$related, dim.slice());)+
+            (0..dim.size()).try_for_each(|index| {
+                require(holds(&[$($related.get(index)),+]), NAME, stringify!($checked), $checked.get(index), $text)
+            })
+        };
+        opaque::checked($traces, check, || trace::require(&[$(Traced::of(&$this.$related).stretched(dim.slice())),+], 0, holds))?;
+    }};
     (@densities [$($parameter:ident)*]) => {
         fn summed_density<J: Container, Z: Real>(&self, x: &impl Argument<Form: Container>) -> Z {
-            let at = &|point, wanted| linearize::<Formulas, Z, ARITY>(LogPdf, point, wanted);
-            ($(&self.$parameter,)* x,).sum_as::<J, Z>(Pointwise { name: NAME, at })
+            let at = &linearize::<Formulas, Z, ARITY>(LogPdf);
+            ($(&self.$parameter,)* x,).sum_as::<J, Z>(Pointwise { name: NAME, at, key: 0 })
         }
     };
     (@densities [$($parameter:ident)*] $Density:ident) => {

@@ -48,6 +48,7 @@ mod location_scale;
 mod lookup;
 mod mixture;
 mod multivariate;
+mod opaque;
 mod quadrature;
 mod query;
 mod regression;

@@ -2,6 +2,7 @@
 
 use chainrules_core::engine::Level;
 use chainrules_core::engine::elements::{add_in_double_precision, write_elements};
+use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::*;
 
 use crate::query::tabulate;
@@ -40,6 +41,15 @@ impl<J: Container> Lookup<J> {
 impl<J: Container, T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule1<X> for Lookup<J> {
     type Output = Of<J, T>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, table: &Described<X>) -> Option<Description> {
+        let table = table.elements();
+        let address = |pick: &Pick| match *pick {
+            Pick::Entry(entry) => table.at(entry),
+            Pick::Constant(constant) => Seq::from(constant).at(0),
+        };
+        Some(Seq::of(&Vec::from_iter(self.1.iter().map(address))).into())
+    }
 
     fn rrule(
         mut self,

@@ -1,11 +1,14 @@
 //! A draw from one of several distributions.
 
+use std::rc::Rc;
+
 use chainrules_arrays::sum;
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
+use chainrules_core::engine::trace::{self, Traced};
 use chainrules_core::engine::{Level, dim_of};
 use chainrules_core::num_traits::Float;
 use chainrules_core::*;
-use measure_base::engine::{Double, PROBABILITY, Probability, is_one, plain, require, scalars};
+use measure_base::engine::{Double, PROBABILITY, Probability, is_one, plain_if, require, scalars};
 use ndarray::{Dimension, IxDyn};
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
@@ -14,6 +17,7 @@ use crate::Univariate;
 use crate::as_measure::as_measure;
 use crate::family::Parameters;
 use crate::law::{Kind, Law};
+use crate::opaque::{Rebuild, Scalars, push_row};
 use crate::query::Column;
 
 /// A mixture of univariate distributions that are all continuous or all discrete.
@@ -61,6 +65,12 @@ pub trait Components: Clone + sealed::Sealed {
     ) -> Vec<At<J, S>>;
 
     #[doc(hidden)]
+    fn push_each(&self, scalars: &mut Vec<Traced>);
+
+    #[doc(hidden)]
+    fn each_from<T: Double>(scalars: &mut Scalars<T>, count: usize) -> Vec<Rc<dyn Law<T>>>;
+
+    #[doc(hidden)]
     fn mixed_density<S: Real>(&self, weights: &[S], x: &[S::Base]) -> Option<S>;
 }
 
@@ -73,7 +83,7 @@ fn boxed<'a, D: Univariate + 'a, S: Real>(component: &D, shape: &[usize]) -> Law
 
 /// `$each!(self, |component| value)` gives the `Vec` of the values.
 macro_rules! components {
-    ([$($generics:tt)*] $Components:ty where [$($bounds:tt)*], $Like:ty, $each:ident $members:tt) => {
+    ([$($generics:tt)*] $Components:ty where [$($bounds:tt)*], $Like:ty, $each:ident $members:tt [$($D:ident)*]) => {
         impl<$($generics)*> sealed::Sealed for $Components {}
 
         impl<$($generics)*> Components for $Components where $($bounds)* {
@@ -91,6 +101,15 @@ macro_rules! components {
                 components!(@$each $members self, |d| d.densities::<J, S>(x))
             }
 
+            fn push_each(&self, scalars: &mut Vec<Traced>) {
+                let _: Vec<()> = components!(@$each $members self, |d| d.push_scalars(scalars));
+            }
+
+            fn each_from<T: Double>(scalars: &mut Scalars<T>, count: usize) -> Vec<Rc<dyn Law<T>>> {
+                let kinds: &[Rebuild<Rc<dyn Law<T>>, T>] = &[$(|scalars| Rc::new($D::law_from(scalars))),*];
+                kinds.iter().cycle().take(count).map(|rebuild| rebuild(scalars)).collect()
+            }
+
             fn mixed_density<S: Real>(&self, _weights: &[S], _x: &[S::Base]) -> Option<S> {
                 components!(@mixed $each self _weights _x)
             }
@@ -103,12 +122,12 @@ macro_rules! components {
     ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($D:ident $_A2:ident $_a:ident $_da:ident $i:tt),*) => {
         components!(
             [$($D: Univariate),*] ($($D,)*) where [($(Like<$D>,)*): Parameters],
-            Of<<($(Like<$D>,)*) as Parameters>::Form, <($(Like<$D>,)*) as Parameters>::Scalar>, tuple [$($i)*]
+            Of<<($(Like<$D>,)*) as Parameters>::Form, <($(Like<$D>,)*) as Parameters>::Scalar>, tuple [$($i)*] [$($D)*]
         );
     };
 }
-components!([D: Univariate] Vec<D> where [], Like<D>, list []);
-components!([D: Univariate, const N: usize] [D; N] where [], Like<D>, list []);
+components!([D: Univariate] Vec<D> where [], Like<D>, list [] [D]);
+components!([D: Univariate, const N: usize] [D; N] where [], Like<D>, list [] [D]);
 __for_each_arity!(components);
 
 impl<W: Argument<Form = Vector>, C: Components> Mixture<W, C> {
@@ -130,7 +149,9 @@ impl<W: Argument<Form = Vector>, C: Components> Mixture<W, C> {
                 &[kinds.len()][..],
             ));
         }
-        let sum = plain(&weights).sum();
+        let sum = plain_if(&weights, count[0], |weights| is_one(weights.iter().sum()))
+            .iter()
+            .sum();
         require(is_one(sum), "Mixture", "the sum of the weights", sum, "1")?;
         check_shapes(
             "Mixture",
@@ -153,12 +174,12 @@ impl<W: Argument<Form = Vector>, C: Components> Mixture<W, C> {
     /// The log likelihood of an array of data, where the components have one pass for it.
     #[track_caller]
     fn in_one_pass<S: Real, X: Argument<Form: Container>>(&self, x: &X) -> Option<S> {
-        if const { X::Scalar::DEPTH > 0 || X::Form::IS_SCALAR } {
+        if const { X::Scalar::DEPTH > 0 || X::Form::IS_SCALAR } || (S::TRACES && trace::is_on()) {
             return None;
         }
         let (weights, x) = (
             scalars::<S, W>(&self.weights),
-            X::operand::<S::Base>(x).value,
+            X::operand::<S::Base>(x).peek(),
         );
         // The slope in a weight of 0 is not that in its logarithm.
         if weights.iter().any(S::is_zero) {
@@ -218,6 +239,22 @@ where
         move |index| blends[index].clone()
     }
 
+    fn push_scalars(&self, scalars: &mut Vec<Traced>) {
+        push_row(scalars, Traced::of(&self.weights));
+        self.components.push_each(scalars);
+    }
+
+    fn law_from<T: Double>(scalars: &mut Scalars<T>) -> Blend<T> {
+        let weights = scalars.row();
+        Blend(
+            weights
+                .iter()
+                .copied()
+                .zip(C::each_from(scalars, weights.len()))
+                .collect(),
+        )
+    }
+
     fn summed_density<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> S {
         self.in_one_pass(x)
             .unwrap_or_else(|| sum(self.densities::<J, S>(x)))
@@ -255,7 +292,7 @@ as_measure!(
 
 /// The law of a mixture.
 #[derive(Clone)]
-pub struct Blend<T>(Vec<(T, std::rc::Rc<dyn Law<T>>)>);
+pub struct Blend<T>(Vec<(T, Rc<dyn Law<T>>)>);
 
 impl<T: Double> Blend<T> {
     /// ln Σ weight · exp(`ln_term`).

@@ -2,16 +2,23 @@
 
 use chainrules_broadcast::engine::{join_axes, stretch_to};
 use chainrules_core::engine::elements::Elements;
-use chainrules_core::engine::{Level, Lifted, assembled, dim_of, scalars_of};
+use chainrules_core::engine::trace::{self, Traced};
+use chainrules_core::engine::{Level, Lifted, assembled, borrow, dim_of, scalars_of};
 use chainrules_core::*;
 use measure_base::engine::{Double, Probability, from_flat};
 use ndarray::Dimension;
 
 use crate::Univariate;
 use crate::law::Law;
+use crate::opaque::{self, Perturbed, Scalars};
 
 /// A function of a law and a number.
-pub trait Query: Copy {
+pub trait Query: Copy + Send + Sync + 'static {
+    /// Tells it from the others of its type.
+    fn key(self) -> u64 {
+        0
+    }
+
     fn ask<T: Double>(self, law: &impl Law<T>, x: T) -> T;
 }
 
@@ -47,6 +54,10 @@ pub(crate) enum Tail {
 }
 
 impl Query for Tail {
+    fn key(self) -> u64 {
+        self as u64
+    }
+
     fn ask<T: Double>(self, law: &impl Law<T>, x: T) -> T {
         let position = law.position(x);
         match self {
@@ -58,22 +69,22 @@ impl Query for Tail {
 }
 
 /// A family whose parameters and variate are `N` scalars.
-pub(crate) trait Parametric<const N: usize> {
+pub(crate) trait Parametric<const N: usize>: 'static {
     fn ask<T: Double>(query: impl Query, point: [T; N]) -> T;
 }
 
 /// The answer at one point, and its partials, for a result of the scalar `S`.
 pub(crate) fn linearize<F: Parametric<N>, S: Real, const N: usize>(
     query: impl Query,
-    point: [S::Inner; N],
-    wanted: [bool; N],
-) -> (S::Inner, [S::Inner; N]) {
-    let wide = point.map(Level::widen);
-    if const { S::DEPTH > 0 } && wanted.contains(&true) {
-        let y = F::ask(query, Dual::variables(wide));
-        (Level::narrow(y.value()), y.tangents().map(Level::narrow))
-    } else {
-        (Level::narrow(F::ask(query, wide)), point)
+) -> impl Fn([S::Inner; N], [bool; N]) -> (S::Inner, [S::Inner; N]) + Copy + Send + Sync + 'static {
+    move |point, wanted| {
+        let wide = point.map(Level::widen);
+        if const { S::DEPTH > 0 } && wanted.contains(&true) {
+            let y = F::ask(query, Dual::variables(wide));
+            (Level::narrow(y.value()), y.tangents().map(Level::narrow))
+        } else {
+            (Level::narrow(F::ask(query, wide)), point)
+        }
     }
 }
 
@@ -108,7 +119,7 @@ impl<T: Double> Column<T> {
         }
         if const { S::DEPTH == 0 || A::Scalar::DEPTH == 0 } {
             new::<A::Form, <A::Scalar as Level>::Inner, T>(
-                &A::operand::<A::Scalar>(x).value,
+                &A::operand::<A::Scalar>(x).peek(),
                 shape,
                 |x| T::of(engine::Plain::plain(x)),
             )
@@ -151,19 +162,40 @@ pub(crate) fn joined<J: Container, D: Univariate>(
 
 /// The answer for each element, computed on the scalars `S` themselves.
 #[track_caller]
-pub(crate) fn ask_each<J: Container, S: Real>(
-    distribution: &impl Univariate,
+pub(crate) fn ask_each<J: Container, S: Real, D: Univariate>(
+    distribution: &D,
     query: impl Query,
     x: &impl Argument<Form: Container>,
 ) -> At<J, S> {
     let dim = joined::<J, _>(distribution, x);
-    let (laws, x) = (
-        distribution.laws::<S>(dim.slice()),
-        Column::of::<S, _>(x, dim.slice()),
-    );
-    assembled::<J, S>(tabulate::<J, S>(&dim, |i| {
-        S::narrow(query.ask(&laws(i), x.get(i)))
-    }))
+    let compute = || {
+        let (laws, x) = (
+            distribution.laws::<S>(dim.slice()),
+            Column::of::<S, _>(x, dim.slice()),
+        );
+        tabulate::<J, S>(&dim, |i| S::narrow(query.ask(&laws(i), x.get(i))))
+    };
+    if const { S::TRACES } && trace::is_on() {
+        fn asking<L: Law<Perturbed>>(
+            query: impl Query,
+        ) -> impl Fn(L, &mut Scalars<Perturbed>) -> Perturbed {
+            move |law, rest| query.ask(&law, rest.scalar())
+        }
+        let mut scalars = Vec::new();
+        distribution.push_scalars(&mut scalars);
+        scalars.push(Traced::of(x));
+        let elements = opaque::answers(
+            D::NAME,
+            (&scalars, dim.slice()),
+            D::law_from,
+            (query.key(), asking(query)),
+        );
+        return assembled::<J, S>(trace::labelled::<J, S>(
+            borrow::<J, S>(&trace::paused(compute)),
+            elements,
+        ));
+    }
+    assembled::<J, S>(compute())
 }
 
 /// The law of each element of a variate, with that element.

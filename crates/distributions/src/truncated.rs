@@ -3,7 +3,8 @@
 use std::f64::consts::LN_2;
 
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
-use chainrules_core::engine::{Level, dim_of};
+use chainrules_core::engine::trace::{self, Traced};
+use chainrules_core::engine::{Level, borrow, dim_of};
 use chainrules_core::*;
 use measure_base::engine::{Double, NOT_NAN, Probability, require};
 use ndarray::Dimension;
@@ -13,6 +14,7 @@ use crate::affine::With;
 use crate::as_measure::as_measure;
 use crate::family::Parameters;
 use crate::law::{Kind, Law};
+use crate::opaque::{self, Perturbed, Scalars};
 use crate::quadrature::{average, numerical_moments};
 use crate::query::{Column, tabulate};
 
@@ -44,24 +46,33 @@ impl<D: Univariate, L: Argument<Form: Container>, U: Argument<Form: Container>> 
         check_shapes("truncated", &shapes)?;
         let (truncated, dim): (_, ndarray::IxDyn) =
             (Self { base, lower, upper }, join_axes("truncated", &shapes));
-        for law in (0..dim.size()).map(truncated.each::<f64>(dim.slice())) {
-            require(
-                law.lower <= law.upper,
-                "truncated",
-                "upper",
-                law.upper,
-                "at least `lower`",
-            )?;
-            let ln_mass = law.ln_mass();
-            require(
-                ln_mass.is_finite(),
-                "truncated",
-                "the mass from lower to upper",
-                ln_mass.exp(),
-                "positive",
-            )?;
-        }
+        let check = || {
+            (0..dim.size())
+                .map(truncated.each::<f64>(dim.slice()))
+                .try_for_each(|law| law.check())
+        };
+        let traces = const { D::Scalar::TRACES || L::Scalar::TRACES || U::Scalar::TRACES };
+        opaque::checked(traces, check, || {
+            opaque::require((&truncated.scalars(), dim.slice()), Self::rebuilt, |law| {
+                law.check().is_ok()
+            });
+        })?;
         Ok(truncated)
+    }
+
+    fn scalars(&self) -> Vec<Traced> {
+        let mut scalars = Vec::new();
+        self.base.push_scalars(&mut scalars);
+        scalars.extend([Traced::of(&self.lower), Traced::of(&self.upper)]);
+        scalars
+    }
+
+    fn rebuilt<T: Double>(scalars: &mut Scalars<T>) -> Truncated<D::Law<T>, T, T> {
+        Truncated {
+            base: D::law_from(scalars),
+            lower: scalars.scalar(),
+            upper: scalars.scalar(),
+        }
     }
 
     fn each<S: Real>(
@@ -114,11 +125,40 @@ where
         self.each::<S>(shape)
     }
 
+    fn push_scalars(&self, scalars: &mut Vec<Traced>) {
+        scalars.extend(self.scalars());
+    }
+
+    fn law_from<T: Double>(scalars: &mut Scalars<T>) -> Self::Law<T> {
+        Self::rebuilt(scalars)
+    }
+
     fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
         let dim = self.dim();
-        let laws = self.each::<Self::Scalar>(dim.slice());
-        let ln_mass =
-            tabulate::<Self::Variate, Self::Scalar>(&dim, |i| Level::narrow(laws(i).ln_mass()));
+        let compute = || {
+            let laws = self.each::<Self::Scalar>(dim.slice());
+            tabulate::<Self::Variate, Self::Scalar>(&dim, |i| Level::narrow(laws(i).ln_mass()))
+        };
+        let ln_mass = if const { Self::Scalar::TRACES } && trace::is_on() {
+            fn ln_mass<L: Law<Perturbed>>(
+                law: Truncated<L, Perturbed, Perturbed>,
+                _: &mut Scalars<Perturbed>,
+            ) -> Perturbed {
+                law.ln_mass()
+            }
+            let elements = opaque::answers(
+                Self::NAME,
+                (&self.scalars(), dim.slice()),
+                Self::rebuilt,
+                (0, ln_mass),
+            );
+            trace::labelled::<Self::Variate, Self::Scalar>(
+                borrow::<Self::Variate, _>(&trace::paused(compute)),
+                elements,
+            )
+        } else {
+            compute()
+        };
         (
             &self.base.densities::<J, S>(x),
             &ln_mass,
@@ -137,6 +177,26 @@ as_measure!(
     [D: Univariate, L: Argument<Form: Container> + Clone, U: Argument<Form: Container> + Clone] Truncated<D, L, U> where [With<D, L, U>: Parameters]:
     <With<D, L, U> as Parameters>::Scalar, <With<D, L, U> as Parameters>::Form, origins: |_| 0
 );
+
+impl<L: Law<f64>> Truncated<L, f64, f64> {
+    fn check(&self) -> Result<(), Error> {
+        require(
+            self.lower <= self.upper,
+            "truncated",
+            "upper",
+            self.upper,
+            "at least `lower`",
+        )?;
+        let ln_mass = self.ln_mass();
+        require(
+            ln_mass.is_finite(),
+            "truncated",
+            "the mass from lower to upper",
+            ln_mass.exp(),
+            "positive",
+        )
+    }
+}
 
 impl<L: Law<T>, T: Double> Truncated<L, T, T> {
     /// The logarithm of the base's mass from a to b, ends included.

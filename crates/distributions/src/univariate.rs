@@ -2,11 +2,13 @@
 
 use chainrules_arrays::sum;
 use chainrules_core::engine::Level;
+use chainrules_core::engine::trace::Traced;
 use chainrules_core::*;
 use measure_base::Measure;
 use measure_base::engine::{Double, PROBABILITY};
 
 use crate::law::{Kind, Law};
+use crate::opaque::Scalars;
 use crate::query::*;
 use crate::{Affine, Truncated};
 
@@ -73,6 +75,14 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
     fn laws<S: Real>(&self, shape: &[usize])
     -> impl Fn(usize) -> Self::Law<S::Wide> + use<Self, S>;
 
+    /// Adds the parameters as a trace knows them, each in a shape that broadcasts to the distribution's.
+    #[doc(hidden)]
+    fn push_scalars(&self, scalars: &mut Vec<Traced>);
+
+    /// The law at one position, from those scalars.
+    #[doc(hidden)]
+    fn law_from<T: Double>(scalars: &mut Scalars<T>) -> Self::Law<T>;
+
     /// The answer at each point. `J` and `S` cover the parameters and the points.
     #[doc(hidden)]
     #[track_caller]
@@ -81,7 +91,7 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
         query: impl Query,
         x: &impl Argument<Form: Container>,
     ) -> At<J, S> {
-        ask_each::<J, S>(self, query, x)
+        ask_each::<J, S, Self>(self, query, x)
     }
 
     #[doc(hidden)]

@@ -81,7 +81,7 @@ pub use weighted::*;
 pub mod engine {
     pub use crate::probability::{Double, Probability};
     pub use crate::requirement::*;
-    pub use crate::variates::{dim_of_shape, from_flat, plain, scalars, shape_of};
+    pub use crate::variates::{dim_of_shape, from_flat, plain, plain_if, scalars, shape_of};
 }
 #[doc(no_inline)]
 pub use chainrules_core::{Dual, Error, Real};

@@ -1,7 +1,8 @@
 //! How a sampler learns a model's constrained values without a second copy of the model.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
+use chainrules_core::engine::trace::{is_observed, set_observed};
 use chainrules_core::engine::{Level, borrow, pool::into_array};
 use chainrules_core::{Argument, Arranged, Container, Form, detach};
 use ndarray::{ArrayD, Dimension};
@@ -23,7 +24,6 @@ struct Observed {
 }
 
 thread_local! {
-    static OBSERVING: Cell<bool> = const { Cell::new(false) };
     static OBSERVED: RefCell<Observed> = RefCell::default();
 }
 
@@ -32,7 +32,7 @@ thread_local! {
 #[inline]
 #[track_caller]
 pub fn report(name: &str, value: impl Argument<Form: Container>) {
-    if OBSERVING.get() {
+    if is_observed() {
         let quantity = Quantity {
             name: name.into(),
             value: to_array(value),
@@ -45,14 +45,14 @@ pub fn report(name: &str, value: impl Argument<Form: Container>) {
 #[inline]
 #[track_caller]
 pub fn report_with<A: Argument<Form: Container>>(name: &str, value: impl FnOnce() -> A) {
-    if OBSERVING.get() {
+    if is_observed() {
         report(name, value());
     }
 }
 
 #[inline]
 pub(crate) fn note_parameter(value: impl Argument<Form: Container>) {
-    if OBSERVING.get() {
+    if is_observed() {
         let value = to_array(value);
         OBSERVED.with_borrow_mut(|Observed { parameters, .. }| {
             parameters.push(Quantity {
@@ -95,11 +95,11 @@ pub fn observe<R>(model: impl FnOnce() -> R) -> (R, Vec<Quantity>) {
     struct Restore(bool, Observed);
     impl Drop for Restore {
         fn drop(&mut self) {
-            OBSERVING.set(self.0);
+            set_observed(self.0);
             OBSERVED.set(std::mem::take(&mut self.1));
         }
     }
-    let _restore = Restore(OBSERVING.replace(true), OBSERVED.take());
+    let _restore = Restore(set_observed(true), OBSERVED.take());
     let result = model();
     let Observed {
         reported,

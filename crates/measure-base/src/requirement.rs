@@ -1,6 +1,6 @@
 //! The checks of parameters.
 
-use chainrules_core::engine::{Level, Plain, retype};
+use chainrules_core::engine::{Level, Plain, retype, trace};
 use chainrules_core::{Argument, Arranged, Error, Form};
 
 /// The closed range in which a parameter must lie.
@@ -43,6 +43,7 @@ impl Requirement {
         x: &A,
     ) -> Result<<A::Form as Arranged>::Dim, Error> {
         if const { !A::Form::IS_SCALAR }
+            && !(A::Scalar::TRACES && trace::is_on())
             && let Some(list) = A::listed::<A::Scalar>(x)
             && let Some(len) = list.len()
             && (0..len).all(|i| (self.low..=self.high).contains(&list.get(i).plain()))
@@ -50,12 +51,8 @@ impl Requirement {
             return Ok(retype(ndarray::Ix1(len)));
         }
         let operand = A::operand::<A::Scalar>(x);
-        let dim = A::Form::dim::<<A::Scalar as Level>::Inner>(&operand.value);
-        match A::Form::first_outside::<<A::Scalar as Level>::Inner>(
-            &operand.value,
-            self.low,
-            self.high,
-        ) {
+        let dim = operand.dim();
+        match operand.first_outside(self.low, self.high) {
             Some(value) => Err(Error::InvalidParameter {
                 function,
                 parameter,
@@ -115,10 +112,20 @@ pub fn asymmetry(a: &ndarray::ArrayRef2<f64>) -> Option<f64> {
     let pairs = (0..a.nrows()).flat_map(|i| (0..i).map(move |j| (i, j)));
     let scale =
         |i: usize, j: usize| (a[(i, i)].abs().sqrt() * a[(j, j)].abs().sqrt()).max(a[(i, j)].abs());
+    let gap = |(i, j)| a[(i, j)] - a[(j, i)];
     pairs
-        .map(|(i, j)| (a[(i, j)] - a[(j, i)], scale(i, j)))
-        .find(|&(gap, scale)| !is_negligible(gap, scale))
-        .map(|(gap, _)| gap)
+        .filter(|&pair| gap(pair) != 0.0)
+        .find(|&(i, j)| !is_negligible(gap((i, j)), scale(i, j)))
+        .map(gap)
+}
+
+/// The square matrix that has these elements.
+///
+/// # Panics
+/// If their number is not a square.
+pub fn square(elements: &[f64]) -> ndarray::ArrayView2<'_, f64> {
+    ndarray::ArrayView2::from_shape([elements.len().isqrt(); 2], elements)
+        .expect("the matrix is square")
 }
 
 /// Whether `l` is finite and lower triangular, with a positive diagonal.

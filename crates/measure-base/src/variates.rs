@@ -1,6 +1,7 @@
 //! Moving values between the representations that measures use.
 
 use chainrules_core::engine::elements::Elements;
+use chainrules_core::engine::trace::values_if;
 use chainrules_core::engine::{Extent, Level, Lifted, Plain};
 use chainrules_core::*;
 use ndarray::Dimension;
@@ -31,7 +32,21 @@ pub fn scalars<S: Real, A: Argument>(x: &A) -> Of<A::Form, S> {
 #[track_caller]
 pub fn plain<A: Argument>(x: &A) -> Of<A::Form, f64> {
     A::Form::map(
-        &*A::operand::<A::Scalar>(x).value,
+        &*A::operand::<A::Scalar>(x).peek(),
+        &mut <A::Scalar as Level>::Inner::plain,
+    )
+}
+
+/// [`plain`], for a caller that does the same whenever each run of `width` values passes `test`, which must capture
+/// nothing but `width`. A compiled model runs the test.
+#[track_caller]
+pub fn plain_if<A: Argument>(
+    x: &A,
+    width: usize,
+    test: impl Fn(&[f64]) -> bool + Send + Sync + 'static,
+) -> Of<A::Form, f64> {
+    A::Form::map(
+        &*values_if(x, (width, width as u64), test),
         &mut <A::Scalar as Level>::Inner::plain,
     )
 }
@@ -39,7 +54,7 @@ pub fn plain<A: Argument>(x: &A) -> Of<A::Form, f64> {
 /// The shape of an argument.
 #[track_caller]
 pub fn shape_of<A: Argument>(x: &A) -> Shape {
-    A::Form::shape::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).value)
+    A::Form::shape::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).outline())
 }
 
 /// The shape of a container, seen as one array.

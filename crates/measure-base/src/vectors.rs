@@ -49,6 +49,8 @@ macro_rules! ends {
             type Output = Tangent<V>;
             type Error = Infallible;
 
+            __moves_elements!(Rule2(v: V, a: A));
+
             fn rrule(self, v: Input<V>, a: Input<A>) -> Result<(Tangent<V>, impl Pullback2<Tangent<V>, V, A>), Infallible> {
                 let y = pushed::<V::Form, A::Form, T>(&V::Form::elements(&v), &A::Form::elements(&a), $at_front);
                 Ok((y, |dy: &Tangent<V>, dv: Sink<V>, da: Sink<A>| {
@@ -81,6 +83,8 @@ macro_rules! ends {
         impl<T: Real> Rule1<Array1<T>> for $Drop {
             type Output = Array1<T>;
             type Error = Infallible;
+
+            __moves_elements!(Rule1(v: Array1<T>));
 
             fn rrule(self, v: Input<Array1<T>>) -> Result<(Array1<T>, impl Pullback1<Array1<T>, Array1<T>>), Infallible> {
                 Ok((dropped(&v, $at_front), |dy: &Array1<T>, dv: Sink<Array1<T>>| {
@@ -140,6 +144,10 @@ impl<T: Real> Rule1<Array1<T>> for ExpCumsumLog {
     type Output = Array1<T>;
     type Error = Error;
 
+    fn replay(&self) -> Option<Replay<(Array1<T>,)>> {
+        Some(Replay::new(*self))
+    }
+
     fn rrule(
         self,
         x: Input<Array1<T>>,
@@ -170,6 +178,10 @@ pub struct RevCumsum;
 impl<T: Real> Rule1<Array1<T>> for RevCumsum {
     type Output = Array1<T>;
     type Error = Infallible;
+
+    fn replay(&self) -> Option<Replay<(Array1<T>,)>> {
+        Some(Replay::new(*self))
+    }
 
     fn rrule(
         self,

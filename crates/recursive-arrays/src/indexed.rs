@@ -109,7 +109,7 @@ pub(crate) fn inspect<A: Argument<Form: Collection>, R>(
     f: impl FnOnce(&[Of<Member<A>, Inner<A>>]) -> R,
 ) -> R {
     f(A::Form::members::<Inner<A>>(
-        &A::operand::<A::Scalar>(x).value,
+        &A::operand::<A::Scalar>(x).outline(),
     ))
 }
 

@@ -109,8 +109,8 @@ impl Places {
         x: &A,
         picks: &[Pick],
     ) -> Self {
-        let operand = A::operand::<A::Scalar>(x);
-        let members = A::Form::members::<Inner<A>>(&operand.value);
+        let outline = A::operand::<A::Scalar>(x).outline();
+        let members = A::Form::members::<Inner<A>>(&outline);
         let Some((first, others)) = picks.split_first() else {
             panic!("{function}: there is no pick for the members")
         };

@@ -158,7 +158,7 @@ impl<P: Parts> FromFlat<P> {
     pub fn like<A: Argument<Form = ArrayPartition<P>>>(like: &A) -> Self {
         Self(
             ArrayPartition::<P>::shape::<<A::Scalar as Level>::Inner>(
-                &A::operand::<A::Scalar>(like).value,
+                &A::operand::<A::Scalar>(like).outline(),
             ),
             Default::default(),
         )

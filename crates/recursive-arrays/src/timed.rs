@@ -42,7 +42,7 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
     fn parameters(&self) -> Option<At<Vector, Self::Scalar>> {
         const PRESENT: &str = "a tangent has its value's shape";
         Self::operand::<Self::Scalar>(self)
-            .value
+            .outline()
             .numbers
             .2
             .as_ref()?;
@@ -75,7 +75,7 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
         K: Container,
     {
         let component = Self::operand::<Self::Scalar>(self)
-            .value
+            .outline()
             .names()?
             .iter()
             .position(|known| known == name)?;
@@ -98,7 +98,7 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
     {
         let time = A::promote::<S>(&time);
         let (before, after) = neighbours(
-            &Self::operand::<Self::Scalar>(self).value.numbers.1,
+            &Self::operand::<Self::Scalar>(self).peek().numbers.1,
             time.detach().into(),
         )?;
         let shape = |index: usize| {

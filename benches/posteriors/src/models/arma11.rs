@@ -48,6 +48,22 @@ impl Model for Arma {
             + Normal::new(0.0, sigma)?.loglikelihood(e)
             + p.log_jacobian())
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let (mu, phi, psi, sigma) = (p.real(), p.real(), p.real(), p.positive());
+        let mut lp = Normal::new(0.0, 10.0)?.logpdf(mu)
+            + Normal::new(0.0, 2.0)?.logpdf(phi)
+            + Normal::new(0.0, 2.0)?.logpdf(psi)
+            + (Cauchy::new(0.0, 2.5)?.logpdf(sigma) + LN_2);
+        let mut e = self.y[0] - mu - phi * mu;
+        lp += Normal::new(0.0, sigma)?.logpdf(e);
+        for t in 1..self.y.len() {
+            e = self.y[t] - (mu + phi * self.y[t - 1] + psi * e);
+            lp += Normal::new(0.0, sigma)?.logpdf(e);
+        }
+        Ok(lp + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

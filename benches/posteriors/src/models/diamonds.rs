@@ -41,6 +41,24 @@ impl Model for Diamonds {
             + likelihood
             + p.log_jacobian())
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let (mut p, (rows, columns)) = (Unconstrained::new(theta), self.centred.dim());
+        let (b, a, sigma) = (p.vector(columns), p.real(), p.positive());
+        let mut lp = StudentT::new(3.0, 8.0, 10.0)?.logpdf(a)
+            + (StudentT::new(3.0, 0.0, 10.0)?.logpdf(sigma) + LN_2);
+        for k in 0..columns {
+            lp += Normal::new(0.0, 1.0)?.logpdf(b.at(k));
+        }
+        for n in 0..rows {
+            let mut mean = a;
+            for k in 0..columns {
+                mean += self.centred[[n, k]] * b.at(k);
+            }
+            lp += Normal::new(mean, sigma)?.logpdf(self.y[n]);
+        }
+        Ok(lp + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

@@ -35,6 +35,18 @@ impl Model for EightSchools {
             + Normal::new(effect, &self.sigma)?.loglikelihood(&self.y)
             + p.log_jacobian())
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let (z, mu, tau) = (p.vector(self.y.len()), p.real(), p.positive());
+        let mut lp =
+            Normal::new(0.0, 5.0)?.logpdf(mu) + (Cauchy::new(0.0, 5.0)?.logpdf(tau) + LN_2);
+        for j in 0..self.y.len() {
+            lp += Normal::new(0.0, 1.0)?.logpdf(z.at(j));
+            lp += Normal::new(mu + tau * z.at(j), self.sigma[j])?.logpdf(self.y[j]);
+        }
+        Ok(lp + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

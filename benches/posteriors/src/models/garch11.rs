@@ -46,6 +46,19 @@ impl Model for Garch {
         };
         Ok(Normal::new(mu, v.sqrt())?.loglikelihood(&self.y) + p.log_jacobian())
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let (mu, alpha0, alpha1) = (p.real(), p.positive(), p.interval(0.0, 1.0)?);
+        let beta1 = p.interval(0.0, 1.0 - alpha1)?;
+        let mut v = Var::constant(self.sigma1.powi(2));
+        let mut lp = Normal::new(mu, self.sigma1)?.logpdf(self.y[0]);
+        for t in 1..self.y.len() {
+            v = alpha0 + alpha1 * (self.y[t - 1] - mu).powi(2) + beta1 * v;
+            lp += Normal::new(mu, v.sqrt())?.logpdf(self.y[t]);
+        }
+        Ok(lp + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

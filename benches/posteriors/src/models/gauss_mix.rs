@@ -38,6 +38,22 @@ impl Model for GaussMix {
             + likelihood
             + p.log_jacobian())
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let (mu, sigma, w) = (p.ordered(2), p.positive_vector(2), p.interval(0.0, 1.0)?);
+        let mut lp = Beta::new(5.0, 5.0)?.logpdf(w);
+        for k in 0..2 {
+            lp += Normal::new(0.0, 2.0)?.logpdf(mu.at(k));
+            lp += Normal::new(0.0, 2.0)?.logpdf(sigma.at(k)) + LN_2;
+        }
+        for &y in &self.y {
+            let first = w.ln() + Normal::new(mu.at(0), sigma.at(0))?.logpdf(y);
+            let second = (1.0 - w).ln() + Normal::new(mu.at(1), sigma.at(1))?.logpdf(y);
+            lp += first.logaddexp(second);
+        }
+        Ok(lp + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

@@ -41,6 +41,26 @@ impl Model for GpPoisson {
             + PoissonLog::new(f)?.loglikelihood(&self.k)
             + p.log_jacobian())
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let (mut p, n) = (Unconstrained::new(theta), self.k.len());
+        let (rho, alpha, z) = (p.positive(), p.positive(), p.vector(n));
+        let mut covariance = Vec::new();
+        for i in 0..n {
+            for j in 0..n {
+                let correlation = (-0.5 * self.squared_distance[[i, j]] / (rho * rho)).exp();
+                covariance.push(alpha * alpha * correlation + self.jitter[[i, j]]);
+            }
+        }
+        let f = cholesky(Var::from_iter(covariance).reshape((n, n)))?.matmul(z);
+        let mut lp = Gamma::with_rate(25.0, 4.0)?.logpdf(rho)
+            + (Normal::new(0.0, 2.0)?.logpdf(alpha) + LN_2);
+        for i in 0..n {
+            lp += Normal::new(0.0, 1.0)?.logpdf(z.at(i));
+            lp += PoissonLog::new(f.at(i))?.logpdf(self.k[i]);
+        }
+        Ok(lp + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

@@ -54,6 +54,27 @@ impl Model for Hmm {
         };
         Ok(Normal::new(&[3.0, 10.0], 1.0)?.loglikelihood(mu) + likelihood + p.log_jacobian())
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let (p1, p2, mu) = (p.simplex(2), p.simplex(2), p.positive_ordered(2));
+        let emission = |k: usize, y: f64| Ok::<_, Error>(Normal::new(mu.at(k), 1.0)?.logpdf(y));
+        let mut a = [
+            emission(0, self.y[0])? - LN_2,
+            emission(1, self.y[0])? - LN_2,
+        ];
+        for &y in &self.y[1..] {
+            let before = a;
+            for k in 0..2 {
+                a[k] = (before[0] + p1.at(k).ln()).logaddexp(before[1] + p2.at(k).ln())
+                    + emission(k, y)?;
+            }
+        }
+        Ok(Normal::new(3.0, 1.0)?.logpdf(mu.at(0))
+            + Normal::new(10.0, 1.0)?.logpdf(mu.at(1))
+            + a[0].logaddexp(a[1])
+            + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

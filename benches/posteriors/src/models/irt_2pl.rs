@@ -50,6 +50,28 @@ impl Model for Irt {
                 + p.log_jacobian(),
         )
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let (mut p, (items, people)) = (Unconstrained::new(theta), self.y.dim());
+        let (sigma_t, t) = (p.positive(), p.vector(people));
+        let (sigma_a, a) = (p.positive(), p.positive_vector(items));
+        let (mu_b, sigma_b, b) = (p.real(), p.positive(), p.vector(items));
+        let mut lp = Normal::new(0.0, 5.0)?.logpdf(mu_b);
+        for sigma in [sigma_t, sigma_a, sigma_b] {
+            lp += Cauchy::new(0.0, 2.0)?.logpdf(sigma) + LN_2;
+        }
+        for j in 0..people {
+            lp += Normal::new(0.0, sigma_t)?.logpdf(t.at(j));
+        }
+        for i in 0..items {
+            lp += LogNormal::new(0.0, sigma_a)?.logpdf(a.at(i));
+            lp += Normal::new(mu_b, sigma_b)?.logpdf(b.at(i));
+            for j in 0..people {
+                lp += BernoulliLogit::new(a.at(i) * (t.at(j) - b.at(i)))?.logpdf(self.y[[i, j]]);
+            }
+        }
+        Ok(lp + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

@@ -79,6 +79,29 @@ impl Model for LotkaVolterra {
                 + p.log_jacobian(),
         )
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let rates = [p.positive(), p.positive(), p.positive(), p.positive()];
+        let (z0, sigma) = (p.positive_vector(2), p.positive_vector(2));
+        let mut lp = p.log_jacobian();
+        for k in 0..2 {
+            lp += Normal::new(1.0, 0.5)?.logpdf(rates[2 * k]);
+            lp += Normal::new(0.05, 0.05)?.logpdf(rates[2 * k + 1]);
+            lp += LogNormal::new(LN_10, 1.0)?.logpdf(z0.at(k));
+            lp += LogNormal::new(-1.0, 1.0)?.logpdf(sigma.at(k));
+        }
+        let mut z = [z0.at(0), z0.at(1)];
+        for n in 0..self.y.nrows() {
+            if n > 0 {
+                z = self.year_after(z, rates);
+            }
+            for k in 0..2 {
+                lp += LogNormal::new(z[k].ln(), sigma.at(k))?.logpdf(self.y[[n, k]]);
+            }
+        }
+        Ok(lp)
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

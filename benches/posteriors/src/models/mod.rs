@@ -30,14 +30,59 @@ pub(crate) trait Model: Sync {
 
     fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error>;
 
-    fn gradient(
-        &self,
-        theta: &[f64],
-        gradient: &mut [f64],
-        spelling: Spelling,
-    ) -> Result<f64, Error> {
-        try_gradient_into(|theta| self.log_density(theta, spelling), theta, gradient)
+    /// The same density with one scalar statement per observation.
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error>;
+
+    /// The function that writes the gradient at a point and returns the value.
+    fn gradient(&self, variant: Variant) -> Gradient<'_> {
+        let plain = |theta| self.log_density(theta, Spelling::Plain);
+        match variant {
+            Variant::Tuned => on_tape(|theta| self.log_density(theta, Spelling::Tuned)),
+            Variant::Plain => on_tape(plain),
+            Variant::Compiled => compiled(plain),
+            Variant::Loops => on_tape(|theta| self.loops(theta)),
+            Variant::LoopsCompiled => compiled(|theta| self.loops(theta)),
+        }
     }
+}
+
+/// A spelling, and the engine that runs it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Variant {
+    Tuned,
+    Plain,
+    /// The plain spelling, compiled.
+    Compiled,
+    Loops,
+    LoopsCompiled,
+}
+
+impl Variant {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Tuned,
+        Self::Plain,
+        Self::Compiled,
+        Self::Loops,
+        Self::LoopsCompiled,
+    ];
+}
+
+pub(crate) type Gradient<'a> = Box<dyn FnMut(&[f64], &mut [f64]) -> anyhow::Result<f64> + 'a>;
+
+fn on_tape<'a>(density: impl Fn(Var<Array1<f64>>) -> Result<Var<f64>, Error> + 'a) -> Gradient<'a> {
+    Box::new(move |theta, gradient| Ok(try_gradient_into(&density, theta, gradient)?))
+}
+
+/// It is an error if the model stays on the tape.
+fn compiled<'a>(
+    density: impl Fn(Var<Array1<f64>>) -> Result<Var<f64>, Error> + 'a,
+) -> Gradient<'a> {
+    let mut fast = Compiled::new(density);
+    Box::new(move |theta, gradient| {
+        let value = fast.try_gradient_into(theta, gradient)?;
+        anyhow::ensure!(fast.is_compiled(), "{}", fast.plan());
+        Ok(value)
+    })
 }
 
 #[derive(Clone, Copy)]

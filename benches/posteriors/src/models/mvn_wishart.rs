@@ -39,6 +39,17 @@ impl Model for MvnWishart {
         };
         Ok(density + p.log_jacobian())
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let (mut p, k) = (Unconstrained::new(theta), self.origin.len());
+        let (mu, sigma) = (p.vector(k), p.covariance(k));
+        let mut lp =
+            self.prior.logpdf(sigma) + MvNormal::new(&self.origin, 100.0 * sigma)?.logpdf(mu);
+        for y in self.log_y.rows() {
+            lp += MvNormal::new(mu, sigma)?.logpdf(y);
+        }
+        Ok(lp + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

@@ -57,6 +57,28 @@ impl Model for Radon {
                 + p.log_jacobian(),
         )
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let mut p = Unconstrained::new(theta);
+        let (sigma_y, sigma_a, sigma_b) = (p.positive(), p.positive(), p.positive());
+        let (za, zb) = (p.vector(self.counties), p.vector(self.counties));
+        let (mu_a, mu_b) = (p.real(), p.real());
+        let mut lp = Normal::new(0.0, 10.0)?.logpdf(mu_a) + Normal::new(0.0, 10.0)?.logpdf(mu_b);
+        for sigma in [sigma_y, sigma_a, sigma_b] {
+            lp += Normal::new(0.0, 1.0)?.logpdf(sigma) + LN_2;
+        }
+        let (mut a, mut b) = (Vec::new(), Vec::new());
+        for j in 0..self.counties {
+            lp += Normal::new(0.0, 1.0)?.logpdf(za.at(j));
+            lp += Normal::new(0.0, 1.0)?.logpdf(zb.at(j));
+            a.push(mu_a + sigma_a * za.at(j));
+            b.push(mu_b + sigma_b * zb.at(j));
+        }
+        for (n, &j) in self.county.iter().enumerate() {
+            lp += Normal::new(a[j] + b[j] * self.x[n], sigma_y)?.logpdf(self.y[n]);
+        }
+        Ok(lp + p.log_jacobian())
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

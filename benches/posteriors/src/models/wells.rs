@@ -35,6 +35,20 @@ impl Model for Wells {
         };
         Ok(likelihood + p.log_jacobian())
     }
+
+    fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {
+        let (mut p, (rows, columns)) = (Unconstrained::new(theta), self.x.dim());
+        let (a, b) = (p.real(), p.vector(columns));
+        let mut lp = p.log_jacobian();
+        for n in 0..rows {
+            let mut eta = a;
+            for k in 0..columns {
+                eta += self.x[[n, k]] * b.at(k);
+            }
+            lp += BernoulliLogit::new(eta)?.logpdf(self.switched[n]);
+        }
+        Ok(lp)
+    }
 }
 
 pub(super) fn load(json: &str) -> anyhow::Result<Box<dyn Model>> {

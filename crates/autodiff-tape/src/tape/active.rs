@@ -10,16 +10,18 @@ use chainrules_core::Real;
 use chainrules_core::engine::pool;
 
 use super::{NOWHERE, Node, Slot, Tape};
+use crate::tracing;
 
 /// Names a slot of one tape for the life of the thread.
 ///
-/// The high bits are the tape's nesting depth. The others count the slots of all tapes that have been
-/// at that depth, so no id is used twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The highest bit marks a [label](crate::tracing), and the next ones are the tape's nesting depth. The others count
+/// the slots of all tapes that have been at that depth, so no id is used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Id(u64);
 
 const DEPTHS: usize = 64;
-const COUNT_BITS: u32 = u64::BITS - DEPTHS.ilog2();
+const COUNT_BITS: u32 = u64::BITS - 1 - DEPTHS.ilog2();
+const LABEL: u64 = 1 << (u64::BITS - 1);
 
 impl Id {
     /// Depth 0 has no tape.
@@ -27,6 +29,22 @@ impl Id {
 
     /// No id is within a tape's length after this one.
     const UNUSED: Self = Self(1);
+
+    pub(crate) fn label(number: u64) -> Self {
+        Self(LABEL | number)
+    }
+
+    pub(crate) fn label_number(self) -> Option<u64> {
+        self.0.checked_sub(LABEL)
+    }
+
+    /// Whether one of `ids` is a label, by a single test.
+    #[inline(always)]
+    pub(crate) fn any_label<const N: usize>(ids: [Self; N]) -> bool {
+        let mut all = 0;
+        chainrules_core::__unrolled!(i < N => { all |= ids[i].0; });
+        tracing::IS_BUILT && all >= LABEL
+    }
 
     #[inline]
     pub(crate) fn plus(self, slot: Slot) -> Self {
@@ -67,6 +85,11 @@ thread_local! {
 
 /// The tape that made `id`, if it is still recording.
 fn find(id: Id) -> Option<*const ()> {
+    let id = if Id::any_label([id]) {
+        tracing::slot_of(id)?
+    } else {
+        id
+    };
     let (origin, tape) = ENTRIES.with(|entries| {
         (
             entries[id.depth()].origin.get(),

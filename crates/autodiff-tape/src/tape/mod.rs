@@ -16,6 +16,7 @@ use std::rc::Rc;
 use chainrules_core::engine::Failure;
 use chainrules_core::{NotImplemented, Real};
 
+use crate::tracing;
 use active::Id;
 use arena::Arena;
 use compound::AnyCompound;
@@ -105,7 +106,10 @@ impl<W: Real> Tape<W> {
 
     #[inline]
     pub(crate) fn try_slot(&self, id: Id) -> Option<Slot> {
-        id.since(self.origin.get())
+        match id.since(self.origin.get()) {
+            None if tracing::IS_BUILT => tracing::slot_of(id)?.since(self.origin.get()),
+            slot => slot,
+        }
     }
 
     /// # Panics

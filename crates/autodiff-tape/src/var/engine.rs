@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use chainrules_core::engine::elements::Elements;
 use chainrules_core::engine::pool::{self, Buffer};
+use chainrules_core::engine::trace::{self, Address, Cause, Comparison, Known, Seq};
 use chainrules_core::engine::{
     Call, Engine, Failure, Held, Level, List, Operand, Recorder, Reverse, index_out_of_bounds, is,
     retype,
@@ -12,12 +13,13 @@ use chainrules_core::engine::{
 use chainrules_core::*;
 use ndarray::Dimension;
 
-use super::{Var, list};
+use super::{Var, list, traced};
 use crate::tape::active::{self, Id};
 use crate::tape::compound::Compound;
 use crate::tape::list::Span;
 use crate::tape::segment::{Segment, captures_so_far};
 use crate::tape::{NOWHERE, Node, Slot, Tape};
+use crate::tracing;
 use crate::watch::{self, Operation};
 
 /// Where the cotangent of a tracked value goes.
@@ -57,6 +59,9 @@ impl<K: Form, T: Real> Link<K, T> {
         tape: &Tape<T::Wide>,
         value: K::Of<T>,
     ) -> (Var<V>, Self) {
+        if tracing::is_on() {
+            trace::stop(Cause::Nesting);
+        }
         let (var, mut link) = if const { K::IS_SCALAR } {
             let id = tape.id(tape.push_leaf(None));
             (
@@ -100,7 +105,7 @@ impl<K: Form, T: Real> Link<K, T> {
         tape: &Tape<T::Wide>,
         result: Y,
     ) -> (K::Of<T>, Option<Self>) {
-        let Operand { value, mut link } = Y::operand::<Var<T>>(&result);
+        let (value, mut link) = Y::operand::<Var<T>>(&result).into_parts();
         if let Some(link) = &mut link {
             link.bind(tape);
         }
@@ -183,6 +188,7 @@ impl<T: Real> Level for Var<T> {
     type Wide = Var<T::Wide>;
     type Narrow = Var<T::Narrow>;
     const DEPTH: usize = T::DEPTH + 1;
+    const TRACES: bool = tracing::IS_BUILT && T::DEPTH == 0 && size_of::<T>() == size_of::<f64>();
 
     #[inline(always)]
     fn lift(value: T) -> Self {
@@ -191,12 +197,70 @@ impl<T: Real> Level for Var<T> {
 
     #[inline(always)]
     fn unlift(self) -> T {
+        if Self::any_labelled([self]) {
+            trace::stop(Cause::Peek);
+        }
         self.value
     }
 
     #[inline(always)]
     fn is_lifted(self) -> bool {
-        self.id == Id::CONSTANT || self.factor.is_hard_zero()
+        if Self::any_labelled([self]) {
+            trace::stop(Cause::Peek);
+            return Self::unseen_is_lifted(Self::scalar(
+                self.value,
+                self.factor,
+                tracing::unlabelled(self.id),
+            ));
+        }
+        Self::unseen_is_lifted(self)
+    }
+
+    #[inline(always)]
+    fn unseen_value(this: Self) -> T {
+        this.value
+    }
+
+    #[inline(always)]
+    fn unseen_is_lifted(this: Self) -> bool {
+        this.id == Id::CONSTANT || this.factor.is_hard_zero()
+    }
+
+    #[inline(always)]
+    fn compare_values(comparison: Comparison, a: Self, b: Self) -> bool {
+        if const { Self::TRACES } && Self::any_labelled([a, b]) {
+            traced::compare(comparison, (a.id, a.value.plain()), (b.id, b.value.plain()));
+        }
+        T::compare_values(comparison, a.value, b.value)
+    }
+
+    #[inline(always)]
+    fn any_labelled<const N: usize>(arguments: [Self; N]) -> bool {
+        let mut ids = [Id::CONSTANT; N];
+        __unrolled!(i < N => { ids[i] = arguments[i].id; });
+        Self::TRACES && Id::any_label(ids)
+    }
+
+    fn labelled(this: Self, address: Address) -> Self {
+        Self::scalar(this.value, this.factor, tracing::label(this.id, address))
+    }
+
+    #[inline(always)]
+    fn linearized_in_trace<const N: usize>(
+        value: T,
+        partials: [T; N],
+        arguments: [Self; N],
+        template: &dyn Fn() -> Result<Known, &'static str>,
+    ) -> Self {
+        let (mut wanted, mut doubles) = ([0.0; N], [Var::lift(0.0); N]);
+        __unrolled!(i < N => {
+            let Self { value, factor, id, .. } = arguments[i];
+            // This spares the common path the partial in a literal.
+            wanted[i] = if id == Id::CONSTANT { 0.0 } else { partials[i].plain() };
+            doubles[i] = Var::scalar(value.plain(), factor.plain(), id);
+        });
+        let (factor, id) = traced::apply(wanted, doubles, template);
+        Self::scalar(value, T::from_constant(factor), id)
     }
 
     #[inline]
@@ -206,6 +270,14 @@ impl<T: Real> Level for Var<T> {
 
     #[inline]
     fn narrow(wide: Var<T::Wide>) -> Self {
+        if const { <Var<T::Wide>>::TRACES && !Self::TRACES } && Id::any_label([wide.id]) {
+            trace::stop(Cause::Precision);
+            return Self::scalar(
+                T::narrow(wide.value),
+                T::narrow(wide.factor),
+                tracing::unlabelled(wide.id),
+            );
+        }
         Self::scalar(T::narrow(wide.value), T::narrow(wide.factor), wide.id)
     }
 
@@ -282,15 +354,25 @@ impl<T: Real> Engine<Self> for Var<T> {
 
     const LISTS: bool = T::DEPTH == 0;
 
-    /// The search for a NaN names whole operations.
+    /// The search for a NaN and a trace both name whole operations.
     #[inline(always)]
     fn wants_scalars() -> bool {
-        Self::LISTS && !watch::is_on()
+        Self::LISTS && !watch::is_on() && !tracing::is_on()
     }
 
     #[inline]
     fn list(scalars: &[Self]) -> Option<At<Vector, Self>> {
         list::gather(scalars).map(retype)
+    }
+
+    fn traced_elements<K: Form>(link: &Link<K, T>) -> Seq {
+        let Some(whole) = &link.compound else {
+            return tracing::address(link.id, 0.0).into();
+        };
+        match tracing::elements(link.id) {
+            Some(elements) => elements,
+            None => Seq::repeated(Address::of_element(0), tangent::len(&*whole.value)),
+        }
     }
 
     #[inline]
@@ -303,10 +385,7 @@ impl<T: Real> Engine<Self> for Var<T> {
             x.value
         });
         if first == Id::CONSTANT {
-            return Operand {
-                value: Held::owned(value),
-                link: None,
-            };
+            return Operand::new(Held::owned(value), None);
         }
 
         let tape = active::tape_of::<T::Wide>(first);
@@ -327,19 +406,20 @@ impl<T: Real> Engine<Self> for Var<T> {
             active::foreign(id);
         }
         if const { K::IS_SCALAR } {
-            return Operand {
-                value: Held::Inline(value),
-                link: Some(Link::scalar(first, sources[0].1)),
-            };
+            return Operand::new(Held::Inline(value), Some(Link::scalar(first, sources[0].1)));
         }
         let (slot, compound) = Compound::gather(&tape, value, sources);
-        Operand {
-            value: Held::shared(compound.clone()),
-            link: Some(Link::compound(tape.id(slot), compound)),
+        if const { Self::TRACES } && trace::is_on() {
+            traced::gather(tape.id(slot), &K::elements::<Self>(&scalars));
         }
+        Operand::new(
+            Held::shared(compound.clone()),
+            Some(Link::compound(tape.id(slot), compound)),
+        )
     }
 
-    fn assemble<K: Form>(Operand { value, link }: Operand<'_, K, Self>) -> At<K, Self> {
+    fn assemble<K: Form>(operand: Operand<'_, K, Self>) -> At<K, Self> {
+        let (value, link) = operand.into_parts();
         let copy = || K::copy::<T>(&*value);
         retype::<Var<K::Of<T>>, _>(match link {
             None => Var::constant_of(copy()),
@@ -424,11 +504,14 @@ impl<V: Differentiable> Var<V> {
     #[track_caller]
     pub(super) fn first_element(self, compound: &Rc<Compound<V::Form, V::Scalar>>) -> Option<Id> {
         let tape = active::tape_of(self.id);
-        if compound.tracked {
-            Some(tape.id(compound.elements(&tape, tape.slot(self.id))))
-        } else {
-            None
+        if !compound.tracked {
+            return None;
         }
+        let first = tape.id(compound.elements(&tape, tape.slot(self.id)));
+        if const { Var::<V::Scalar>::TRACES } && trace::is_on() {
+            return Some(tracing::label_elements(self.id, first));
+        }
+        Some(first)
     }
 }
 
@@ -549,7 +632,14 @@ impl<T: Real> Recorder<Var<T>> for Pending {
         let Some(tape) = tape else {
             return retype(Var::<K::Of<T>>::constant_of(value));
         };
-        let result = Var::<K::Of<T>>::record(&tape, value, self.first_input, pullback);
+        let mut outline = None;
+        if const { Var::<T>::TRACES } && trace::is_on() {
+            outline = Some(traced::outline::<K::Of<T>>(&value));
+        }
+        let mut result = Var::<K::Of<T>>::record(&tape, value, self.first_input, pullback);
+        if let Some(outline) = outline {
+            result.id = traced::result(result.id, outline, K::IS_SCALAR);
+        }
         if let Some(operation) = operation {
             announce(&tape, operation);
         }

@@ -10,6 +10,7 @@ use super::Var;
 use crate::tape::active::{self, Borrowed, Id};
 use crate::tape::list::{Member, Span};
 use crate::tape::{Slot, Tape};
+use crate::tracing;
 
 /// A list on a recording tape, for the length of one operation.
 #[derive(Clone, Copy)]
@@ -21,7 +22,7 @@ pub struct OnTape<T: Real> {
 /// Whether a vector of `T` with this length is held as a list. Higher orders have no use for one.
 #[inline(always)]
 pub(super) fn is_listed<T: Real>(len: usize) -> bool {
-    T::DEPTH == 0 && (1..=SHORT).contains(&len)
+    T::DEPTH == 0 && (1..=SHORT).contains(&len) && !tracing::is_on()
 }
 
 impl<V: Differentiable> Var<V> {

@@ -6,11 +6,13 @@ mod list;
 mod methods;
 mod operators;
 mod parts;
+mod traced;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use chainrules_core::engine::trace::{self, Cause};
 use chainrules_core::engine::{Held, Level, Listed, Operand, retype};
 use chainrules_core::num_traits::{One, Zero};
 use chainrules_core::{Argument, At, Differentiable, Form, Real, Tangent};
@@ -18,6 +20,7 @@ use chainrules_core::{Argument, At, Differentiable, Form, Real, Tangent};
 use crate::tape::active::{self, Id};
 use crate::tape::compound::Compound;
 use crate::tape::{Slot, Tape};
+use crate::tracing;
 pub(crate) use engine::Link;
 
 type TapeOf<V> = Tape<<<V as Differentiable>::Scalar as Level>::Wide>;
@@ -66,9 +69,13 @@ impl<V: Differentiable> Var<V> {
     #[track_caller]
     pub fn value(self) -> Tangent<V> {
         if const { V::Form::IS_SCALAR } {
-            retype(self.value)
+            retype(Var::<V::Scalar>::scalar(self.value, self.factor, self.id).unlift())
         } else {
-            self.compound().value.to_tangent()
+            let compound = self.compound();
+            if tracing::is_on() && compound.tracked {
+                trace::stop(Cause::Peek);
+            }
+            compound.value.to_tangent()
         }
     }
 
@@ -129,6 +136,10 @@ impl<V: Differentiable> Var<V> {
         Self::scalar(V::Scalar::zero(), V::Scalar::one(), id)
     }
 
+    pub(crate) fn id(self) -> Id {
+        self.id
+    }
+
     /// The same handle under another type of that form.
     #[inline(always)]
     pub(crate) fn retag<W: Differentiable<Scalar = V::Scalar, Form = V::Form>>(self) -> Var<W> {
@@ -147,19 +158,13 @@ impl<V: Differentiable> Var<V> {
     fn split_operand<'a>(self) -> Operand<'a, V::Form, Var<V::Scalar>> {
         if const { V::Form::IS_SCALAR } {
             let link = (self.id != Id::CONSTANT).then(|| Link::scalar(self.id, self.factor));
-            Operand {
-                value: Held::Inline(retype(self.value)),
-                link,
-            }
+            Operand::new(Held::Inline(retype(self.value)), link)
         } else {
             let compound = self.compound();
             let link = compound
                 .tracked
                 .then(|| Link::compound(self.id, compound.clone()));
-            Operand {
-                value: Held::shared(compound),
-                link,
-            }
+            Operand::new(Held::shared(compound), link)
         }
     }
 }
@@ -194,6 +199,7 @@ macro_rules! argument {
 argument!(Var<V>, &Var<V>);
 
 impl<V: Differentiable> fmt::Debug for Var<V> {
+    #[track_caller]
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match V::Form::IS_SCALAR || active::is_recording(self.id) {
             true => f.debug_tuple("Var").field(&self.value()).finish(),

@@ -32,7 +32,41 @@ pub(super) struct Chain {
     pub(super) divergences: usize,
 }
 
-pub(super) fn run(shared: &Shared, index: usize) -> Result<Chain, Error> {
+/// Where a chain gets its gradients.
+#[derive(Clone)]
+pub(super) enum Gradient<'a> {
+    Tape(Model<'a>),
+    #[cfg(feature = "compile")]
+    Program(Box<crate::compile::Compiled<Model<'a>>>),
+}
+
+impl Gradient<'_> {
+    fn at(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64, Error> {
+        match self {
+            Self::Tape(model) => try_gradient_into(*model, theta, gradient),
+            #[cfg(feature = "compile")]
+            Self::Program(program) => program.try_gradient_into(theta, gradient),
+        }
+    }
+}
+
+/// What each chain starts with a clone of. A model is compiled here, so that the draws do not depend on which thread is first.
+pub(super) fn prepare<'a>(shared: &Shared<'a>) -> Gradient<'a> {
+    #[cfg(feature = "compile")]
+    if shared.settings.compile {
+        let mut density = Density {
+            gradient: Gradient::Program(Box::new(crate::compile::Compiled::new(shared.model))),
+            dim: shared.settings.dim,
+            fatal: &Cell::new(None),
+        };
+        // The chains search too, and report a failure.
+        _ = density.starting_point(&mut StdRng::seed_from_u64(shared.settings.seed));
+        return density.gradient;
+    }
+    Gradient::Tape(shared.model)
+}
+
+pub(super) fn run(shared: &Shared, gradient: Gradient, index: usize) -> Result<Chain, Error> {
     struct StopOthers<'a>(&'a AtomicBool);
     impl Drop for StopOthers<'_> {
         fn drop(&mut self) {
@@ -40,12 +74,12 @@ pub(super) fn run(shared: &Shared, index: usize) -> Result<Chain, Error> {
         }
     }
     let unless_finished = StopOthers(&shared.stopped);
-    let chain = sample(shared, index)?;
+    let chain = sample(shared, gradient, index)?;
     std::mem::forget(unless_finished);
     Ok(chain)
 }
 
-fn sample(shared: &Shared, index: usize) -> Result<Chain, Error> {
+fn sample(shared: &Shared, gradient: Gradient, index: usize) -> Result<Chain, Error> {
     let Nuts {
         dim,
         chains,
@@ -54,6 +88,7 @@ fn sample(shared: &Shared, index: usize) -> Result<Chain, Error> {
         seed,
         target_accept,
         progress,
+        ..
     } = *shared.settings;
     let mut settings = DiagNutsSettings {
         num_tune: warmup as u64,
@@ -69,7 +104,7 @@ fn sample(shared: &Shared, index: usize) -> Result<Chain, Error> {
         .expect("the seeds never end");
     let fatal = Cell::new(None);
     let mut density = Density {
-        model: shared.model,
+        gradient,
         dim,
         fatal: &fatal,
     };
@@ -130,10 +165,10 @@ fn element_names(Quantity { name, value, .. }: &Quantity) -> impl Iterator<Item 
         })
 }
 
-struct Density<'a> {
-    model: Model<'a>,
+struct Density<'a, 'b> {
+    gradient: Gradient<'a>,
     dim: usize,
-    fatal: &'a Cell<Option<Error>>,
+    fatal: &'b Cell<Option<Error>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -152,7 +187,7 @@ impl LogpError for Refusal {
     }
 }
 
-impl Density<'_> {
+impl Density<'_, '_> {
     /// Uniform on (−2, 2) in each coordinate, as in Stan.
     fn starting_point(&mut self, rng: &mut StdRng) -> Result<Vec<f64>, Error> {
         const TRIES: usize = 100;
@@ -174,13 +209,13 @@ impl Density<'_> {
     }
 }
 
-impl HasDims for Density<'_> {
+impl HasDims for Density<'_, '_> {
     fn dim_sizes(&self) -> HashMap<String, u64> {
         HashMap::from([("unconstrained_parameter".into(), self.dim as u64)])
     }
 }
 
-impl CpuLogpFunc for Density<'_> {
+impl CpuLogpFunc for Density<'_, '_> {
     type LogpError = Refusal;
     type FlowParameters = ();
     type ExpandedVector = Vec<f64>;
@@ -190,7 +225,7 @@ impl CpuLogpFunc for Density<'_> {
     }
 
     fn logp(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64, Refusal> {
-        match try_gradient_into(self.model, theta, gradient) {
+        match self.gradient.at(theta, gradient) {
             Ok(logp) if logp.is_finite() && gradient.iter().all(|slope| slope.is_finite()) => {
                 Ok(logp)
             }

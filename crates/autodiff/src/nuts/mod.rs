@@ -39,6 +39,7 @@ pub struct Nuts<'a> {
     draws: usize,
     seed: u64,
     target_accept: f64,
+    compile: bool,
     progress: Option<&'a (dyn Fn(usize, usize) + Sync)>,
 }
 
@@ -53,6 +54,7 @@ impl<'a> Nuts<'a> {
             draws: 1000,
             seed: 0,
             target_accept: 0.8,
+            compile: false,
             progress: None,
         }
     }
@@ -86,6 +88,13 @@ impl<'a> Nuts<'a> {
         }
     }
 
+    /// Whether the gradient comes from a [`Compiled`](crate::compile::Compiled) program, which the chains share. By default
+    /// it comes from the tape. The model must then be a pure function of its argument.
+    #[cfg(feature = "compile")]
+    pub fn compile(self, compile: bool) -> Self {
+        Self { compile, ..self }
+    }
+
     /// Calls `progress(done, total)` after each iteration, from the chains' threads.
     pub fn progress(self, progress: &'a (dyn Fn(usize, usize) + Sync)) -> Self {
         Self {
@@ -117,10 +126,11 @@ impl<'a> Nuts<'a> {
             done: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
         };
+        let gradient = chain::prepare(&shared);
         let chains: Vec<_> = std::thread::scope(|scope| {
-            let shared = &shared;
+            let (shared, gradient) = (&shared, &gradient);
             let threads: Vec<_> = (0..self.chains)
-                .map(|index| scope.spawn(move || chain::run(shared, index)))
+                .map(|index| scope.spawn(move || chain::run(shared, gradient.clone(), index)))
                 .collect();
             threads
                 .into_iter()
@@ -169,6 +179,7 @@ impl fmt::Debug for Nuts<'_> {
         .field("draws", &self.draws)
         .field("seed", &self.seed)
         .field("target_accept", &self.target_accept)
+        .field("compile", &self.compile)
         .finish_non_exhaustive()
     }
 }

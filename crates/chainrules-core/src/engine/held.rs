@@ -6,9 +6,9 @@ use std::rc::Rc;
 use ndarray::{ArcArray, ArrayRef, Dimension};
 
 use super::pool::Pooled;
-use super::{borrow, retype};
+use super::{borrow, retype, trace};
 use crate::rule::input::Share;
-use crate::{Dense, Form, Input, Kept, Real};
+use crate::{Arranged, Dense, Differentiable, Form, Input, Kept, Real};
 
 /// A value, however it is stored.
 pub enum Held<'a, K: Form, T: Real> {
@@ -57,6 +57,18 @@ impl<'a, K: Form, T: Real> Held<'a, K, T> {
             tracked,
         }
     }
+
+    /// The same for a rule whose argument has the type `V`. Nothing is shared.
+    pub(crate) fn input_of<V: Differentiable<Form = K, Scalar = T>>(
+        &self,
+        tracked: bool,
+    ) -> Input<'_, V> {
+        Input {
+            view: K::view(&**self),
+            shared: None,
+            tracked,
+        }
+    }
 }
 
 impl<'a, D: Dimension + 'static, T: Real> Held<'a, Dense<D>, T> {
@@ -86,16 +98,77 @@ impl<K: Form, T: Real> Deref for Held<'_, K, T> {
 
 /// An argument split by the engine `S` into its value and where its derivative lives.
 pub struct Operand<'a, K: Form, S: Real> {
-    /// The value, one level down.
-    pub value: Held<'a, K, S::Inner>,
+    /// The value, one level down. It is private, so that no value is read unseen by a trace.
+    pub(crate) value: Held<'a, K, S::Inner>,
     /// `None` for a constant.
     pub link: Option<S::Link<K>>,
 }
 
 impl<'a, K: Form, S: Real> Operand<'a, K, S> {
+    /// The operand with this value, one level down.
+    #[inline(always)]
+    pub fn new(value: Held<'a, K, S::Inner>, link: Option<S::Link<K>>) -> Self {
+        Self { value, link }
+    }
+
+    /// The value. What follows may depend on it in any way, so a trace of it stops.
+    #[inline(always)]
+    #[track_caller]
+    pub fn peek(self) -> Held<'a, K, S::Inner> {
+        if self.is_traced() {
+            trace::stop(trace::Cause::Peek);
+        }
+        self.value
+    }
+
+    /// The value, for a caller that uses nothing but its shape.
+    #[inline(always)]
+    pub fn outline(self) -> Held<'a, K, S::Inner> {
+        self.value
+    }
+
+    /// The value and the link, for an engine.
+    #[inline(always)]
+    pub fn into_parts(self) -> (Held<'a, K, S::Inner>, Option<S::Link<K>>) {
+        (self.value, self.link)
+    }
+
+    /// The first scalar that is NaN or not from `low` to `high`. A trace requires that there is none.
+    #[inline(always)]
+    #[track_caller]
+    pub fn first_outside(&self, low: f64, high: f64) -> Option<f64>
+    where
+        K: Arranged,
+    {
+        #[cold]
+        #[track_caller]
+        fn require(elements: trace::Seq, range: [f64; 2], outside: Option<f64>) {
+            trace::begin(std::panic::Location::caller());
+            match outside {
+                None => elements.require_within(range[0], range[1]),
+                Some(_) => trace::stop(trace::Cause::Failure),
+            }
+        }
+        let outside = K::first_outside::<S::Inner>(&self.value, low, high);
+        if const { S::TRACES } && self.is_traced() {
+            require(self.elements(), [low, high], outside);
+        }
+        outside
+    }
+
+    /// The shape, seen as one array.
+    #[inline(always)]
+    #[track_caller]
+    pub fn dim(&self) -> K::Dim
+    where
+        K: Arranged,
+    {
+        K::dim::<S::Inner>(&self.value)
+    }
+
     /// The value as a rule sees it.
     #[inline(always)]
-    pub fn input(&self) -> Input<'_, K::Of<S::Inner>> {
+    pub(crate) fn input(&self) -> Input<'_, K::Of<S::Inner>> {
         self.value.input(self.link.is_some())
     }
 

@@ -2,6 +2,7 @@
 
 use ndarray::Dimension;
 
+use super::trace::{Address, Comparison, Known, Seq};
 use super::{Failure, Held, Operand, retype};
 use crate::{Argument, At, Dense, Differentiable, Form, Of, Primitive, Pullback, Real, Tangent};
 
@@ -18,16 +19,60 @@ pub trait Level: super::Plain + Copy + 'static {
     /// The number of levels above the float.
     const DEPTH: usize;
 
+    /// Whether its operations can be [traced](super::trace).
+    const TRACES: bool = false;
+
     /// `value` with no derivative at this level.
     fn lift(value: Self::Inner) -> Self;
-    /// The value without its derivative at this level.
+    /// The value without its derivative at this level. It stops a trace of the value.
+    #[track_caller]
     fn unlift(self) -> Self::Inner;
-    /// Whether the derivative at this level is exactly zero.
+    /// Whether the derivative at this level is exactly zero. It stops a trace of the value.
+    #[track_caller]
     fn is_lifted(self) -> bool;
     /// Converts to `f64` at the bottom, keeping every derivative.
     fn widen(self) -> Self::Wide;
     /// The inverse of `widen`, rounded.
+    #[track_caller]
     fn narrow(wide: Self::Wide) -> Self;
+
+    /// Compares two values. A trace requires the same answer of every later call.
+    #[track_caller]
+    fn compare_values(comparison: Comparison, a: Self, b: Self) -> bool;
+
+    /// `unlift`, for an operation that describes itself to a trace.
+    #[inline(always)]
+    fn unseen_value(this: Self) -> Self::Inner {
+        this.unlift()
+    }
+
+    /// `is_lifted`, likewise.
+    #[inline(always)]
+    fn unseen_is_lifted(this: Self) -> bool {
+        this.is_lifted()
+    }
+
+    /// Whether a trace has labelled one of `_arguments`.
+    #[inline(always)]
+    fn any_labelled<const N: usize>(_arguments: [Self; N]) -> bool {
+        false
+    }
+
+    /// `this`, as the element of the trace at `_address`.
+    fn labelled(this: Self, _address: Address) -> Self {
+        this
+    }
+
+    /// `linearized` where an argument is labelled. `_template` is the function, or its name if it has none.
+    #[track_caller]
+    fn linearized_in_trace<const N: usize>(
+        value: Self::Inner,
+        partials: [Self::Inner; N],
+        arguments: [Self; N],
+        _template: &dyn Fn() -> Result<Known, &'static str>,
+    ) -> Self {
+        Self::linearized(value, partials, arguments)
+    }
 
     /// The arguments of a scalar function, after an engine that looks for NaN has seen the call.
     #[inline(always)]
@@ -76,6 +121,12 @@ pub trait Engine<S: Real> {
     #[track_caller]
     fn list(_scalars: &[S]) -> Option<At<crate::Vector, S>> {
         None
+    }
+
+    /// The elements of a tracked value in the trace, which is on.
+    #[track_caller]
+    fn traced_elements<K: Form>(_link: &S::Link<K>) -> Seq {
+        unreachable!("this engine does not trace")
     }
 
     /// Splits a plain container of this engine's scalars.

@@ -7,6 +7,7 @@ mod listed;
 mod perturbing;
 pub mod pool;
 mod retype;
+pub mod trace;
 
 use std::borrow::Borrow;
 

@@ -1,6 +1,8 @@
 //! Calling a rule through whichever engine its arguments belong to.
 
-use crate::engine::{Call, Engine, Forward, Level, Operand, Recorder, Reverse};
+use std::panic::Location;
+
+use crate::engine::{Call, Engine, Forward, Level, Operand, Recorder, Reverse, trace};
 use crate::rule::traits::*;
 use crate::{Argument, Arguments, At, Differentiable, Form, Infallible, Of, Promoted, Real, Sink};
 
@@ -92,13 +94,30 @@ macro_rules! engine_calls {
             where
                 S: Reverse,
             {
+                #[cold]
+                #[track_caller]
+                fn describe<S: Real, R: $Rule<$(Of<$K, S::Inner>),*>, $($K: Form),*>(rule: &R, $($a: &Operand<$K, S>),*) {
+                    trace::begin(Location::caller());
+                    trace::expect(std::any::type_name::<R>(), rule.describe_to_trace($(&$a.described()),*));
+                }
                 let (rule, $($a),*) = self;
+                if const { S::TRACES } && trace::is_on() && ($($a.link.is_some())||*) {
+                    describe::<S, R, $($K),*>(&rule, $(&$a),*);
+                }
                 let mut recorder = S::Recorder::begin::<R>();
                 $(let Operand { value: $a, link: mut $da } = $a;)*
                 $(if let Some(link) = &mut $da {
                     recorder.depend_on::<$K>(link);
                 })*
-                let (y, pullback) = rule.rrule($($a.input($da.is_some())),*)?;
+                let (y, pullback) = match rule.rrule($($a.input($da.is_some())),*) {
+                    Ok(result) => result,
+                    Err(error) => {
+                        if const { S::TRACES } {
+                            trace::rule_failed();
+                        }
+                        return Err(error);
+                    }
+                };
                 let links = ($($da,)*);
                 Ok(recorder.finish::<Self::Form>(y.into_tangent(), move |dy, sweep| {
                     $(let mut $da = links.$i.as_ref().and_then(S::take::<$K>);)*

@@ -4,7 +4,7 @@ use ndarray::{
     ArcArray, Array, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, CowArray, Dimension,
 };
 
-use crate::engine::{Engine, Held, Level, Listed, Operand, is, retype};
+use crate::engine::{Engine, Held, Level, Listed, Operand, assembled, borrow, is, retype, trace};
 use crate::{
     Arranged, At, Dense, Dual, Form, Numeric, Of, Point, Primitive, Promote, Real, Vector,
 };
@@ -345,7 +345,7 @@ arguments!(A B C D E + F);
 pub fn detach<A: Argument>(x: A) -> Of<A::Form, <A::Scalar as Level>::Base> {
     const { crate::engine::require_host::<A::Form>() };
     A::Form::map(
-        &*A::operand::<A::Scalar>(&x).value,
+        &*A::operand::<A::Scalar>(&x).peek(),
         &mut <A::Scalar as Level>::Inner::detach,
     )
 }
@@ -360,6 +360,16 @@ pub fn detach<A: Argument>(x: A) -> Of<A::Form, <A::Scalar as Level>::Base> {
 /// ```
 #[track_caller]
 pub fn ignore_derivatives<A: Argument>(x: A) -> At<A::Form, A::Scalar> {
+    if const { A::Scalar::TRACES } && trace::is_on() {
+        let x = A::operand::<A::Scalar>(&x);
+        trace::begin(std::panic::Location::caller());
+        let constants = A::Form::map(&*x.value, &mut A::Scalar::lift);
+        let scalars = trace::labelled::<A::Form, A::Scalar>(
+            borrow::<A::Form, _>(&constants),
+            x.elements().frozen(),
+        );
+        return assembled::<A::Form, A::Scalar>(scalars);
+    }
     let constant = Held::<A::Form, <A::Scalar as Level>::Base>::owned(detach(x));
     A::Scalar::assemble(operand_of(constant))
 }

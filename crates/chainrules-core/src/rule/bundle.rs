@@ -2,7 +2,8 @@
 
 use std::marker::PhantomData;
 
-use crate::engine::{Call, Engine, Field, Forward, Operand, Recorder, Reverse, is, retype};
+use crate::engine::trace::{self, Described, Description, Seq};
+use crate::engine::{Call, Engine, Field, Forward, Operand, Recorder, Reverse, borrow, is, retype};
 use crate::rule::traits::*;
 use crate::{
     Argument, Arguments, At, ByRef, Differentiable, Form, Infallible, Input, Of, Promoted, Real,
@@ -91,6 +92,10 @@ where
     fn frule(self, x: Input<X>) -> Result<(Of<P, T>, impl Pushforward1<Of<P, T>, X>), Infallible> {
         linear(x, move |x| self.0(x).to_tangent())
     }
+
+    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
+        Some(Seq::of_labels(self.0(borrow::<X::Form, T>(&x.labelled())).to_tangent()).into())
+    }
 }
 
 /// The tangent of a member that has the value `x`.
@@ -123,6 +128,10 @@ macro_rules! tuple {
                 Ok((($($A::Form::copy::<T>(&$a),)*), move |$($da: Option<&Tangent<$A>>),*| {
                     ($(seed_or_zero::<$A::Form, T>($da, &$a),)*)
                 }))
+            }
+
+            fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
+                Some(Seq::join(&[$($a.elements()),*]).into())
             }
         }
 
@@ -226,6 +235,10 @@ impl<K: Form, S: Real> Call<S> for Listed<'_, K, S> {
     where
         S: Reverse,
     {
+        if const { S::TRACES } && trace::is_on() && !self.is_constant() {
+            let members = Vec::from_iter(self.0.iter().map(Operand::elements));
+            trace::expect("bundle", Some(Seq::join(&members).into()));
+        }
         let (mut recorder, values) = (S::Recorder::begin::<Self>(), self.values());
         let mut links: Vec<_> = self.0.into_iter().map(|member| member.link).collect();
         for link in links.iter_mut().flatten() {

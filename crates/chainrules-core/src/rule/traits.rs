@@ -3,9 +3,10 @@
 
 use num_traits::Zero;
 
+use crate::engine::trace::{Described, Description};
 use crate::engine::{Failure, borrow};
 use crate::rule::transpose;
-use crate::{Differentiable, Error, Form, Infallible, Input, Sink, Tangent, tangent};
+use crate::{Differentiable, Error, Form, Infallible, Input, Replay, Sink, Tangent, tangent};
 
 /// The tangent that a pushforward gets for a constant argument is `None`.
 type Seed<'a, V> = Option<&'a Tangent<V>>;
@@ -71,6 +72,19 @@ macro_rules! rule_traits {
                     })
                 };
                 Ok((y, pushforward))
+            }
+
+            /// Lets a compiled model call this rule. By default a model that uses the rule stays on the tape, and
+            /// `Some(Replay::new(self.clone()))` opts in. See [`Replay`] for what that promises.
+            fn replay(&self) -> Option<Replay<($($A,)*)>> {
+                None
+            }
+
+            /// Adds the call to the trace, before `rrule` runs. If that will panic or fail, any answer will do.
+            #[doc(hidden)]
+            #[track_caller]
+            fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
+                $Rule::<$($A),*>::replay(self)?.described($($a),*)
             }
         }
     };

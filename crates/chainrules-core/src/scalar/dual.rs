@@ -4,6 +4,7 @@ use std::array::from_fn;
 use std::fmt;
 use std::ops::*;
 
+use crate::engine::trace::Comparison;
 use crate::engine::{
     Call, Engine, Forward, Held, Level, Operand, apply_scalar_rule, borrow, is, promote_scalar,
     retype,
@@ -114,6 +115,11 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
     #[inline]
     fn narrow(wide: Self::Wide) -> Self {
         Self::new(T::narrow(wide.value), wide.tangents.map(T::narrow))
+    }
+
+    #[inline(always)]
+    fn compare_values(comparison: Comparison, a: Self, b: Self) -> bool {
+        T::compare_values(comparison, a.value, b.value)
     }
 
     #[inline(always)]

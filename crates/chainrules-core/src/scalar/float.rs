@@ -20,7 +20,7 @@ macro_rules! __impl_float {
     ([$($generics:tt)*] $Scalar:ty) => {
         const _: () = {
             use ::std::{cmp::Ordering, iter, num::FpCategory};
-            use $crate::engine::{Level, apply_scalar_rule};
+            use $crate::engine::{Level, apply_scalar_rule, trace::Comparison};
             use $crate::num_traits::{Float, FloatConst, FromPrimitive, Num, NumCast, One, ToPrimitive, Zero};
             use $crate::{Primitive, Promote, Real, functions};
 
@@ -28,6 +28,7 @@ macro_rules! __impl_float {
 
             impl<$($generics)*> $crate::engine::Plain for $Scalar {
                 #[inline]
+                #[track_caller]
                 fn plain(self) -> f64 {
                     self.detach().into()
                 }
@@ -54,8 +55,9 @@ macro_rules! __impl_float {
                 }
 
                 #[inline]
+                #[track_caller]
                 fn is_zero(&self) -> bool {
-                    self.detach().is_zero()
+                    *self == Self::zero()
                 }
             }
 
@@ -76,16 +78,24 @@ macro_rules! __impl_float {
 
             /// Every conversion answers `None` for a value that carries a derivative.
             impl<$($generics)*> ToPrimitive for $Scalar {
+                #[track_caller]
                 fn to_f64(&self) -> Option<f64> {
-                    self.is_constant().then(|| self.detach().into())
+                    self.is_constant().then_some(self.detach().into())
                 }
 
+                #[track_caller]
                 fn to_i64(&self) -> Option<i64> {
                     self.to_f64()?.to_i64()
                 }
 
+                #[track_caller]
                 fn to_u64(&self) -> Option<u64> {
                     self.to_f64()?.to_u64()
+                }
+
+                #[track_caller]
+                fn to_usize(&self) -> Option<usize> {
+                    self.to_f64()?.to_usize()
                 }
             }
 
@@ -100,47 +110,9 @@ macro_rules! __impl_float {
                 $crate::__impl_float!(@from from_i64 i64, from_u64 u64, from_f64 f64);
             }
 
-            impl<$($generics)*> PartialEq for $Scalar {
-                #[inline]
-                fn eq(&self, other: &Self) -> bool {
-                    self.detach() == other.detach()
-                }
-            }
-
-            impl<$($generics)*> PartialOrd for $Scalar {
-                #[inline]
-                fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-                    self.detach().partial_cmp(&other.detach())
-                }
-            }
-
-            impl<$($generics)*, P: Primitive> PartialEq<P> for $Scalar where T: Level<Base = P> {
-                #[inline]
-                fn eq(&self, other: &P) -> bool {
-                    self.detach() == *other
-                }
-            }
-
-            impl<$($generics)*, P: Primitive> PartialOrd<P> for $Scalar where T: Level<Base = P> {
-                #[inline]
-                fn partial_cmp(&self, other: &P) -> Option<Ordering> {
-                    self.detach().partial_cmp(other)
-                }
-            }
-
-            impl<$($generics)*> PartialEq<$Scalar> for f64 {
-                #[inline]
-                fn eq(&self, other: &$Scalar) -> bool {
-                    <$Scalar>::from_constant(*self) == *other
-                }
-            }
-
-            impl<$($generics)*> PartialOrd<$Scalar> for f64 {
-                #[inline]
-                fn partial_cmp(&self, other: &$Scalar) -> Option<Ordering> {
-                    <$Scalar>::from_constant(*self).partial_cmp(other)
-                }
-            }
+            $crate::__impl_float!(@compare [$($generics)*] $Scalar, $Scalar, |a, b| (*a, *b));
+            $crate::__impl_float!(@compare [$($generics)*, P: Primitive] $Scalar, P where [T: Level<Base = P>], |a, b| (*a, <$Scalar>::from_constant((*b).into())));
+            $crate::__impl_float!(@compare [$($generics)*] f64, $Scalar, |a, b| (<$Scalar>::from_constant(*a), *b));
 
             impl<$($generics)*> iter::Sum for $Scalar {
                 #[inline]
@@ -174,11 +146,20 @@ macro_rules! __impl_float {
 
             impl<$($generics)*> Float for $Scalar {
                 $crate::__impl_float!(@constants nan infinity neg_infinity neg_zero min_value min_positive_value max_value epsilon);
-                $crate::__impl_float!(@queries is_nan bool, is_infinite bool, is_finite bool, is_normal bool, is_sign_positive bool,
-                    is_sign_negative bool, classify FpCategory, integer_decode (u64, i16, i8));
+                $crate::__impl_float!(@queries |x|
+                    is_nan bool: !Self::compare_values(Comparison::Equal, x, x);
+                    is_finite bool: Self::compare_values(Comparison::Smaller, x, Self::infinity());
+                    is_infinite bool: !Float::is_finite(x) && !Float::is_nan(x);
+                    is_normal bool: Float::is_finite(x) && !Self::compare_values(Comparison::Smaller, x, Self::min_positive_value());
+                    is_sign_negative bool: Self::compare_values(Comparison::Negative, x, x);
+                    is_sign_positive bool: !Float::is_sign_negative(x);
+                    classify FpCategory: if Float::is_normal(x) { FpCategory::Normal } else { x.detach().classify() };
+                    integer_decode (u64, i16, i8): x.detach().integer_decode();
+                );
                 $crate::__float_functions!($crate::__float_methods);
 
                 #[inline]
+                #[track_caller]
                 fn powi(self, n: i32) -> Self {
                     apply_scalar_rule(functions::Powi(n), [self])
                 }
@@ -226,10 +207,42 @@ macro_rules! __impl_float {
             Self::from_constant(T::Base::$name().into())
         }
     )*};
-    (@queries $($name:ident $Answer:ty),*) => {$(
+    (@compare [$($generics:tt)*] $Left:ty, $Right:ty $(where [$($bounds:tt)*])?, |$a:ident, $b:ident| $scalars:expr) => {
+        impl<$($generics)*> PartialEq<$Right> for $Left $(where $($bounds)*)? {
+            $crate::__impl_float!(@relations $Right, |$a, $b| $scalars; eq Equal 0 1);
+        }
+
+        impl<$($generics)*> PartialOrd<$Right> for $Left $(where $($bounds)*)? {
+            $crate::__impl_float!(@relations $Right, |$a, $b| $scalars; lt Less 0 1, le LessOrEqual 0 1, gt Less 1 0, ge LessOrEqual 1 0);
+
+            #[inline]
+            #[track_caller]
+            fn partial_cmp(&self, other: &$Right) -> Option<Ordering> {
+                if self < other {
+                    Some(Ordering::Less)
+                } else if self > other {
+                    Some(Ordering::Greater)
+                } else {
+                    (self == other).then_some(Ordering::Equal)
+                }
+            }
+        }
+    };
+    (@relations $Right:ty, |$a:ident, $b:ident| $scalars:expr; $($name:ident $Comparison:ident $left:tt $right:tt),*) => {$(
         #[inline]
+        #[track_caller]
+        fn $name(&self, $b: &$Right) -> bool {
+            let $a = self;
+            let scalars = $scalars;
+            Level::compare_values(Comparison::$Comparison, scalars.$left, scalars.$right)
+        }
+    )*};
+    (@queries |$x:ident| $($name:ident $Answer:ty: $answer:expr;)*) => {$(
+        #[inline]
+        #[track_caller]
         fn $name(self) -> $Answer {
-            self.detach().$name()
+            let $x = self;
+            $answer
         }
     )*};
     (@from $($name:ident $Source:ty),*) => {$(

@@ -6,6 +6,7 @@ use std::iter::{Product, Sum};
 use chainrules_math::Element;
 use num_traits::{Float, FloatConst, NumAssignOps, NumOps};
 
+use crate::engine::trace::Comparison;
 use crate::engine::{Call, Engine, Held, Level, Operand, apply_scalar_rule, retype};
 use crate::{Argument, At, Differentiable, Error, Form, Of, Point, Pullback, functions};
 
@@ -60,6 +61,7 @@ pub trait Real:
 
     /// The value, with the derivatives of every level left behind on purpose.
     #[inline(always)]
+    #[track_caller]
     fn detach(self) -> Self::Base {
         if const { Self::DEPTH == 0 } {
             retype(self)
@@ -70,6 +72,7 @@ pub trait Real:
 
     /// Whether the derivative at every level is exactly zero.
     #[inline]
+    #[track_caller]
     fn is_constant(self) -> bool {
         Self::DEPTH == 0 || (self.is_lifted() && self.unlift().is_constant())
     }
@@ -77,6 +80,7 @@ pub trait Real:
     /// Whether this is zero and stays zero under every perturbation. Only then may a rule skip it:
     /// `== 0` looks at the value alone, and would lose higher derivatives.
     #[inline]
+    #[track_caller]
     fn is_hard_zero(self) -> bool {
         self.is_zero() && self.is_constant()
     }
@@ -140,6 +144,11 @@ macro_rules! primitive {
             #[inline(always)]
             fn narrow(wide: f64) -> Self {
                 Self::nearest(wide)
+            }
+
+            #[inline(always)]
+            fn compare_values(comparison: Comparison, a: Self, b: Self) -> bool {
+                comparison.of(a, b)
             }
 
             #[inline(always)]

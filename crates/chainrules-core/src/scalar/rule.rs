@@ -2,7 +2,7 @@
 
 use chainrules_math::{Lanes, Simd};
 
-use crate::engine::Single;
+use crate::engine::{Single, trace};
 use crate::rule::traits::*;
 use crate::{Infallible, Input, Number, Real, Sink};
 
@@ -24,6 +24,13 @@ pub trait ScalarRule<const N: usize>: Copy + 'static {
 
     /// The partial derivatives at `x`, where the value is `y`.
     fn partials<T: Number>(self, x: [T; N], y: T) -> [T; N];
+
+    /// [`value`](Self::value) as a function that a compiled model can keep. Without one, a model that uses the rule stays
+    /// on the tape. [`scalar_rule!`](crate::scalar_rule) supplies it, and a rule that is implemented by hand opts in with
+    /// `Some(Box::new(move |x| self.value(x)))`.
+    fn compiled_value(self) -> Option<Box<dyn Fn([f64; N]) -> f64 + Send + Sync>> {
+        None
+    }
 
     #[doc(hidden)]
     #[inline(always)]
@@ -48,7 +55,10 @@ pub fn apply_scalar_rule<T: Real, R: ScalarRule<N>, const N: usize>(rule: R, x: 
     if const { T::DEPTH == 0 } {
         T::from_constant(rule.value(map(x, |x| x.detach().into())))
     } else {
-        let (y, partials) = linearize(rule, map(x, T::unlift));
+        let (y, partials) = linearize(rule, map(x, T::unseen_value));
+        if const { T::TRACES } && T::any_labelled(x) {
+            return T::linearized_in_trace(y, partials, x, &move || Ok(trace::rule(rule)));
+        }
         T::linearized(y, partials, T::watched(R::NAME, y, x))
     }
 }
@@ -92,6 +102,10 @@ macro_rules! as_rule {
                 Ok((y, move |dy: &T, $($da: Sink<T>),*| {
                     $($da.add(dy.strong_mul(partials[$i]));)*
                 }))
+            }
+
+            fn describe_to_trace(&self, $($a: &trace::Described<T>),*) -> Option<trace::Description> {
+                Some(trace::rule(*self).map(&[$($a.elements()),*]).into())
             }
 
             /// Goes the way that dual numbers do, so that testing the rule tests them.
@@ -177,6 +191,11 @@ macro_rules! __scalar_rules {
             #[allow(unused_variables)]
             fn partials<T: $crate::Number>(self, $x: [T; $N], $y: T) -> [T; $N] {
                 $partials
+            }
+
+            #[inline]
+            fn compiled_value(self) -> ::std::option::Option<::std::boxed::Box<dyn Fn([f64; $N]) -> f64 + Send + Sync>> {
+                ::std::option::Option::Some(::std::boxed::Box::new(|x| $crate::ScalarRule::<$N>::value($Rule, x)))
             }
 
             $(

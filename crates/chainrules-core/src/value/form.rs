@@ -7,6 +7,7 @@ use std::ops::Deref;
 
 use ndarray::{Array, ArrayRef, ArrayView, Dimension, Ix1, Ix2};
 
+use crate::engine::Held;
 use crate::engine::elements::{Elements, write_flat};
 use crate::engine::pool::{self, Buffer};
 use crate::{Argument, Differentiable, Real, Shape};
@@ -124,6 +125,12 @@ pub trait Form: Sized + 'static {
     #[doc(hidden)]
     fn for_each_array<T: Real>(_: &mut Self::Of<T>, _: &mut impl ArrayVisitor) {}
 
+    /// The value of this shape that has these scalars, if the form is a scalar or one array.
+    #[doc(hidden)]
+    fn hold_flat<'a, T: Real>(_shape: &Shape, _scalars: &'a [T]) -> Option<Held<'a, Self, T>> {
+        None
+    }
+
     /// Hands the value's buffers to the pool.
     #[doc(hidden)]
     fn recycle<T: Real>(_: Self::Of<T>) {}
@@ -206,6 +213,10 @@ impl Form for Point {
     #[inline]
     fn zip<T: Real, U: Real>(x: &mut T, y: &U, f: &mut impl FnMut(&mut T, U)) {
         f(x, *y);
+    }
+
+    fn hold_flat<'a, T: Real>(_: &Shape, scalars: &'a [T]) -> Option<Held<'a, Self, T>> {
+        scalars.first().copied().map(Held::Inline)
     }
 
     #[inline]
@@ -299,6 +310,15 @@ impl<D: Dimension + 'static> Form for Dense<D> {
 
     fn for_each_array<T: Real>(x: &mut Array<T, D>, visitor: &mut impl ArrayVisitor) {
         visitor.visit(x, T::nan());
+    }
+
+    fn hold_flat<'a, T: Real>(shape: &Shape, scalars: &'a [T]) -> Option<Held<'a, Self, T>> {
+        let Shape::Axes(axes) = shape else {
+            return None;
+        };
+        ArrayView::from_shape(D::from_dimension(axes)?, scalars)
+            .ok()
+            .map(Held::Borrowed)
     }
 
     #[inline]

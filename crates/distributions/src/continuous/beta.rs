@@ -206,7 +206,7 @@ impl<T: Double> Law<T> for FDist<T, T> {
 family! {
     /// The arcsine distribution on a ≤ x ≤ b. The density is 1 / (π √((x − a)(b − x))).
     continuous Arcsine(a: A is FINITE, b: B is FINITE);
-    require b "greater than `a`": a < b;
+    require b "greater than `a`": |a, b| a < b;
 }
 
 impl<T: Double> Law<T> for Arcsine<T, T> {

@@ -240,7 +240,7 @@ family! {
     /// The [`Gamma`] distribution with the whole shape `alpha`, which has no derivative, and the scale `theta`.
     continuous Erlang(alpha: A is POSITIVE, theta: S is POSITIVE);
     trials in S;
-    require alpha "a whole number": alpha.fract() == 0.0;
+    require alpha "a whole number": |alpha| alpha.fract() == 0.0;
 }
 
 family! {

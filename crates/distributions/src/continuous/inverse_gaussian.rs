@@ -80,7 +80,7 @@ family! {
     ///
     /// The density is αδ K₁(αr) exp(δγ + β(x − μ)) / (πr), with r = √(δ² + (x − μ)²) and γ = √(α² − β²).
     continuous NormalInverseGaussian(mu: M is FINITE, alpha: A is POSITIVE, beta: B is FINITE, delta: D is POSITIVE);
-    require beta "smaller in size than `alpha`": beta.abs() < alpha;
+    require beta "smaller in size than `alpha`": |beta, alpha| beta.abs() < alpha;
 }
 
 impl<T: Double> NormalInverseGaussian<T, T, T, T> {

@@ -9,7 +9,7 @@ family! {
     /// It equals `Normal::new(mu, sigma)?.truncated(lower, upper)`, and keeps its digits even where the interval
     /// is a million standard deviations out.
     continuous TruncatedNormal(mu: M is FINITE, sigma: S is POSITIVE, lower: L is NOT_NAN, upper: U is NOT_NAN);
-    require upper "greater than `lower`": lower < upper;
+    require upper "greater than `lower`": |lower, upper| lower < upper;
 }
 
 impl<T: Double> TruncatedNormal<T, T, T, T> {

@@ -14,7 +14,7 @@ fn between<T: Double>(below: T, above: T, total: T) -> Probability<T> {
 family! {
     /// The uniform distribution on a ≤ x ≤ b.
     continuous Uniform(a: A is FINITE, b: B is FINITE);
-    require b "greater than `a`, by a finite amount": a < b && (b - a).is_finite();
+    require b "greater than `a`, by a finite amount": |a, b| a < b && (b - a).is_finite();
     origins: 1;
 }
 
@@ -58,7 +58,7 @@ impl<T: Double> Law<T> for Uniform<T, T> {
 family! {
     /// The distribution on a ≤ x ≤ b whose logarithm is uniform. The density is 1/(x ln(b/a)).
     continuous LogUniform(a: A is POSITIVE, b: B is POSITIVE);
-    require b "greater than `a`": a < b;
+    require b "greater than `a`": |a, b| a < b;
 }
 
 impl<T: Double> Law<T> for LogUniform<T, T> {
@@ -103,8 +103,8 @@ impl<T: Double> Law<T> for LogUniform<T, T> {
 family! {
     /// The triangular distribution on a ≤ x ≤ b, with its peak at `c`.
     continuous Triangular(a: A is FINITE, b: B is FINITE, c: C is FINITE);
-    require b "greater than `a`, by a finite amount": a < b && (b - a).is_finite();
-    require c "from `a` to `b`": a <= c && c <= b;
+    require b "greater than `a`, by a finite amount": |a, b| a < b && (b - a).is_finite();
+    require c "from `a` to `b`": |a, c, b| a <= c && c <= b;
 }
 
 impl<T: Double> Triangular<T, T, T> {

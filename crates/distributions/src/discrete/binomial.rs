@@ -154,7 +154,7 @@ family! {
     /// The number of successes in `n` trials, each with the probability `p`.
     discrete Binomial(n: N is COUNT, p: P is PROBABILITY);
     trials in P;
-    require n "a whole number": n.fract() == 0.0;
+    require n "a whole number": |n| n.fract() == 0.0;
     vectorised by BinomialMass;
 }
 
@@ -209,7 +209,7 @@ family! {
     /// The [`Binomial`] distribution whose successes have the log odds `logit_p`, which may be infinite.
     discrete BinomialLogit(n: N is COUNT, logit_p: L is NOT_NAN);
     trials in L;
-    require n "a whole number": n.fract() == 0.0;
+    require n "a whole number": |n| n.fract() == 0.0;
     vectorised by BinomialLogitMass;
 }
 
@@ -268,7 +268,7 @@ family! {
     /// Its tails are sums of masses, and are NaN past four million terms.
     discrete BetaBinomial(n: N is COUNT, alpha: A is POSITIVE, beta: B is POSITIVE);
     trials in A;
-    require n "a whole number": n.fract() == 0.0;
+    require n "a whole number": |n| n.fract() == 0.0;
 }
 
 impl<T: Double> BetaBinomial<T, T, T> {

@@ -9,7 +9,7 @@ use chainrules_core::*;
 use measure_base::engine::{BELOW_INFINITY, Double, PROBABILITY, Probability, is_one, require};
 use ndarray::{Axis, Dimension};
 
-use super::rows::{Rows, by_rows, categories, category_moments, extent, pick, split};
+use super::rows::{Rows, by_rows, categories, category_moments, extent, pick, summaries};
 use crate::Univariate;
 use crate::law::Law;
 use crate::lookup::Lookup;
@@ -44,7 +44,7 @@ impl<P: Argument<Form: Rows>> Categorical<P> {
     #[track_caller]
     pub fn new(p: P) -> Result<Self, Error> {
         PROBABILITY.check("Categorical", "p", &p)?;
-        for sum in split::<f64>(&p).iter().map(|row| row.iter().sum()) {
+        for sum in summaries(&p, |row| row.iter().sum(), is_one) {
             require(is_one(sum), "Categorical", "the sum of p", sum, "1")?;
         }
         Ok(Self { p })
@@ -116,10 +116,11 @@ impl<P: Argument<Form: Rows>> CategoricalLogit<P> {
     #[track_caller]
     pub fn new(logits: P) -> Result<Self, Error> {
         BELOW_INFINITY.check("CategoricalLogit", "logits", &logits)?;
-        for top in split::<f64>(&logits)
-            .iter()
-            .map(|row| row.iter().copied().fold(f64::NEG_INFINITY, f64::max))
-        {
+        for top in summaries(
+            &logits,
+            |row| row.iter().copied().fold(f64::NEG_INFINITY, f64::max),
+            f64::is_finite,
+        ) {
             require(
                 top.is_finite(),
                 "CategoricalLogit",

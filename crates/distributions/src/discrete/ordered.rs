@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use chainrules_broadcast::engine::Operands;
+use chainrules_core::engine::trace::Traced;
 use chainrules_core::engine::{Lifted, dim_of, len_of};
 use chainrules_core::*;
-use measure_base::engine::{Double, FINITE, Probability, plain, require};
+use measure_base::engine::{Double, FINITE, Probability, plain_if, require};
 use ndarray::Dimension;
 
 use super::rows::{categories, category_moments, pick, split};
@@ -13,6 +14,7 @@ use crate::Univariate;
 use crate::as_measure::as_measure;
 use crate::law::{Kind, Law};
 use crate::lookup::{Lookup, Pick};
+use crate::opaque::{Scalars, push_row};
 use crate::query::{Column, joined};
 
 /// The number of `cutpoints` that lie below `eta` plus logistic noise: P(X ≤ k) = logistic(cₖ − η).
@@ -31,7 +33,10 @@ impl<E: Argument<Form: Container>, C: Argument<Form = Vector>> OrderedLogistic<E
     pub fn new(eta: E, cutpoints: C) -> Result<Self, Error> {
         FINITE.check("OrderedLogistic", "eta", &eta)?;
         FINITE.check("OrderedLogistic", "cutpoints", &cutpoints)?;
-        for pair in plain(&cutpoints).windows(2) {
+        let values = plain_if(&cutpoints, len_of(&cutpoints), |x| {
+            x.is_sorted_by(|a, b| a < b)
+        });
+        for pair in values.windows(2) {
             require(
                 pair[0] < pair[1],
                 "OrderedLogistic",
@@ -73,6 +78,18 @@ where
         move |index| OrderedLogistic {
             eta: eta.get(index),
             cutpoints: cutpoints.clone(),
+        }
+    }
+
+    fn push_scalars(&self, scalars: &mut Vec<Traced>) {
+        scalars.push(Traced::of(&self.eta));
+        push_row(scalars, Traced::of(&self.cutpoints));
+    }
+
+    fn law_from<T: Double>(scalars: &mut Scalars<T>) -> Self::Law<T> {
+        OrderedLogistic {
+            eta: scalars.scalar(),
+            cutpoints: scalars.row(),
         }
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use chainrules_core::engine::dim_of;
 use chainrules_core::*;
-use measure_base::engine::Double;
+use measure_base::engine::{Double, plain_if};
 use ndarray::Dimension;
 
 use crate::lookup::Pick;
@@ -40,6 +40,20 @@ pub(super) fn split<S: Real>(rows: &impl Argument<Form: Rows>) -> Vec<Rc<[S::Wid
     let ((count, len), scalars) = (extent(rows), Column::of::<S, _>(rows, dim_of(rows).slice()));
     (0..count)
         .map(|i| (0..len).map(|j| scalars.get(i * len + j)).collect())
+        .collect()
+}
+
+/// A summary of each row, for a caller that goes on only if each passes `test`.
+#[track_caller]
+pub(super) fn summaries(
+    rows: &impl Argument<Form: Rows>,
+    summary: impl Fn(&[f64]) -> f64 + Copy + Send + Sync + 'static,
+    test: impl Fn(f64) -> bool + Send + Sync + 'static,
+) -> Vec<f64> {
+    let (count, len) = extent(rows);
+    let values = tangent::flatten(&plain_if(rows, len, move |row| test(summary(row))));
+    (0..count)
+        .map(|i| summary(&values[i * len..][..len]))
         .collect()
 }
 
@@ -91,6 +105,14 @@ macro_rules! by_rows {
                 let laws = Vec::from_iter(super::rows::split::<S>(&self.$parameter).into_iter().map($Row::new));
                 // The rows lie along the last axis of any shape that they broadcast to.
                 move |index| laws[index % laws.len()].clone()
+            }
+
+            fn push_scalars(&self, scalars: &mut Vec<engine::trace::Traced>) {
+                $crate::opaque::push_row(scalars, engine::trace::Traced::of(&self.$parameter));
+            }
+
+            fn law_from<T: Double>(scalars: &mut $crate::opaque::Scalars<T>) -> $Row<T> {
+                $Row::new(scalars.row())
             }
 
             $($($densities)*)?

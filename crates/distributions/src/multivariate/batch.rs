@@ -2,6 +2,7 @@
 
 use chainrules_arrays::{reshape, select};
 use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::trace::values_if;
 use chainrules_core::engine::{Level, Plain, assembled, dim_of, is, retype};
 use chainrules_core::*;
 use measure_base::engine::shape_of;
@@ -12,6 +13,7 @@ use ndarray::{
 use rand::Rng;
 
 use crate::lookup::{Lookup, Pick};
+use crate::opaque::hash;
 
 /// The form of one sample of form `K`, or of several along a first axis.
 #[diagnostic::on_unimplemented(
@@ -128,15 +130,30 @@ pub trait Multivariate: Measure<Variate: Container> + Sealed {
 pub trait Sealed {}
 
 /// The formulas of a family of arrays with dimension `D`.
-pub(super) trait Formulas<D> {
+pub(super) trait Formulas<D>: 'static {
     /// The shape of a sample.
     fn dim(&self) -> D;
 
     /// See [`Measure::dof`].
     fn free(&self) -> Option<usize>;
 
-    /// Whether a finite sample is in the support.
-    fn admits(&self, x: ArrayView<f64, D>) -> bool;
+    /// Whether a finite sample is in the support, but for its [doubtful](Self::is_doubtful) elements.
+    fn admits(x: ArrayView<f64, D>, size: usize) -> bool;
+
+    /// The number of trials or the rank, if the support depends on one.
+    fn size(&self) -> usize {
+        0
+    }
+
+    /// Whether only some parameters allow an element with this value.
+    fn is_doubtful(_x: f64) -> bool {
+        false
+    }
+
+    /// Whether these allow such an element at `_position`.
+    fn allows(&self, _position: usize) -> bool {
+        true
+    }
 
     /// The log densities of the `count` samples that `x` holds, all in the support.
     fn ln_densities<S: Real>(
@@ -158,24 +175,32 @@ pub(super) trait Formulas<D> {
 }
 
 /// Where each sample of `x` is among those in the support.
-pub(super) fn picks<D: Dimension, X: Argument>(
-    family: &impl Formulas<D>,
+#[track_caller]
+pub(super) fn picks<D: Dimension + 'static, X: Argument, F: Formulas<D>>(
+    family: &F,
     x: &X,
     count: usize,
 ) -> Buffer<Pick> {
-    let x = X::operand::<X::Scalar>(x);
-    let (x, dim) = (
-        Buffer::mapped(
-            &X::Form::elements::<<X::Scalar as Level>::Inner>(&x.value),
-            Plain::plain,
-        ),
-        family.dim(),
+    let (dim, size) = (family.dim(), family.size());
+    let (len, key, mut inside) = (dim.size(), hash((dim.slice(), size)), 0);
+    let admits = move |sample: &[f64]| {
+        sample.iter().all(|x| x.is_finite())
+            && F::admits(
+                ArrayView::from_shape(dim.clone(), sample).expect("it is one sample"),
+                size,
+            )
+    };
+    let is_plainly_inside = {
+        let admits = admits.clone();
+        move |sample: &[f64]| admits(sample) && !sample.iter().any(|&x| F::is_doubtful(x))
+    };
+    let x = values_if(x, (len, key), is_plainly_inside);
+    let x = Buffer::mapped(
+        &X::Form::elements::<<X::Scalar as Level>::Inner>(&x),
+        Plain::plain,
     );
-    let (len, mut inside) = (dim.size(), 0);
     let mut pick = |sample: &[f64]| {
-        if !(sample.iter().all(|x| x.is_finite())
-            && family.admits(ArrayView::from_shape(dim.clone(), sample).expect("it is one sample")))
-        {
+        if !admits(sample) || (0..len).any(|i| F::is_doubtful(sample[i]) && !family.allows(i)) {
             return Pick::outside(sample.iter().any(|x| x.is_nan()));
         }
         inside += 1;
@@ -189,7 +214,8 @@ pub(super) fn picks<D: Dimension, X: Argument>(
 }
 
 /// The samples outside the support are left out, so that nothing of them can reach the others' gradients.
-pub(super) fn log_densities<D: Dimension, S: Real>(
+#[track_caller]
+pub(super) fn log_densities<D: Dimension + 'static, S: Real>(
     family: &impl Formulas<D>,
     x: &impl Argument<Form: Container>,
     count: usize,

@@ -3,8 +3,9 @@
 use chainrules_arrays::{reshape, sum};
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::Single;
+use chainrules_core::engine::len_of;
 use chainrules_core::*;
-use measure_base::engine::{PROBABILITY, is_one, plain, require};
+use measure_base::engine::{PROBABILITY, is_one, plain, plain_if, require};
 use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView1, Ix1};
 use rand::Rng;
@@ -49,7 +50,6 @@ fn draw_counts(n: usize, p: &Array1<f64>, rng: &mut dyn Rng) -> Array1<f64> {
 pub struct Multinomial<S: Real> {
     n: usize,
     p: At<Vector, S>,
-    values: Array1<f64>,
 }
 
 impl<S: Real> Multinomial<S> {
@@ -60,18 +60,13 @@ impl<S: Real> Multinomial<S> {
     #[track_caller]
     pub fn new<P: Argument<Form = Vector, Scalar = S>>(n: usize, p: P) -> Result<Self, Error> {
         PROBABILITY.check("Multinomial", "p", &p)?;
-        let values = plain(&p);
-        require(
-            is_one(values.sum()),
-            "Multinomial",
-            "the sum of p",
-            values.sum(),
-            "1",
-        )?;
+        let sum = plain_if(&p, len_of(&p), |p| is_one(p.iter().sum()))
+            .iter()
+            .sum();
+        require(is_one(sum), "Multinomial", "the sum of p", sum, "1")?;
         Ok(Self {
             n,
             p: lift::<S, P>(&p),
-            values,
         })
     }
 
@@ -83,18 +78,27 @@ impl<S: Real> Multinomial<S> {
 
 impl<T: Real> Formulas<Ix1> for Multinomial<T> {
     fn dim(&self) -> Ix1 {
-        self.values.raw_dim()
+        Ix1(len_of(&self.p))
     }
 
     fn free(&self) -> Option<usize> {
         None
     }
 
-    fn admits(&self, x: ArrayView1<f64>) -> bool {
-        are_counts(x, self.n)
-            && x.iter()
-                .zip(&self.values)
-                .all(|(&x, &p)| x == 0.0 || p > 0.0)
+    fn admits(x: ArrayView1<f64>, n: usize) -> bool {
+        are_counts(x, n)
+    }
+
+    fn size(&self) -> usize {
+        self.n
+    }
+
+    fn is_doubtful(count: f64) -> bool {
+        count != 0.0
+    }
+
+    fn allows(&self, position: usize) -> bool {
+        T::element(&self.p, Ix1(position)) > T::zero()
     }
 
     /// Independent Poisson counts given their sum, whose masses keep their digits at large counts.
@@ -103,7 +107,7 @@ impl<T: Real> Formulas<Ix1> for Multinomial<T> {
         x: &impl Argument<Form: Container>,
         count: usize,
     ) -> At<Vector, S> {
-        let (n, x) = (self.n as f64, counts::<S>(x, (count, self.values.len())));
+        let (n, x) = (self.n as f64, counts::<S>(x, (count, len_of(&self.p))));
         let off_simplex = (sum(ByRef(&self.p)) - T::one()) * T::from_constant(n);
         let constant = off_simplex - T::from_constant(Poisson { lambda: n }.ln_density(n));
         row_sums::<S>(
@@ -116,7 +120,7 @@ impl<T: Real> Formulas<Ix1> for Multinomial<T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
-        draw_counts(self.n, &self.values, rng)
+        draw_counts(self.n, &plain(&self.p), rng)
     }
 }
 
@@ -173,8 +177,12 @@ impl<T: Real> Formulas<Ix1> for DirichletMultinomial<T> {
         None
     }
 
-    fn admits(&self, x: ArrayView1<f64>) -> bool {
-        are_counts(x, self.n)
+    fn admits(x: ArrayView1<f64>, n: usize) -> bool {
+        are_counts(x, n)
+    }
+
+    fn size(&self) -> usize {
+        self.n
     }
 
     fn ln_densities<S: Real>(

@@ -29,7 +29,6 @@ multivariate!(Dirichlet of Ix1);
 #[derive(Clone)]
 pub struct Dirichlet<S: Real> {
     pub(super) alpha: At<Vector, S>,
-    values: Array1<f64>,
 }
 
 impl<S: Real> Dirichlet<S> {
@@ -51,7 +50,6 @@ impl<S: Real> Dirichlet<S> {
         require(len > 0, function, "the length of alpha", 0.0, "at least 1")?;
         Ok(Self {
             alpha: lift::<S, _>(alpha),
-            values: plain(alpha),
         })
     }
 
@@ -90,7 +88,7 @@ pub(super) fn share_variance<S: Real>(p: &Array1<S>, factor: S) -> At<Vector, S>
 
 impl<S: Real> PartialEq for Dirichlet<S> {
     fn eq(&self, other: &Self) -> bool {
-        self.values == other.values
+        plain(&self.alpha) == plain(&other.alpha)
     }
 }
 
@@ -100,14 +98,19 @@ impl<T: Real> Formulas<Ix1> for Dirichlet<T> {
     }
 
     fn free(&self) -> Option<usize> {
-        Some(self.values.len() - 1)
+        Some(len_of(&self.alpha) - 1)
     }
 
-    fn admits(&self, x: ArrayView1<f64>) -> bool {
+    fn admits(x: ArrayView1<f64>, _: usize) -> bool {
         is_simplex(x)
-            && x.iter()
-                .zip(&self.values)
-                .all(|(&x, &alpha)| x > 0.0 || alpha <= 1.0)
+    }
+
+    fn is_doubtful(x: f64) -> bool {
+        x == 0.0
+    }
+
+    fn allows(&self, position: usize) -> bool {
+        T::element(&self.alpha, Ix1(position)) <= T::one()
     }
 
     fn ln_densities<S: Real>(
@@ -116,10 +119,10 @@ impl<T: Real> Formulas<Ix1> for Dirichlet<T> {
         count: usize,
     ) -> At<Vector, S> {
         let (x, total) = (
-            reshape(ByRef(x), (count, self.values.len())),
+            reshape(ByRef(x), (count, len_of(&self.alpha))),
             sum(ByRef(&self.alpha)),
         );
-        if total.plain() < LARGE {
+        if total < T::from_constant(LARGE) {
             let constant = total.ln_gamma()
                 - (&self.alpha,).broadcast_sum_as::<Vector, T, _>(|(alpha,)| alpha.ln_gamma());
             return row_sums::<S>(
@@ -128,7 +131,7 @@ impl<T: Real> Formulas<Ix1> for Dirichlet<T> {
             );
         }
         // Independent gamma variates given their sum, whose densities keep their digits at large shapes.
-        let theta = T::from_constant(total.plain().recip());
+        let theta = ignore_derivatives(total).recip();
         let each = Gamma {
             alpha: ByRef(&self.alpha),
             theta,
@@ -145,7 +148,7 @@ impl<T: Real> Formulas<Ix1> for Dirichlet<T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
-        chainrules_arrays::softmax(self.values.mapv(|alpha| ln_gamma_draw(alpha, rng)))
+        chainrules_arrays::softmax(plain(&self.alpha).mapv(|alpha| ln_gamma_draw(alpha, rng)))
     }
 }
 

@@ -1,11 +1,14 @@
 //! Positive definite parameters, and their factors.
 
 use chainrules_arrays::transpose;
+use chainrules_core::engine::trace::values_if;
 use chainrules_core::engine::{Plain, dim_of};
 use chainrules_core::num_traits::Zero;
 use chainrules_core::*;
 use chainrules_linalg::{Matmul, cholesky, engine as dense};
-use measure_base::engine::{FINITE, asymmetry, plain, require};
+use measure_base::engine::{
+    FINITE, asymmetry, is_cholesky_factor, plain, plain_if, require, square,
+};
 use measure_base::lift;
 use ndarray::{Array2, ArrayRef2, Dimension, Ix2};
 use rand::{Rng, RngExt};
@@ -56,8 +59,8 @@ impl<S: Real> Factor<S> {
         parameter: &'static str,
         a: &A,
     ) -> Result<Self, Error> {
-        order(function, parameter, a)?;
-        if let Some(gap) = asymmetry(&plain(a)) {
+        let len = order(function, parameter, a)?.pow(2);
+        if let Some(gap) = asymmetry(&plain_if(a, len, |a| asymmetry(&square(a)).is_none())) {
             require(
                 false,
                 function,
@@ -87,10 +90,8 @@ impl<S: Real> Factor<S> {
         parameter: &'static str,
         l: &A,
     ) -> Result<Self, Error> {
-        let (p, whole) = (
-            order(function, parameter, l)?,
-            A::operand::<A::Scalar>(l).value,
-        );
+        let p = order(function, parameter, l)?;
+        let whole = values_if(l, (p * p, 0), |l| is_cholesky_factor(&square(l)));
         for (i, row) in Matrix::elements(&whole).chunks_exact(p.max(1)).enumerate() {
             let (diagonal, above) = (row[i].plain(), row[i + 1..].iter().find(|x| !x.is_zero()));
             require(
@@ -151,17 +152,21 @@ pub(super) fn ln_multigamma<S: Real>(p: usize, df: S) -> S {
 }
 
 /// Checks degrees of freedom that must exceed the order less 1.
-pub(super) fn check_df(
+#[track_caller]
+pub(super) fn check_df<S: Real>(
     function: &'static str,
     parameter: &'static str,
-    df: f64,
+    df: S,
     order: usize,
 ) -> Result<(), Error> {
+    if df.is_finite() && df > S::from_constant((order as f64 - 1.0).max(0.0)) {
+        return Ok(());
+    }
     require(
-        df.is_finite() && df > (order as f64 - 1.0).max(0.0),
+        false,
         function,
         parameter,
-        df,
+        df.plain(),
         "finite, and above the order of the matrix less 1",
     )
 }

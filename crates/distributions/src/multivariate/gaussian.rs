@@ -2,9 +2,10 @@
 
 use chainrules_core::engine::elements::{strong_scale, write_elements};
 use chainrules_core::engine::pool::{Buffer, Pooled};
+use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::engine::{retype_slice, retype_slice_mut};
 use chainrules_core::*;
-use chainrules_linalg::engine::{SMALL, Triangle, build, product};
+use chainrules_linalg::engine::{Lower, SMALL, Triangle, build, product};
 use chainrules_math::slices::Factor;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 use ndarray::{Array1, Array2, ArrayRef2};
@@ -24,6 +25,28 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<Array2<T>, A
 {
     type Output = T;
     type Error = Infallible;
+
+    fn describe_to_trace(
+        &self,
+        l: &Described<Array2<T>>,
+        mu: &Described<Array1<T>>,
+        x: &Described<X>,
+    ) -> Option<Description> {
+        let Some(distances) =
+            Mahalanobis(self.count).unrolled(l.elements(), mu.elements(), x.elements())
+        else {
+            return Replay::<(Array2<T>, Array1<T>, X)>::new(*self).described(l, mu, x);
+        };
+        let y = distances.sum() * -0.5;
+        Some(
+            if self.power == 0.0 {
+                y
+            } else {
+                y - Lower::of(l.elements(), mu.input.len()).ln_det() * self.power
+            }
+            .into(),
+        )
+    }
 
     fn rrule(
         self,

@@ -101,7 +101,7 @@ impl<T: Real> Formulas<Ix2> for LKJCholesky<T> {
         Some(self.order * self.order.saturating_sub(1) / 2)
     }
 
-    fn admits(&self, l: ArrayView2<f64>) -> bool {
+    fn admits(l: ArrayView2<f64>, _: usize) -> bool {
         is_correlation_factor(&l)
     }
 
@@ -167,7 +167,7 @@ impl<T: Real> Formulas<Ix2> for LKJ<T> {
         self.0.free()
     }
 
-    fn admits(&self, x: ArrayView2<f64>) -> bool {
+    fn admits(x: ArrayView2<f64>, _: usize) -> bool {
         x.diag().iter().all(|&x| is_one(x)) && is_positive_definite(&x)
     }
 

@@ -2,8 +2,9 @@
 
 use chainrules_core::engine::elements::write_elements;
 use chainrules_core::engine::pool::Pooled;
+use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::*;
-use chainrules_linalg::engine::{Triangle, build, product};
+use chainrules_linalg::engine::{Lower, Triangle, build, is_small, product};
 use ndarray::{Array1, Array2, ArrayRef2};
 
 /// The rule for ‖L⁻¹(x − μ)‖² of each of this many samples, whose arguments are L, μ and the samples.
@@ -17,6 +18,25 @@ impl Mahalanobis {
             l,
             build((mu.len(), self.0), |i, k| x[k * mu.len() + i] - mu[i]),
         )
+    }
+
+    /// The same distances in a trace, if the order is small.
+    pub(super) fn unrolled(self, l: Seq, mu: Seq, x: Seq) -> Option<Seq> {
+        let p = mu.len();
+        if !is_small(p) || self.0 == 0 {
+            return None;
+        }
+        let residuals = Vec::from_iter(
+            x.columns(p)
+                .into_iter()
+                .enumerate()
+                .map(|(i, x)| x - mu.get(i)),
+        );
+        Lower::of(l, p)
+            .solve(&residuals)
+            .into_iter()
+            .map(|z| z * z)
+            .reduce(std::ops::Add::add)
     }
 
     /// The inner products of the columns.
@@ -40,6 +60,18 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<Array2<T>, A
 {
     type Output = Array1<T>;
     type Error = Infallible;
+
+    fn describe_to_trace(
+        &self,
+        l: &Described<Array2<T>>,
+        mu: &Described<Array1<T>>,
+        x: &Described<X>,
+    ) -> Option<Description> {
+        match self.unrolled(l.elements(), mu.elements(), x.elements()) {
+            Some(distances) => Some(distances.into()),
+            None => Replay::<(Array2<T>, Array1<T>, X)>::new(*self).described(l, mu, x),
+        }
+    }
 
     fn rrule(
         self,

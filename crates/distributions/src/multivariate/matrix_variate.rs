@@ -71,7 +71,7 @@ impl<T: Real> Formulas<Ix2> for MatrixNormal<T> {
         Some(self.dim().size())
     }
 
-    fn admits(&self, _: ArrayView2<f64>) -> bool {
+    fn admits(_: ArrayView2<f64>, _: usize) -> bool {
         true
     }
 
@@ -143,8 +143,8 @@ impl<S: Real> MatrixBeta<S> {
     where
         A: Argument<Form = Point, Scalar: Promote<B::Scalar, Output = S>>,
     {
-        check_df("MatrixBeta", "n1", plain(&n1), order)?;
-        check_df("MatrixBeta", "n2", plain(&n2), order)?;
+        check_df("MatrixBeta", "n1", lift::<S, A>(&n1), order)?;
+        check_df("MatrixBeta", "n2", lift::<S, B>(&n2), order)?;
         pool::checked_size(&[order; 2]);
         Ok(Self {
             order,
@@ -163,9 +163,9 @@ impl<T: Real> Formulas<Ix2> for MatrixBeta<T> {
         Some(self.order * (self.order + 1) / 2)
     }
 
-    fn admits(&self, x: ArrayView2<f64>) -> bool {
+    fn admits(x: ArrayView2<f64>, _: usize) -> bool {
         is_positive_definite(&x)
-            && chainrules_linalg::engine::cholesky(&(Array2::<f64>::eye(self.order) - x)).is_ok()
+            && chainrules_linalg::engine::cholesky(&(Array2::<f64>::eye(x.nrows()) - x)).is_ok()
     }
 
     fn ln_densities<S: Real>(

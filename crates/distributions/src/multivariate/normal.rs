@@ -179,7 +179,7 @@ impl<T: Real> Formulas<Ix1> for MvNormal<T> {
         Some(self.dim()[0])
     }
 
-    fn admits(&self, _: ArrayView1<f64>) -> bool {
+    fn admits(_: ArrayView1<f64>, _: usize) -> bool {
         true
     }
 
@@ -296,7 +296,7 @@ impl<T: Real> Formulas<Ix1> for MvLogNormal<T> {
         self.0.free()
     }
 
-    fn admits(&self, x: ArrayView1<f64>) -> bool {
+    fn admits(x: ArrayView1<f64>, _: usize) -> bool {
         x.iter().all(|&x| x > 0.0)
     }
 
@@ -404,6 +404,15 @@ fn student_kernel<T: Double>(df: T, q: T, p: f64) -> T {
     }
 }
 
+/// The log density in `p` dimensions and its partials, from ν, q and the constant.
+fn student_density<T: Real>(p: usize) -> impl Fn([T; 3], [bool; 3]) -> (T, [T; 3]) + Copy {
+    move |point, _| {
+        let [df, q, constant] = Dual::variables(point.map(Level::widen));
+        let y = student_kernel(df, q, p as f64) + constant;
+        (Level::narrow(y.value()), y.tangents().map(Level::narrow))
+    }
+}
+
 impl<T: Real> Formulas<Ix1> for MvStudentT<T> {
     fn dim(&self) -> Ix1 {
         Ix1(self.factor.order())
@@ -413,7 +422,7 @@ impl<T: Real> Formulas<Ix1> for MvStudentT<T> {
         Some(self.factor.order())
     }
 
-    fn admits(&self, _: ArrayView1<f64>) -> bool {
+    fn admits(_: ArrayView1<f64>, _: usize) -> bool {
         true
     }
 
@@ -434,11 +443,7 @@ impl<T: Real> Formulas<Ix1> for MvStudentT<T> {
                 + ((zero + j) / df).ln_1p() * 0.5
         };
         let constant = T::narrow((0..p).map(|j| peak(j as f64)).sum()) - self.factor.ln_det();
-        let at = &|point: [S::Inner; 3], _| {
-            let [df, q, constant] = Dual::variables(point.map(Level::widen));
-            let y = student_kernel(df, q, p as f64) + constant;
-            (Level::narrow(y.value()), y.tangents().map(Level::narrow))
-        };
+        let at = &student_density::<S::Inner>(p);
         (
             &self.df,
             &distances::<S>(&self.factor, &self.mu, x, count),
@@ -447,6 +452,7 @@ impl<T: Real> Formulas<Ix1> for MvStudentT<T> {
             .map_as::<Vector, S>(Pointwise {
                 name: "MvStudentT",
                 at,
+                key: p as u64,
             })
     }
 

@@ -8,7 +8,9 @@ use chainrules_core::engine::{Lifted, dim_of};
 use chainrules_core::*;
 use chainrules_linalg::eigvalsh;
 use chainrules_linalg::engine::{Triangle, product};
-use measure_base::engine::{POSITIVE, asymmetry, is_cholesky_factor, plain, require};
+use measure_base::engine::{
+    POSITIVE, asymmetry, is_cholesky_factor, plain, plain_if, require, square,
+};
 use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView2, Dimension, Ix1, Ix2};
 use num_traits::Float;
@@ -45,7 +47,7 @@ impl<S: Real> Parameters<S> {
         POSITIVE.check(function, "df", &df)?;
         let factor = Factor::<S>::of(function, "scale", scale)?;
         let p = factor.order();
-        let rank = if df.plain() > p as f64 - 1.0 {
+        let rank = if df > N::from_constant(p as f64 - 1.0) {
             p
         } else {
             df.plain() as usize
@@ -131,10 +133,10 @@ impl<S: Real> Wishart<S> {
         N: Argument<Form = Point, Scalar: Promote<C::Scalar, Output = S>>,
     {
         let (df, p) = (lift::<N::Scalar, N>(&df), dim_of(&scale)[0]);
-        let value = engine::Plain::plain(df);
-        if !(value > 0.0 && value <= p as f64 - 1.0) {
+        if !(df > N::Scalar::from_constant(0.0) && df <= N::Scalar::from_constant(p as f64 - 1.0)) {
             return Parameters::new("Wishart", df, &scale).map(Self);
         }
+        let value = engine::Plain::plain(df);
         require(
             value.fract() == 0.0,
             "Wishart",
@@ -214,7 +216,7 @@ impl<S: Real> Wishart<S> {
     /// # Errors
     /// If the distribution is singular.
     pub fn entropy(&self) -> Result<S, Error> {
-        check_df("Wishart::entropy", "df", self.0.df.plain(), self.0.order())?;
+        check_df("Wishart::entropy", "df", self.0.df, self.0.order())?;
         let Parameters { df, constant, .. } = self.0;
         let twice = df
             * (ln_det::<S>(self.0.scale.clone()) + S::from_constant(self.0.order() as f64))
@@ -232,8 +234,12 @@ impl<T: Real> Formulas<Ix2> for Wishart<T> {
         Some(self.rank() * (2 * self.0.order() + 1 - self.rank()) / 2)
     }
 
-    fn admits(&self, x: ArrayView2<f64>) -> bool {
-        if !self.is_singular() {
+    fn size(&self) -> usize {
+        self.rank()
+    }
+
+    fn admits(x: ArrayView2<f64>, rank: usize) -> bool {
+        if rank == x.nrows() {
             return is_positive_definite(&x);
         }
         asymmetry(&x).is_none()
@@ -241,7 +247,7 @@ impl<T: Real> Formulas<Ix2> for Wishart<T> {
                 let p = values.len();
                 let tolerance = p as f64 * T::Base::epsilon().into() * values[p - 1];
                 values[0] >= -tolerance
-                    && values.iter().filter(|&&value| value > tolerance).count() == self.rank()
+                    && values.iter().filter(|&&value| value > tolerance).count() == rank
             })
     }
 
@@ -305,7 +311,12 @@ impl<S: Real> InverseWishart<S> {
     where
         N: Argument<Form = Point, Scalar: Promote<C::Scalar, Output = S>>,
     {
-        check_df("InverseWishart", "df", plain(&df), dim_of(&scale)[0])?;
+        check_df(
+            "InverseWishart",
+            "df",
+            lift::<N::Scalar, N>(&df),
+            dim_of(&scale)[0],
+        )?;
         Parameters::new("InverseWishart", lift::<N::Scalar, N>(&df), &scale).map(Self)
     }
 
@@ -338,7 +349,7 @@ impl<S: Real> InverseWishart<S> {
                 shape.slice()
             )
         );
-        if !is_cholesky_factor(&plain(&l)) {
+        if !is_cholesky_factor(&plain_if(&l, p * p, |l| is_cholesky_factor(&square(l)))) {
             return U::neg_infinity();
         }
         let (l, df) = (lift::<U, A>(&l), lift::<U, S>(df));
@@ -415,7 +426,7 @@ impl<T: Real> Formulas<Ix2> for InverseWishart<T> {
         Some(self.0.order() * (self.0.order() + 1) / 2)
     }
 
-    fn admits(&self, x: ArrayView2<f64>) -> bool {
+    fn admits(x: ArrayView2<f64>, _: usize) -> bool {
         is_positive_definite(&x)
     }
 

@@ -1,8 +1,9 @@
 //! The part of a Wishart density that depends on matrices.
 
 use chainrules_core::engine::elements::{strong_dot, strong_scale, write_elements};
+use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::*;
-use chainrules_linalg::engine::{Triangle, build, cholesky, product, symmetric};
+use chainrules_linalg::engine::{Lower, Triangle, build, cholesky, is_small, product, symmetric};
 use chainrules_math::slices::Factor;
 use ndarray::{Array1, Array2, ArrayRef2, ArrayView2};
 
@@ -154,6 +155,30 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<T, Array2<T>
 {
     type Output = Array1<T>;
     type Error = Infallible;
+
+    fn describe_to_trace(
+        &self,
+        df: &Described<T>,
+        scale: &Described<Array2<T>>,
+        x: &Described<X>,
+    ) -> Option<Description> {
+        let p = scale.input.nrows();
+        if self.0 == Variant::Singular || self.1 != 1 || !is_small(p) {
+            return Replay::<(T, Array2<T>, X)>::new(*self).described(df, scale, x);
+        }
+        let (df, shift) = (df.elements(), p as f64 + 1.0);
+        let (scale, x) = (
+            Lower::cholesky(scale.elements(), p),
+            Lower::cholesky(x.elements(), p),
+        );
+        let y = match self.0 {
+            Variant::Inverse => {
+                df * scale.ln_det() - (df + shift) * x.ln_det() - x.squared_ratio(&scale) * 0.5
+            }
+            _ => (df - shift) * x.ln_det() - df * scale.ln_det() - scale.squared_ratio(&x) * 0.5,
+        };
+        Some(y.into())
+    }
 
     fn rrule(
         self,

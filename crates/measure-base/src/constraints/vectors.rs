@@ -32,7 +32,7 @@ sized! {
     Simplex(k): one_fewer("Simplex", k) => Vector [k];
     forward |u| {
         let mut weights = spread::<S>(u);
-        let top = S::from_constant(weights.fold(f64::NEG_INFINITY, |top, z| top.max(z.plain())));
+        let top = weights.fold(S::neg_infinity(), |top, &z| top.max(ignore_derivatives(z)));
         weights.mapv_inplace(|z| (z - top).exp());
         let (total, k) = (weights.iter().copied().sum::<S>(), S::from_constant(k as f64));
         // Σ ln x is −k ln Σ exp z, since z sums to 0.

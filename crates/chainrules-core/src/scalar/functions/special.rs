@@ -169,6 +169,10 @@ macro_rules! ladder {
             fn partials<T: Number>(self, x: [T; 1], _: T) -> [T; 1] {
                 [T::apply(Self(self.0.saturating_add(1)), x)]
             }
+
+            fn compiled_value(self) -> Option<Box<dyn Fn([f64; 1]) -> f64 + Send + Sync>> {
+                Some(Box::new(move |x| self.value(x)))
+            }
         }
     )*};
 }

@@ -1,0 +1,336 @@
+//! When to compile, when to check, and when to give up. It counts calls and reads no clock, so a seeded run repeats.
+
+use std::sync::Arc;
+
+use autodiff_tape::engine::{Trace, must_use_tape};
+use chainrules_core::Error;
+use chainrules_core::engine::trace::{Cause, Stop, has_unrolled};
+
+use crate::derive::derive;
+use crate::expand::Care;
+use crate::flow::Purpose;
+use crate::plan::{History, Lines, Part, Reason};
+use crate::roll::roll;
+use crate::run::{Guard, Machine, Miss, Program};
+use crate::tape::{self, Request};
+
+/// A program is compared with the tape in this many calls, and then whenever its calls have grown by this factor.
+const CHECKS: u64 = 4;
+/// Above this relative difference from the tape, the function is tested for purity.
+const SUSPICIOUS: f64 = 1e-12;
+/// Above this one, the program disagrees. A few of those in a row retire it.
+const GROSS: f64 = 1e-6;
+const MOST_DISAGREEMENTS: u32 = 3;
+/// The lead that another path needs for the first new trace. It doubles each time.
+const PATIENCE: u64 = 8;
+/// After this many programs in a row that missed more calls than they answered, none is made.
+const MOST_POOR_PROGRAMS: u32 = 4;
+
+/// What a program was made from.
+struct Origin {
+    point: Vec<f64>,
+    fingerprint: u64,
+    lines: Lines,
+}
+
+#[derive(Clone)]
+struct Running {
+    machine: Machine,
+    origin: Arc<Origin>,
+    /// The calls that it has had, and the one that is checked next.
+    calls: u64,
+    next_check: u64,
+    /// How far the calls on other paths are ahead of those on its own, which count double.
+    lead: u64,
+    misses: u64,
+    /// Those that it would not have had with more care.
+    careless_misses: u64,
+    disagreements: u32,
+}
+
+#[derive(Clone)]
+enum State {
+    /// Until the call of this number.
+    Tape(Reason, u64),
+    Running(Running),
+}
+
+#[derive(Clone)]
+pub(crate) struct Driver {
+    state: State,
+    care: Care,
+    unrolls: bool,
+    failed_traces: u32,
+    poor_programs: u32,
+    history: History,
+}
+
+impl Default for Driver {
+    fn default() -> Self {
+        Self {
+            state: State::Tape(Reason::NotCalled, 0),
+            care: Care::default(),
+            unrolls: true,
+            failed_traces: 0,
+            poor_programs: 0,
+            history: History::default(),
+        }
+    }
+}
+
+impl Care {
+    /// Provides for the case that caused `miss`, and says whether that is new.
+    fn provide_for(&mut self, miss: Miss) -> bool {
+        match miss {
+            Miss::NotFinite => !std::mem::replace(&mut self.zeros, true),
+            Miss::Guard(Guard {
+                purpose: Purpose::Rare(formula),
+                ..
+            }) if !self.rare.contains(&formula) => {
+                self.rare.push(formula);
+                true
+            }
+            Miss::Guard(_) => false,
+        }
+    }
+}
+
+/// The greatest difference, relative to the greatest size.
+fn difference(a: &[f64], b: &[f64]) -> f64 {
+    let (size, gap) = a
+        .iter()
+        .zip(b)
+        .fold((f64::MIN_POSITIVE, 0.0_f64), |(size, gap), (a, b)| {
+            (size.max(a.abs()).max(b.abs()), gap.max((a - b).abs()))
+        });
+    gap / size
+}
+
+impl Driver {
+    pub(crate) fn is_compiled(&self) -> bool {
+        matches!(self.state, State::Running(_))
+    }
+
+    pub(crate) fn was_called(&self) -> bool {
+        self.history.calls > 0
+    }
+
+    pub(crate) fn part(&self, name: &'static str) -> Part {
+        let state = match &self.state {
+            State::Tape(reason, _) => Err(reason.clone()),
+            State::Running(running) => Ok(running.origin.lines.clone()),
+        };
+        Part {
+            name,
+            state,
+            history: self.history.clone(),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn call(&mut self, request: &mut Request) -> Result<(), Error> {
+        self.history.calls += 1;
+        if must_use_tape() {
+            return request.answer();
+        }
+        let running = match &mut self.state {
+            State::Tape(_, until) if self.history.calls < *until => return request.answer(),
+            State::Tape(..) => return self.compile(request),
+            State::Running(running) => running,
+        };
+        running.calls += 1;
+        if !running.machine.fits([
+            request.point.len(),
+            request.seed.len(),
+            request.value.len(),
+            request.derivative.len(),
+        ]) {
+            return self.missed(request, None);
+        }
+        match running.machine.run([request.point, request.seed]) {
+            Ok(outputs) if running.calls < running.next_check => {
+                request.value.copy_from_slice(outputs[0]);
+                request.derivative.copy_from_slice(outputs[1]);
+                running.lead = running.lead.saturating_sub(2);
+                self.history.by_program += 1;
+                Ok(())
+            }
+            Ok(outputs) => {
+                let outputs = outputs.map(<[f64]>::to_vec);
+                self.check(request, &outputs)
+            }
+            Err(miss) => self.missed(request, Some(miss)),
+        }
+    }
+
+    /// Answers on the tape, and makes a program from that call if it can.
+    #[cold]
+    #[track_caller]
+    fn compile(&mut self, request: &mut Request) -> Result<(), Error> {
+        let (answer, trace) = request.answer_and_trace(self.unrolls);
+        let trace = trace.and_then(|trace| {
+            if request.is_finite() {
+                Ok(trace)
+            } else {
+                Err(Reason::NoGoodPoint)
+            }
+        });
+        let mut built = trace.and_then(|trace| self.build(request, trace));
+        let is_too_large = |built: &Result<_, _>| {
+            matches!(
+                built,
+                Err(Reason::TooSequential
+                    | Reason::Stopped(Stop {
+                        cause: Cause::Budget,
+                        ..
+                    }))
+            )
+        };
+        if is_too_large(&built) && has_unrolled() {
+            self.unrolls = false;
+            built = tape::trace(request.function, request.point, false)?
+                .and_then(|trace| self.build(request, trace));
+        }
+        let is_final = is_too_large(&built) || matches!(built, Err(Reason::NoCode(_)));
+        self.state = match built {
+            Ok(running) => State::Running(running),
+            Err(reason) if is_final => State::Tape(reason, u64::MAX),
+            // Another point may take a path that can be traced.
+            Err(reason) => {
+                self.failed_traces += 1;
+                let wait = match reason {
+                    Reason::NoGoodPoint => 1 << (self.failed_traces / 8).min(60),
+                    _ => 1 << (2 * self.failed_traces).min(60),
+                };
+                State::Tape(reason, self.history.calls + wait)
+            }
+        };
+        answer
+    }
+
+    fn build(&mut self, request: &Request, trace: Trace) -> Result<Running, Reason> {
+        let fingerprint = trace.graph.fingerprint();
+        let (model, lines) = roll(trace)?;
+        let machine = loop {
+            let mut machine =
+                Machine::new(Program::new(&derive(&model, request.task, &self.care))?);
+            match machine.run([request.point, request.seed]) {
+                Err(miss) if self.care.provide_for(miss) => {}
+                _ => break machine,
+            }
+        };
+        self.history.compilations += 1;
+        let origin = Arc::new(Origin {
+            point: request.point.to_vec(),
+            fingerprint,
+            lines,
+        });
+        Ok(Running {
+            machine,
+            origin,
+            calls: 0,
+            next_check: 1,
+            lead: 0,
+            misses: 0,
+            careless_misses: 0,
+            disagreements: 0,
+        })
+    }
+
+    /// Answers on the tape, and compares the program's `outputs` with that.
+    #[cold]
+    #[track_caller]
+    fn check(&mut self, request: &mut Request, outputs: &[Vec<f64>; 2]) -> Result<(), Error> {
+        let (before, answer) = (
+            (request.value.to_vec(), request.derivative.to_vec()),
+            request.answer(),
+        );
+        let State::Running(running) = &mut self.state else {
+            return answer;
+        };
+        let difference = match answer.is_ok() && request.is_finite() {
+            true => difference(request.value, &outputs[0])
+                .max(difference(request.derivative, &outputs[1])),
+            false => f64::INFINITY,
+        };
+        if difference > SUSPICIOUS {
+            let again = tape::trace(request.function, &running.origin.point, self.unrolls);
+            if !matches!(again, Ok(Ok(trace)) if trace.graph.fingerprint() == running.origin.fingerprint)
+            {
+                self.state = State::Tape(Reason::Impure, u64::MAX);
+                self.history.disagreements += 1;
+                request.value.copy_from_slice(&before.0);
+                request.derivative.copy_from_slice(&before.1);
+                return Err(Error::other(format!(
+                    "Compiled: the model disagrees with its program, so earlier answers may be wrong: {}",
+                    Reason::Impure
+                )));
+            }
+        }
+        if difference <= GROSS {
+            running.disagreements = 0;
+            running.next_check = if running.calls < CHECKS {
+                0
+            } else {
+                running.calls.saturating_mul(CHECKS)
+            };
+            return answer;
+        }
+        (running.disagreements, self.history.disagreements) =
+            (running.disagreements + 1, self.history.disagreements + 1);
+        if running.disagreements == MOST_DISAGREEMENTS {
+            log::warn!(
+                "Compiled: the model goes back to the tape: {}",
+                Reason::Disagrees
+            );
+            self.state = State::Tape(Reason::Disagrees, u64::MAX);
+        }
+        answer
+    }
+
+    /// Answers on the tape, and draws the consequences. `miss` is `None` if the lengths have changed.
+    #[cold]
+    #[track_caller]
+    fn missed(&mut self, request: &mut Request, miss: Option<Miss>) -> Result<(), Error> {
+        // No program would serve a point that the model rejects.
+        request.answer()?;
+        let (State::Running(running), true) = (&mut self.state, request.is_finite()) else {
+            return Ok(());
+        };
+        let mut care = self.care.clone();
+        running.misses += 1;
+        running.lead += 1;
+        if let Some(Miss::Guard(Guard { purpose, location })) = miss {
+            self.history
+                .failures
+                .entry(location)
+                .or_insert((purpose, 0))
+                .1 += 1;
+        }
+        if miss.is_some_and(|miss| care.provide_for(miss)) {
+            running.careless_misses += 1;
+            // A rare case that comes in one call of fifty costs more on the tape than in the program.
+            if running.careless_misses >= 3.max(running.calls / 50) {
+                (self.care, self.state) = (care, State::Tape(Reason::PathsChange, 0));
+            }
+        } else if miss.is_none()
+            || running.lead >= PATIENCE << (self.history.compilations - 1).min(40)
+        {
+            self.poor_programs = if 2 * running.misses > running.calls {
+                self.poor_programs + 1
+            } else {
+                0
+            };
+            let until = if self.poor_programs < MOST_POOR_PROGRAMS {
+                0
+            } else {
+                u64::MAX
+            };
+            self.state = State::Tape(Reason::PathsChange, until);
+        }
+        match self.state {
+            State::Tape(_, 0) => self.compile(request),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,335 @@
+//! Writing templates out as operations on scalars and in lanes.
+
+use chainrules_core::engine::trace::{Function, Operator, Step, Symbol, Template};
+use rustc_hash::FxHashSet;
+
+use crate::basic::Basic::{self, *};
+use crate::flow::{Flow, Id, Op, Purpose};
+use crate::kernels::Kernel;
+
+/// The cases that a program provides for. It leaves the others to the tape, and is faster for that.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Care {
+    /// The formulas that keep their rare cases.
+    pub(crate) rare: Vec<&'static str>,
+    /// Whether 0 wins over ∞ and NaN in the chain rule.
+    pub(crate) zeros: bool,
+}
+
+/// A graph with no templates in it, as it is written.
+pub(crate) struct Expansion<'a> {
+    pub(crate) flow: Flow,
+    pub(crate) care: &'a Care,
+    /// The nodes from this one on serve derivatives alone, so their products may be regrouped.
+    pub(crate) first_derivative: Id,
+    /// Truth values that a guard has ruled out.
+    untrue: FxHashSet<Id>,
+    /// Whether the operations that are being written run step by step, where they can have no guards.
+    pub(crate) is_in_scan: bool,
+}
+
+/// A template at its operands.
+pub(crate) struct Instance<'a> {
+    template: &'a Template,
+    steps: Vec<Option<Id>>,
+}
+
+impl<'a> Expansion<'a> {
+    pub(crate) fn new(care: &'a Care) -> Self {
+        Self {
+            flow: Flow::new(),
+            care,
+            first_derivative: Id(u32::MAX),
+            untrue: FxHashSet::default(),
+            is_in_scan: false,
+        }
+    }
+
+    /// The value of `template` at `operands`, from which its partials can be had.
+    pub(crate) fn instance<'t>(
+        &mut self,
+        template: &'t Template,
+        operands: &[Id],
+    ) -> (Id, Instance<'t>) {
+        let mut instance = Instance {
+            template,
+            steps: vec![None; template.steps.len()],
+        };
+        operands
+            .iter()
+            .zip(&mut instance.steps)
+            .for_each(|(&operand, step)| *step = Some(operand));
+        let value = self.step(&mut instance, template.value, false);
+        if let Some(bounds) = template.required {
+            self.guard(
+                value,
+                bounds,
+                if template.name == "comparison" {
+                    Purpose::Branch
+                } else {
+                    Purpose::Check
+                },
+            );
+        }
+        (value, instance)
+    }
+
+    pub(crate) fn partial(&mut self, instance: &mut Instance, argument: usize) -> Id {
+        self.step(instance, instance.template.partials[argument], true)
+    }
+
+    fn guard(&mut self, x: Id, bounds: [u64; 2], purpose: Purpose) {
+        let [low, high] = bounds.map(f64::from_bits);
+        let passes = |index| (low..=high).contains(&self.flow.constant_at(x, index));
+        if self.flow.is_constant(x) && (0..self.flow[x].len.max(1)).all(passes) {
+            return;
+        }
+        match self.flow.operands_if(Not, x) {
+            Some(&[x]) if low == high => self.guard(x, [(1.0 - low).to_bits(); 2], purpose),
+            _ => {
+                _ = self
+                    .flow
+                    .add(Op::Guard(bounds, purpose), &[x], self.flow[x].len)
+            }
+        }
+    }
+
+    fn leaves_out_rare_cases(&self, formula: &'static str) -> bool {
+        !self.is_in_scan && !self.care.rare.contains(&formula)
+    }
+
+    /// Steps are written when they are first needed, each after its operands.
+    fn step(&mut self, instance: &mut Instance, symbol: Symbol, is_partial: bool) -> Id {
+        let (template, mut pending) = (instance.template, vec![symbol]);
+        while let Some(&next) = pending.last() {
+            let Step(operator, operands) = &template.steps[next.0];
+            if instance.steps[next.0].is_some() {
+                pending.pop();
+            } else if let Some(x) = operands
+                .iter()
+                .map(|x| instance.steps[x.0])
+                .collect::<Option<Vec<_>>>()
+            {
+                let mut node = match *operator {
+                    Operator::Result(k) => {
+                        let Step(Operator::Call(function), arguments) =
+                            &template.steps[operands[0].0]
+                        else {
+                            unreachable!("a result is that of a call")
+                        };
+                        self.opaque(
+                            function,
+                            &Vec::from_iter(arguments.iter().flat_map(|x| instance.steps[x.0])),
+                            k,
+                        )
+                    }
+                    _ => self.operator(operator, &x, is_partial),
+                };
+                if template.rare.contains(&next)
+                    && !self.flow.is_constant(node)
+                    && self.leaves_out_rare_cases(template.name)
+                {
+                    self.guard(node, [0.0_f64.to_bits(); 2], Purpose::Rare(template.name));
+                    self.untrue.insert(node);
+                }
+                if self.untrue.contains(&node) {
+                    node = self.flow.constant(0.0);
+                }
+                instance.steps[next.0] = Some(node);
+            } else {
+                pending.extend(
+                    operands
+                        .iter()
+                        .rev()
+                        .filter(|x| instance.steps[x.0].is_none()),
+                );
+            }
+        }
+        instance.steps[symbol.0].expect("the step was written")
+    }
+
+    fn operator(&mut self, operator: &Operator, x: &[Id], is_partial: bool) -> Id {
+        let basic = match operator {
+            Operator::Argument(_) | Operator::Result(_) => unreachable!("the caller writes these"),
+            Operator::Constant(bits) => return self.flow.constant(f64::from_bits(*bits)),
+            Operator::Chain => return self.chain(x[0], x[1]),
+            Operator::Call(function) if function.is_builtin => {
+                let regrouped = (is_partial && !self.care.zeros)
+                    .then(|| self.regrouped(function.name, x))
+                    .flatten();
+                return regrouped
+                    .or_else(|| self.builtin(function.name, x))
+                    .unwrap_or_else(|| self.opaque(function, x, 0));
+            }
+            Operator::Call(function) => return self.opaque(function, x, 0),
+            Operator::Less => Less,
+            Operator::Equal => Equal,
+            Operator::And => And,
+            Operator::Or => Or,
+            Operator::Not => Not,
+            Operator::Select => Select,
+        };
+        self.flow.basic(basic, x)
+    }
+
+    /// The result of this number of a function that is called for each element.
+    fn opaque(&mut self, function: &Function, x: &[Id], result: usize) -> Id {
+        let mut results = vec![0.0; function.results];
+        let value = self
+            .flow
+            .elementwise(Op::Call(function.clone()), x, |point| {
+                (function.call)(point, &mut results);
+                results[result]
+            });
+        match result == 0 || self.flow.is_constant(value) {
+            true => value,
+            false => self
+                .flow
+                .add(Op::Result(result), &[value], self.flow[value].len),
+        }
+    }
+
+    fn kernel(&mut self, kernel: Kernel, x: Id) -> Id {
+        self.flow
+            .elementwise(Op::Kernel(kernel), &[x], |x| kernel.on_scalar()(x[0]))
+    }
+
+    /// `basic` of `x` and a number.
+    fn with(&mut self, basic: Basic, x: Id, number: f64) -> Id {
+        let number = self.flow.constant(number);
+        self.flow.basic(basic, &[x, number])
+    }
+
+    pub(crate) fn recip(&mut self, x: Id) -> Id {
+        let one = self.flow.constant(1.0);
+        self.flow.basic(Div, &[one, x])
+    }
+
+    /// e = e^−|x|, and 1/(1 + e).
+    fn decay(&mut self, x: Id) -> (Id, Id) {
+        let x = self
+            .flow
+            .operands_if(Neg, x)
+            .map_or(x, |negated| negated[0]);
+        let e = self.kernel(Kernel::Decay, x);
+        let total = self.with(Add, e, 1.0);
+        (e, self.recip(total))
+    }
+
+    /// A built-in function in terms of others, unless it has to be called.
+    fn builtin(&mut self, name: &str, x: &[Id]) -> Option<Id> {
+        let [zero, one] = [0.0, 1.0].map(|number| self.flow.constant(number));
+        let (a, b) = (x[0], x[x.len() - 1]);
+        let (basic, operands) = match name {
+            "add" => (Add, vec![a, b]),
+            "sub" => (Sub, vec![a, b]),
+            "mul" => (Mul, vec![a, b]),
+            "div" => (Div, vec![a, b]),
+            "recip" => (Div, vec![one, a]),
+            "neg" => (Neg, vec![a]),
+            "abs" => (Abs, vec![a]),
+            "sqrt" => (Sqrt, vec![a]),
+            "copysign" => (Copysign, vec![a, b]),
+            "strong_mul" => (StrongMul, vec![a, b]),
+            "signum" => (
+                Select,
+                vec![
+                    self.flow.basic(Equal, &[a, a]),
+                    self.flow.basic(Copysign, &[one, a]),
+                    a,
+                ],
+            ),
+            "max" | "min" => {
+                let loses = self
+                    .flow
+                    .basic(Less, &if name == "max" { [a, b] } else { [b, a] });
+                let is_number = self.flow.basic(Equal, &[a, a]);
+                (
+                    Select,
+                    vec![is_number, self.flow.basic(Select, &[loses, b, a]), b],
+                )
+            }
+            "strong_div" => (
+                Select,
+                vec![
+                    self.with(Equal, a, 0.0),
+                    zero,
+                    self.flow.basic(Div, &[a, b]),
+                ],
+            ),
+            "xlogy" => {
+                let tests = [self.with(Equal, a, 0.0), self.flow.basic(Equal, &[b, b])];
+                let factors = [a, self.kernel(Kernel::Ln, b)];
+                (
+                    Select,
+                    vec![
+                        self.flow.basic(And, &tests),
+                        zero,
+                        self.flow.basic(Mul, &factors),
+                    ],
+                )
+            }
+            "softplus" => {
+                let (is_negative, e) = (self.with(Less, a, 0.0), self.decay(a).0);
+                (
+                    Add,
+                    vec![
+                        self.flow.basic(Select, &[is_negative, zero, a]),
+                        self.kernel(Kernel::Ln1p, e),
+                    ],
+                )
+            }
+            "logistic" => {
+                let (is_negative, (e, share)) = (self.with(Less, a, 0.0), self.decay(a));
+                (
+                    Mul,
+                    vec![self.flow.basic(Select, &[is_negative, e, one]), share],
+                )
+            }
+            "logistic_slope" => {
+                let (e, share) = self.decay(a);
+                (Mul, vec![self.flow.basic(Mul, &[e, share]), share])
+            }
+            "logaddexp" => return Some(self.logaddexp(a, b)),
+            _ => return Some(self.kernel(Kernel::named(name)?, a)),
+        };
+        Some(self.flow.basic(basic, &operands))
+    }
+
+    /// It has the difference that its slopes have, so that they share one exponential.
+    fn logaddexp(&mut self, a: Id, b: Id) -> Id {
+        let (zero, size) = (self.flow.constant(0.0), self.flow.basic(Abs, &[a]));
+        let tests = [
+            self.flow.basic(Equal, &[a, b]),
+            self.with(Equal, size, f64::INFINITY),
+        ];
+        let (are_one_infinity, mut lead) =
+            (self.flow.basic(And, &tests), self.flow.basic(Sub, &[a, b]));
+        let is_rare = self.leaves_out_rare_cases("logaddexp") && !self.flow.is_constant(lead);
+        if is_rare {
+            self.guard(
+                lead,
+                [f64::NEG_INFINITY, f64::INFINITY].map(f64::to_bits),
+                Purpose::Rare("logaddexp"),
+            );
+        } else {
+            lead = self.flow.basic(Select, &[are_one_infinity, zero, lead]);
+        }
+        let (is_behind, e) = (self.with(Less, lead, 0.0), self.decay(lead).0);
+        // With a NaN the other term is NaN too.
+        let terms = [
+            self.flow.basic(Select, &[is_behind, b, a]),
+            self.kernel(Kernel::Ln1p, e),
+        ];
+        let y = self.flow.basic(Add, &terms);
+        if is_rare {
+            let is_empty = self.with(Equal, y, f64::NEG_INFINITY);
+            self.untrue.extend(
+                [are_one_infinity, is_empty]
+                    .into_iter()
+                    .filter(|&x| !self.flow.is_constant(x)),
+            );
+        }
+        y
+    }
+}

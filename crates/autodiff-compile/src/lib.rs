@@ -1,0 +1,37 @@
+//! Compiles a model that is called many times.
+//!
+//! [`Compiled`] traces one call of an unchanged closure, and turns it into a program: native code for what is sequential,
+//! and SIMD lanes for loops and arrays. It answers as the tape does, and falls back on the tape where it cannot.
+//!
+//! ```
+//! use autodiff_compile::Compiled;
+//! use autodiff_tape::Var;
+//! use ndarray::Array1;
+//!
+//! let y = [1.0, 2.0, 6.0];
+//! let mut fast = Compiled::new(|theta: Var<Array1<f64>>| Ok(y.iter().map(|&y| (y - theta.at(0)).powi(2)).sum()));
+//! let mut slope = [0.0];
+//! assert_eq!((fast.try_gradient_into(&[2.0], &mut slope)?, slope), (17.0, [-6.0]));
+//! println!("{}", fast.plan());
+//! # Ok::<(), chainrules_core::Error>(())
+//! ```
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
+mod basic;
+mod compiled;
+mod derive;
+mod driver;
+mod expand;
+mod flow;
+mod kernels;
+mod pattern;
+mod plan;
+mod regroup;
+mod roll;
+mod run;
+mod schedule;
+mod tape;
+
+pub use compiled::{Compiled, CompiledVector, Coordinates};
+pub use plan::Plan;

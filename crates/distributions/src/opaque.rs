@@ -1,0 +1,135 @@
+//! Laws in a compiled model. A law has branches, so the program rebuilds it from its scalars, and calls it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::Location;
+
+use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::trace::{self, Cause, Function, Seq, Template, Traced};
+use chainrules_core::{Dual, Error};
+use measure_base::engine::Double;
+
+/// What is left of the scalars from which a law is rebuilt.
+pub struct Scalars<'a, T>(std::slice::Iter<'a, T>);
+
+impl<T: Double> Scalars<'_, T> {
+    pub(crate) fn scalar(&mut self) -> T {
+        *self
+            .0
+            .next()
+            .expect("a law reads the scalars that it wrote")
+    }
+
+    /// A count, which stands before what it counts.
+    pub(crate) fn count(&mut self) -> usize {
+        self.scalar().plain() as usize
+    }
+
+    /// What [`push_row`] wrote.
+    pub(crate) fn row(&mut self) -> std::rc::Rc<[T]> {
+        (0..self.count()).map(|_| self.scalar()).collect()
+    }
+}
+
+/// Adds a parameter whose last axis belongs to each law.
+pub(crate) fn push_row(
+    scalars: &mut Vec<Traced>,
+    Traced {
+        elements,
+        mut shape,
+    }: Traced,
+) {
+    let width = shape.pop().unwrap_or(1);
+    scalars.push((width as f64).into());
+    let columns = elements.columns(width).into_iter();
+    scalars.extend(columns.map(|elements| Traced {
+        elements,
+        shape: shape.clone(),
+    }));
+}
+
+const DIRECTIONS: usize = 4;
+
+/// The scalar in which a program calls a law.
+pub(crate) type Perturbed = Dual<f64, DIRECTIONS>;
+
+/// How a law is rebuilt.
+pub(crate) type Rebuild<L, T> = fn(&mut Scalars<T>) -> L;
+
+pub(crate) fn hash(x: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    x.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The elements of `ask` of the law at each position of `shape`. It may read further scalars, and `key` determines what it
+/// captures.
+#[track_caller]
+pub(crate) fn answers<L: 'static>(
+    name: &'static str,
+    (scalars, shape): (&[Traced], &[usize]),
+    rebuild: Rebuild<L, Perturbed>,
+    (key, ask): (
+        u64,
+        impl Fn(L, &mut Scalars<Perturbed>) -> Perturbed + Send + Sync + 'static,
+    ),
+) -> Seq {
+    trace::begin(Location::caller());
+    let operands = Vec::from_iter(scalars.iter().map(|x| x.stretched(shape)));
+    let tracked = Vec::from_iter((0..operands.len()).filter(|&i| !operands[i].is_constant()));
+    let key = hash((rebuild as usize, key, &tracked, operands.len()));
+    let function = Function::new(name, key, 1 + operands.len(), move |x, results| {
+        results.fill(0.0);
+        for start in (0..tracked.len().max(1)).step_by(DIRECTIONS) {
+            let (batch, mut point) = (
+                tracked[start..].iter().take(DIRECTIONS),
+                Buffer::mapped(x, Perturbed::constant),
+            );
+            for (direction, &i) in batch.clone().enumerate() {
+                point[i] = Dual::new(x[i], std::array::from_fn(|k| f64::from(k == direction)));
+            }
+            let mut scalars = Scalars(point.iter());
+            let y = ask(rebuild(&mut scalars), &mut scalars);
+            results[0] = y.value();
+            batch
+                .zip(y.tangents())
+                .for_each(|(&i, slope)| results[1 + i] = slope);
+        }
+    });
+    trace::template(&|| Template::opaque(&function)).map(&operands)
+}
+
+/// Requires that the law at each position of `shape` passes `test`.
+pub(crate) fn require<L: 'static>(
+    (scalars, shape): (&[Traced], &[usize]),
+    rebuild: Rebuild<L, f64>,
+    test: fn(L) -> bool,
+) {
+    let operands = Vec::from_iter(scalars.iter().map(|x| x.stretched(shape)));
+    let key = hash((rebuild as usize, test as usize));
+    trace::require(&operands, key, move |x| {
+        test(rebuild(&mut Scalars(x.iter())))
+    });
+}
+
+/// Runs `check`, which reads values. Where it passes, `require` asks the same of a compiled model.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn checked(
+    traces: bool,
+    check: impl FnOnce() -> Result<(), Error>,
+    require: impl FnOnce(),
+) -> Result<(), Error> {
+    if !traces {
+        return check();
+    }
+    let outcome = trace::paused(check);
+    if trace::is_on() {
+        trace::begin(Location::caller());
+        if outcome.is_ok() {
+            require()
+        } else {
+            trace::stop(Cause::Failure)
+        }
+    }
+    outcome
+}
