@@ -83,8 +83,9 @@ fn what_runs_on_another_type_or_tape_ends_the_trace() {
 
 #[test]
 fn draws_and_handled_errors_end_the_trace() {
-    let draw =
-        |x: Vector| Ok(Normal::new(x.at(0), x.at(1).exp())?.sample(&mut StdRng::seed_from_u64(1)));
+    let draw = |x: Vector| {
+        Ok(x.at(2) * Normal::new(x.at(0), x.at(1).exp())?.sample(&mut StdRng::seed_from_u64(1)))
+    };
     compare(&draw, &apart());
     let factor = |x: Vector| Ok(cholesky(from_diag(x - 0.55)).map_or(x.at(0), trace));
     compare(&factor, &apart());
