@@ -21,8 +21,9 @@ usage: cargo xtask <command>
   test-all                                  layers, format, lints, tests, docs, the API, each feature alone
   api                                       record the public API in api/, and its tables in docs/
   build-times                               time a clean build of the core, and rebuilds of three examples
+  check-compile                             compare 100,000 random compiled programs with the tape
   check-install                             run gradients from outside the checkout, by git URL and archive
-  check-memory                              run the tests that stress the tape's storage under valgrind
+  check-memory                              run the tests that stress tapes and programs under valgrind
   compare DIR [model…]                      time the models in DIR beside Stan and JAX
   conformance [DIR]                         check values and derivatives against the reference tables
   gpu-bundle                                build one program that checks and times a GPU
@@ -39,6 +40,7 @@ fn main() -> Result<ExitCode> {
         Some((Some("test-all"), [])) => test_all,
         Some((Some("api"), [])) => api::update,
         Some((Some("build-times"), [])) => outside::build_times,
+        Some((Some("check-compile"), [])) => check_compile,
         Some((Some("check-install"), [])) => outside::check_install,
         Some((Some("check-memory"), [])) => check_memory,
         Some((Some("gpu-bundle"), [])) => gpu_bundle,
@@ -81,21 +83,33 @@ fn test_all(workspace: &Metadata) -> Result<()> {
     Ok(())
 }
 
-/// Escaped handles, panics in mid-sweep and nested tapes. The selection of packages is `test-all`'s, to reuse its build.
+fn check_compile(_: &Metadata) -> Result<()> {
+    run(cargo("test --locked --release --package autodiff --features compile --test random_programs -- --nocapture")
+        .env("AUTODIFF_PROGRAMS", "100000"))
+}
+
+/// Escaped handles, panics in mid-sweep, nested tapes, and generated code. The selection of packages is `test-all`'s, to
+/// reuse its build.
 fn check_memory(_: &Metadata) -> Result<()> {
-    const RUNNER: &str = "target.'cfg(all())'.runner = 'valgrind --quiet --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite --show-leak-kinds=definite'";
-    run(
-        cargo("test --locked --workspace --all-features --test suite --config")
-            .arg(RUNNER)
-            .args([
-                "--",
-                "failures::",
-                "nesting::",
-                "higher_order_rules::",
-                "custom::",
-            ])
-            .env("RUST_BACKTRACE", "0"),
-    )
+    const RUNNER: &str = "target.'cfg(all())'.runner = 'valgrind --quiet --smc-check=all-non-file --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite --show-leak-kinds=definite'";
+    let selections = [
+        (
+            "suite",
+            "failures:: nesting:: higher_order_rules:: custom::",
+        ),
+        (
+            "compile",
+            "calls::a_pa calls::another calls::memory vectors::a_stencil families::regressions",
+        ),
+    ];
+    selections.into_iter().try_for_each(|(test, filters)| {
+        run(cargo(&format!(
+            "test --locked --workspace --all-features --test {test} --config"
+        ))
+        .args([RUNNER, "--"])
+        .args(filters.split(' '))
+        .env("RUST_BACKTRACE", "0"))
+    })
 }
 
 fn gpu_bundle(_: &Metadata) -> Result<()> {

@@ -26,6 +26,9 @@ pub(crate) enum Basic {
     Or,
     Not,
     Select,
+    /// c if a < b, and otherwise d.
+    IfLess,
+    IfEqual,
 }
 
 impl Basic {
@@ -55,6 +58,8 @@ impl Basic {
             Self::Or => x[0].max(x[1]),
             Self::Not => 1.0 - x[0],
             Self::Select => x[if x[0] == 0.0 { 2 } else { 1 }],
+            Self::IfLess => x[if x[0] < x[1] { 2 } else { 3 }],
+            Self::IfEqual => x[if x[0] == x[1] { 2 } else { 3 }],
         }
     }
 }
@@ -115,6 +120,13 @@ impl Flow {
                 return operands[if truth == 0.0 { 2 } else { 1 }];
             }
             (Select, ..) if operands[1] == operands[2] => return operands[1],
+            (Select, ..)
+                if let (Op::Basic(relation @ (Less | Equal)), &[x, y]) =
+                    (&self[a].op, &self[a].operands[..]) =>
+            {
+                let choice = if *relation == Less { IfLess } else { IfEqual };
+                return self.basic(choice, &[x, y, operands[1], operands[2]]);
+            }
             _ => {}
         }
         self.elementwise(Op::Basic(basic), operands, |x| basic.of(x))

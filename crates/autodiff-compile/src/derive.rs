@@ -59,10 +59,12 @@ pub(crate) fn derive(model: &Model, task: Task, care: &Care) -> Derived {
     };
     let mut flow = pass.out.flow;
     let outputs = [(pass.values[model.result.index()], model.len), derivative];
-    Derived {
-        outputs: outputs.map(|(x, len)| (if len > 1 { flow.widened(x, len) } else { x }, len)),
-        flow,
+    let outputs = outputs.map(|(x, len)| (if len > 1 { flow.widened(x, len) } else { x }, len));
+    // A careful program has to know which guard failed.
+    if !care.zeros {
+        flow.prune_guards(outputs.map(|output| output.0));
     }
+    Derived { flow, outputs }
 }
 
 /// What has reached a node in the reverse sweep.

@@ -11,7 +11,7 @@ use crate::expand::Care;
 use crate::flow::Purpose;
 use crate::plan::{History, Lines, Part, Reason};
 use crate::roll::roll;
-use crate::run::{Guard, Machine, Miss, Program};
+use crate::run::{Guard, Machine, Miss, Program, copy};
 use crate::tape::{self, Request};
 
 /// A program is compared with the tape in this many calls, and then whenever its calls have grown by this factor.
@@ -95,15 +95,11 @@ impl Care {
     }
 }
 
-/// The greatest difference, relative to the greatest size.
-fn difference(a: &[f64], b: &[f64]) -> f64 {
-    let (size, gap) = a
-        .iter()
-        .zip(b)
-        .fold((f64::MIN_POSITIVE, 0.0_f64), |(size, gap), (a, b)| {
-            (size.max(a.abs()).max(b.abs()), gap.max((a - b).abs()))
-        });
-    gap / size
+/// The greatest size, and the greatest difference.
+fn size_and_gap(a: &[f64], b: &[f64]) -> (f64, f64) {
+    a.iter().zip(b).fold((0.0, 0.0), |(size, gap), (a, b)| {
+        (size.max(a.abs()).max(b.abs()), gap.max((a - b).abs()))
+    })
 }
 
 impl Driver {
@@ -149,8 +145,8 @@ impl Driver {
         }
         match running.machine.run([request.point, request.seed]) {
             Ok(outputs) if running.calls < running.next_check => {
-                request.value.copy_from_slice(outputs[0]);
-                request.derivative.copy_from_slice(outputs[1]);
+                copy(outputs[0], request.value);
+                copy(outputs[1], request.derivative);
                 running.lead = running.lead.saturating_sub(2);
                 self.history.by_program += 1;
                 Ok(())
@@ -248,12 +244,18 @@ impl Driver {
         let State::Running(running) = &mut self.state else {
             return answer;
         };
-        let difference = match answer.is_ok() && request.is_finite() {
-            true => difference(request.value, &outputs[0])
-                .max(difference(request.derivative, &outputs[1])),
-            false => f64::INFINITY,
+        let is_comparable = answer.is_ok() && request.is_finite();
+        let parts = [
+            size_and_gap(request.value, &outputs[0]),
+            size_and_gap(request.derivative, &outputs[1]),
+        ];
+        let differs = |tolerance: f64, least_size: f64| {
+            !is_comparable
+                || parts
+                    .iter()
+                    .any(|&(size, gap)| gap > tolerance * size.max(least_size))
         };
-        if difference > SUSPICIOUS {
+        if differs(SUSPICIOUS, 0.0) {
             let again = tape::trace(request.function, &running.origin.point, self.unrolls);
             if !matches!(again, Ok(Ok(trace)) if trace.graph.fingerprint() == running.origin.fingerprint)
             {
@@ -267,7 +269,8 @@ impl Driver {
                 )));
             }
         }
-        if difference <= GROSS {
+        // At an optimum the gradient is all rounding errors, so the value gives the scale.
+        if !differs(GROSS, 1e-3 * parts[0].0.max(parts[1].0)) {
             running.disagreements = 0;
             running.next_check = if running.calls < CHECKS {
                 0

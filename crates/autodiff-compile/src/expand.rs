@@ -61,9 +61,9 @@ impl<'a> Expansion<'a> {
             .for_each(|(&operand, step)| *step = Some(operand));
         let value = self.step(&mut instance, template.value, false);
         if let Some(bounds) = template.required {
-            self.guard(
+            self.flow.guard(
                 value,
-                bounds,
+                bounds.map(f64::from_bits),
                 if template.name == "comparison" {
                     Purpose::Branch
                 } else {
@@ -76,22 +76,6 @@ impl<'a> Expansion<'a> {
 
     pub(crate) fn partial(&mut self, instance: &mut Instance, argument: usize) -> Id {
         self.step(instance, instance.template.partials[argument], true)
-    }
-
-    fn guard(&mut self, x: Id, bounds: [u64; 2], purpose: Purpose) {
-        let [low, high] = bounds.map(f64::from_bits);
-        let passes = |index| (low..=high).contains(&self.flow.constant_at(x, index));
-        if self.flow.is_constant(x) && (0..self.flow[x].len.max(1)).all(passes) {
-            return;
-        }
-        match self.flow.operands_if(Not, x) {
-            Some(&[x]) if low == high => self.guard(x, [(1.0 - low).to_bits(); 2], purpose),
-            _ => {
-                _ = self
-                    .flow
-                    .add(Op::Guard(bounds, purpose), &[x], self.flow[x].len)
-            }
-        }
     }
 
     fn leaves_out_rare_cases(&self, formula: &'static str) -> bool {
@@ -129,7 +113,7 @@ impl<'a> Expansion<'a> {
                     && !self.flow.is_constant(node)
                     && self.leaves_out_rare_cases(template.name)
                 {
-                    self.guard(node, [0.0_f64.to_bits(); 2], Purpose::Rare(template.name));
+                    self.flow.rule_out(node, Purpose::Rare(template.name));
                     self.untrue.insert(node);
                 }
                 if self.untrue.contains(&node) {
@@ -275,7 +259,7 @@ impl<'a> Expansion<'a> {
                     Add,
                     vec![
                         self.flow.basic(Select, &[is_negative, zero, a]),
-                        self.kernel(Kernel::Ln1p, e),
+                        self.kernel(Kernel::Ln1pOfFraction, e),
                     ],
                 )
             }
@@ -307,9 +291,9 @@ impl<'a> Expansion<'a> {
             (self.flow.basic(And, &tests), self.flow.basic(Sub, &[a, b]));
         let is_rare = self.leaves_out_rare_cases("logaddexp") && !self.flow.is_constant(lead);
         if is_rare {
-            self.guard(
+            self.flow.guard(
                 lead,
-                [f64::NEG_INFINITY, f64::INFINITY].map(f64::to_bits),
+                [f64::NEG_INFINITY, f64::INFINITY],
                 Purpose::Rare("logaddexp"),
             );
         } else {
@@ -319,7 +303,7 @@ impl<'a> Expansion<'a> {
         // With a NaN the other term is NaN too.
         let terms = [
             self.flow.basic(Select, &[is_behind, b, a]),
-            self.kernel(Kernel::Ln1p, e),
+            self.kernel(Kernel::Ln1pOfFraction, e),
         ];
         let y = self.flow.basic(Add, &terms);
         if is_rare {

@@ -8,7 +8,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use chainrules_core::engine::trace::{Function, ReplayedCall, Template};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use crate::basic::Basic;
@@ -129,6 +129,8 @@ pub(crate) enum Op {
     Scatter(u64),
     /// The sum of the products of two operands, of which the first is wide.
     Dot,
+    /// Σ ln(1 + e), where each e is from 0 to 1. It takes one logarithm of a product.
+    SumOfLn1p,
     Product(Shared<Matrix>),
     TransposedProduct(Shared<Matrix>),
 
@@ -160,6 +162,8 @@ pub(crate) struct Flow {
     pub(crate) locations: Vec<&'static Location<'static>>,
     pub(crate) location: &'static Location<'static>,
     known: FxHashMap<Node, Id>,
+    /// The data, by a hash of their bits.
+    data: FxHashMap<u64, Vec<Shared<[f64]>>>,
 }
 
 impl Index<Id> for Flow {
@@ -177,6 +181,7 @@ impl Flow {
             locations: Vec::new(),
             location: Location::caller(),
             known: FxHashMap::default(),
+            data: FxHashMap::default(),
         }
     }
 
@@ -221,8 +226,20 @@ impl Flow {
                 self.constant(first)
             }
             _ => {
-                let len = values.len();
-                self.add(Op::Data(Shared(values.into())), &[], len)
+                // A derivative folds the same constants as its value, and shares its work only if they are one node.
+                let mut hasher = FxHasher::default();
+                let bits = || values.iter().map(|x| x.to_bits());
+                // The hasher alone would lose the signs.
+                bits().for_each(|x| (x ^ (x >> 37)).hash(&mut hasher));
+                let (len, alike) = (values.len(), self.data.entry(hasher.finish()).or_default());
+                let known = alike
+                    .iter()
+                    .find(|known| known.iter().map(|x| x.to_bits()).eq(bits()));
+                let shared = known.cloned().unwrap_or_else(|| {
+                    alike.push(Shared(values.into()));
+                    alike[alike.len() - 1].clone()
+                });
+                self.add(Op::Data(shared), &[], len)
             }
         }
     }
@@ -324,8 +341,36 @@ impl Flow {
                 let (count, product) = (self.constant(len as f64), self.basic(Basic::Mul, &[a, b]));
                 self.basic(Basic::Mul, &[product, count])
             }
-            (0, _) => self.add(Op::Dot, &[b, a], 0),
-            _ => self.add(Op::Dot, &[a, b], 0),
+            (0, _) => self.dot(b, a, len),
+            _ => match self.as_constant(b) {
+                Some(1.0) => self.sum(a),
+                Some(-1.0) => {
+                    let sum = self.sum(a);
+                    self.basic(Basic::Neg, &[sum])
+                }
+                _ => self.add(Op::Dot, &[a, b], 0),
+            },
+        }
+    }
+
+    /// The sum of a wide node. It takes in the node's own operation where that changes no more than the order of terms.
+    fn sum(&mut self, x: Id) -> Id {
+        let (len, one) = (self[x].len, self.constant(1.0));
+        let is_ln = |x: Id| self[x].op == Op::Kernel(Kernel::Ln1pOfFraction) && self[x].len > 0;
+        match (&self[x].op, &self[x].operands[..]) {
+            (_, &[e]) if is_ln(x) => self.add(Op::SumOfLn1p, &[e], 0),
+            (Op::Basic(Basic::Add), &[a, b]) if is_ln(a) || is_ln(b) => {
+                let sums = [a, b].map(|term| self.dot(term, one, len));
+                self.basic(Basic::Add, &sums)
+            }
+            (Op::Basic(Basic::Neg), &[a]) => {
+                let sum = self.sum(a);
+                self.basic(Basic::Neg, &[sum])
+            }
+            (Op::Basic(Basic::Mul), &[a, b]) if self[a].len == self[b].len => {
+                self.add(Op::Dot, &[a, b], 0)
+            }
+            _ => self.add(Op::Dot, &[x, one], 0),
         }
     }
 

@@ -24,6 +24,53 @@ impl ScalarRule<1> for Decay {
     }
 }
 
+/// ln(1 + x).
+#[derive(Clone, Copy)]
+struct Ln1p;
+
+impl ScalarRule<1> for Ln1p {
+    const NAME: &'static str = <functions::Ln1p as ScalarRule<1>>::NAME;
+
+    /// The C library's `ln` is far quicker than its `ln_1p`, and the second term restores what rounding took.
+    fn value(self, [x]: [f64; 1]) -> f64 {
+        let rounded = 1.0 + x;
+        match x > 0.0 && x < f64::INFINITY {
+            true => rounded.ln() + (x - (rounded - 1.0)) / rounded,
+            false => x.ln_1p(),
+        }
+    }
+
+    fn partials<T: chainrules_core::Number>(self, x: [T; 1], y: T) -> [T; 1] {
+        functions::Ln1p.partials(x, y)
+    }
+
+    #[inline(always)]
+    fn lanes<S: Simd>(self, [x]: [Lanes<S>; 1]) -> Lanes<S> {
+        x.ln_1p()
+    }
+}
+
+/// ln(1 + e), for an e from 0 to 1.
+#[derive(Clone, Copy)]
+struct Ln1pOfFraction;
+
+impl ScalarRule<1> for Ln1pOfFraction {
+    const NAME: &'static str = "ln_1p_of_fraction";
+
+    fn value(self, e: [f64; 1]) -> f64 {
+        Ln1p.value(e)
+    }
+
+    fn partials<T: chainrules_core::Number>(self, [e]: [T; 1], _: T) -> [T; 1] {
+        [(e + 1.0).recip()]
+    }
+
+    #[inline(always)]
+    fn lanes<S: Simd>(self, [e]: [Lanes<S>; 1]) -> Lanes<S> {
+        e.ln_1p_of_fraction()
+    }
+}
+
 struct InLanes<'a, R>(R, &'a [f64], &'a mut [f64]);
 
 impl<R: ScalarRule<1>> chainrules_math::Kernel for InLanes<'_, R> {
@@ -102,7 +149,8 @@ kernels! {
     Exp: functions::Exp,
     ExpM1: functions::ExpM1,
     Ln: functions::Ln,
-    Ln1p: functions::Ln1p,
+    Ln1p: Ln1p,
+    Ln1pOfFraction: Ln1pOfFraction,
     Tanh: functions::Tanh,
     Logit: functions::Logit,
     Log1mexp: functions::Log1mexp,

@@ -24,6 +24,7 @@ mod derive;
 mod driver;
 mod expand;
 mod flow;
+mod guards;
 mod kernels;
 mod pattern;
 mod plan;

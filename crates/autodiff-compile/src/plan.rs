@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::Location;
 
-use chainrules_core::engine::trace::{Cause, MOST_ELEMENTS, MOST_OPERATIONS, Stop};
+use chainrules_core::engine::trace::{Cause, MOST_ELEMENTS, MOST_OPERATIONS, Stop, is_in_library};
 
 use crate::flow::Purpose;
 
@@ -57,8 +57,16 @@ impl fmt::Display for Reason {
                 f,
                 "its program disagreed with the tape, which can come from amplified rounding errors"
             ),
-            Self::Stopped(Stop { cause, location }) => {
-                write!(f, "at {location}, ")?;
+            Self::Stopped(Stop {
+                cause,
+                location,
+                is_earlier,
+            }) => {
+                write!(
+                    f,
+                    "{} {location}, ",
+                    if *is_earlier { "after" } else { "at" }
+                )?;
                 match *cause {
                     Cause::Peek => write!(f, "a tracked value is read as a plain number"),
                     Cause::Rule(name) => write!(f, "`{}` cannot be compiled", short_name(name)),
@@ -81,22 +89,6 @@ impl fmt::Display for Reason {
 fn short_name(name: &str) -> &str {
     let name = name.split('<').next().unwrap_or(name);
     name.rsplit(':').next().unwrap_or(name)
-}
-
-/// Whether `file` is a source file of one of this project's libraries.
-fn is_ours(file: &str) -> bool {
-    const LIBRARIES: [&str; 5] = [
-        "autodiff-",
-        "chainrules-",
-        "distributions",
-        "measure-base",
-        "recursive-arrays",
-    ];
-    let folder = &file!()[..file!().rfind("autodiff-compile").unwrap_or(0)];
-    file.strip_prefix(folder).is_some_and(|rest| {
-        LIBRARIES.iter().any(|name| rest.starts_with(name))
-            && rest.split(['/', '\\']).nth(1) == Some("src")
-    })
 }
 
 /// How the operations of one source line run.
@@ -130,7 +122,7 @@ impl Lines {
             .positions
             .entry(std::ptr::from_ref(location).addr())
             .or_insert_with(|| {
-                (self.work.is_empty() || !is_ours(line.0)).then(|| {
+                (self.work.is_empty() || !is_in_library(location)).then(|| {
                     self.work
                         .iter()
                         .position(|known| known.0 == line)

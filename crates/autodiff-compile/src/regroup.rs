@@ -63,6 +63,11 @@ impl Expansion<'_> {
                 return total;
             }
         }
+        // The two halves of the slope of x · x.
+        if a == b {
+            let two = self.flow.constant(2.0);
+            return self.times(a, two);
+        }
         for (total, term) in [(a, b), (b, a)] {
             let negated = self.flow.operands_if(Neg, term).map(|x| x[0]);
             let product = negated.unwrap_or(term);

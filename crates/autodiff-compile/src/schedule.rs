@@ -65,7 +65,9 @@ fn kinds(flow: &Flow, outputs: &[Id]) -> Vec<Kind> {
             Op::Input(_) | Op::Constant(_) | Op::Data(_) | Op::Result(_) => Kind::Stored,
             Op::Element(_) | Op::Gather(Places::From(_)) | Op::Scatter(_) => Kind::Stored,
             Op::Rule(_) | Op::Pullback | Op::Pushforward(_) => Kind::Rule,
-            Op::Dot | Op::TransposedProduct(_) => Kind::Lanes(flow[node.operands[0]].len),
+            Op::Dot | Op::SumOfLn1p | Op::TransposedProduct(_) => {
+                Kind::Lanes(flow[node.operands[0]].len)
+            }
             _ if node.len == 0 => Kind::Native,
             _ => Kind::Lanes(node.len),
         });
@@ -83,7 +85,10 @@ fn producer(flow: &Flow, x: Id) -> Id {
 }
 
 fn is_reduction(op: &Op) -> bool {
-    matches!(op, Op::Dot | Op::TransposedProduct(_) | Op::AddTo(_))
+    matches!(
+        op,
+        Op::Dot | Op::SumOfLn1p | Op::TransposedProduct(_) | Op::AddTo(_)
+    )
 }
 
 pub(crate) fn schedule(flow: &Flow, outputs: &[Id]) -> Schedule {

@@ -120,6 +120,10 @@ pub(crate) fn reduce(reduction: Reduction, lanes: Lanes, x: impl FnOnce() -> Seq
 }
 
 pub(crate) fn along(map: LaneMap, lanes: Lanes, x: impl FnOnce() -> Seq) -> Option<Seq> {
+    if let (LaneMap::Cumsum, 1, LONG..) = (map, lanes.count(), lanes.len) {
+        let states = trace::rule(functions::Add).scan((-0.0).into(), &[x()]);
+        return Some(states.pick(1..=lanes.len));
+    }
     let mut places = lanes.are_short().then(|| lanes.places(x()))?;
     match map {
         LaneMap::Cumsum => (1..lanes.len).for_each(|k| places[k] = places[k - 1] + places[k]),

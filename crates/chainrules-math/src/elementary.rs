@@ -131,14 +131,18 @@ impl<S: Simd> Lanes<S> {
     /// ln(1 + eˣ).
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn softplus(self) -> Self {
-        let e = self.decay();
-        // 1 + e is at most 2, so one comparison finds its exponent.
-        let halved = e.greater(SQRT_2 - 1.0);
-        let ln = Self::ln_of_parts(
+        self.less(0.0).select(0.0, self) + self.decay().ln_1p_of_fraction()
+    }
+
+    /// ln(1 + x) for an x from 0 to 1, where one comparison finds the exponent of 1 + x.
+    #[doc(hidden)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn ln_1p_of_fraction(self) -> Self {
+        let halved = self.greater(SQRT_2 - 1.0);
+        Self::ln_of_parts(
             halved.select(1.0, 0.0),
-            halved.select(e.mul_add(0.5, -0.5), e),
-        );
-        self.less(0.0).select(0.0, self) + ln
+            halved.select(self.mul_add(0.5, -0.5), self),
+        )
     }
 
     /// Written with comparisons, since the instruction sets disagree on the minimum of a NaN.

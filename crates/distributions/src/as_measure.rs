@@ -1,7 +1,7 @@
 //! Each univariate distribution as a measure, and as a sampler.
 
 use chainrules_arrays::{flatten, reshape, sum_axis};
-use chainrules_core::engine::{Level, Lifted, is};
+use chainrules_core::engine::{Level, Lifted, is, trace};
 use chainrules_core::*;
 use measure_base::Root;
 use measure_base::engine::{Probability, shape_of};
@@ -26,7 +26,10 @@ pub(crate) fn root<D: Univariate>(distribution: &D) -> Root<D::Variate> {
 }
 
 pub(crate) fn contains<D: Univariate, S: Real>(distribution: &D, x: &Of<D::Variate, S>) -> bool {
-    with_elements::<D, f64, S>(distribution, x).all(|(law, x)| law.admits(x.plain()))
+    // A trace cannot follow `admits`, but a finite density says as much.
+    let is_traced = S::TRACES && (D::Scalar::DEPTH == 0 || is::<D::Scalar, S>()) && trace::is_on();
+    (is_traced && distribution.summed_density::<D::Variate, S>(x).is_finite())
+        || with_elements::<D, f64, S>(distribution, x).all(|(law, x)| law.admits(x.plain()))
 }
 
 /// The terms of `count` variates, with an axis for the variates.

@@ -131,8 +131,8 @@ macro_rules! on_an_interval {
             }
 
             fn contains<S: Real>(&self, x: &S) -> bool {
-                let $x = x.plain();
-                (self.lower..=self.upper).contains(&$x) && $is_member
+                let $x = *x;
+                is_within($x, self.lower..=self.upper) && $is_member
             }
 
             fn mass_at<S: Real>(&self) -> Mass<S> {
@@ -147,7 +147,13 @@ on_an_interval! {
     /// Length, on the real line or an interval of it.
     Lebesgue: REALS "The measure on all of ℝ.", Root::lebesgue(scalar_shape(), 1), |x| x.is_finite(), |lower, upper| upper - lower;
     /// A unit of mass at each integer, or at each of an interval.
-    Counting: INTEGERS "The measure on all of ℤ.", Root::counting(scalar_shape()), |x| x.fract() == 0.0, |lower, upper| upper.floor() - lower.ceil() + 1.0;
+    Counting: INTEGERS "The measure on all of ℤ.", Root::counting(scalar_shape()), |x| is_within(x.fract(), 0.0..=0.0), |lower, upper| upper.floor() - lower.ceil() + 1.0;
+}
+
+/// `range.contains`, by comparisons that a trace can follow.
+pub(crate) fn is_within<S: Real>(x: S, range: std::ops::RangeInclusive<f64>) -> bool {
+    let [low, high] = [*range.start(), *range.end()].map(S::Wide::from_constant);
+    low <= x.widen() && x.widen() <= high
 }
 
 /// A unit of mass at one scalar, array or other value, which may be tracked.

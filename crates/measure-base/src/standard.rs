@@ -36,7 +36,7 @@ macro_rules! standard {
             }
 
             fn contains<S: Real>(&self, x: &S) -> bool {
-                $support.contains(&x.plain())
+                crate::primitive::is_within(*x, $support)
             }
 
             fn mass_at<S: Real>(&self) -> Mass<S> {

@@ -8,7 +8,7 @@ mod sums;
 use std::ops::Range;
 
 use autodiff_tape::engine::Trace;
-use chainrules_core::engine::trace::{Address, Graph, Op, Seq};
+use chainrules_core::engine::trace::{Address, Graph, Op, Seq, is_in_library};
 use rustc_hash::FxHashMap;
 
 use crate::flow::{Flow, Id};
@@ -59,14 +59,23 @@ impl Items {
     fn new(graph: Graph, result: Seq) -> Self {
         let (mut items, mut operands, mut owners) =
             (Vec::new(), Vec::new(), Vec::with_capacity(graph.size()));
-        let mut classes = FxHashMap::default();
+        let (mut classes, mut in_library, mut caller) =
+            (FxHashMap::default(), FxHashMap::default(), 0);
         for (number, node) in graph.nodes.iter().enumerate() {
             let is_scalar = node.result.len() == 1 && matches!(node.op, Op::Map(_) | Op::Sum);
             let (site, count) = (
                 std::ptr::from_ref(node.site.location).addr(),
                 classes.len() as u32,
             );
+            // The same line of a library is another class for each of the model's lines that leads to it.
+            if !*in_library
+                .entry(site)
+                .or_insert_with(|| is_in_library(node.site.location))
+            {
+                caller = site;
+            }
             let key = (
+                caller,
                 site,
                 node.site.step,
                 node.op,

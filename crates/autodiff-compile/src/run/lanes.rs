@@ -8,10 +8,11 @@ use chainrules_core::engine::trace::Function;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 use smallvec::SmallVec;
 
-use super::loops::{Action, Indices, Instruction, Loop, Operand, PANEL, Segment};
+use super::chain;
+use super::loops::{Action, Indices, Instruction, Loop, Operand, PANEL, Reach, Segment};
 use super::memory::{Memory, Place, STEP};
 use super::unless_it_panics;
-use crate::basic::Basic;
+
 use crate::kernels::LnBetaInLanes;
 
 impl Loop {
@@ -32,11 +33,15 @@ impl Kernel for Running<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        const { assert!(STEP.is_multiple_of(S::LANES)) };
+        const { assert!(PANEL.is_multiple_of(2 * S::LANES)) };
         let Self(body, memory) = self;
         for &(scalar, register) in &body.scalars {
             // SAFETY: The layout gave the register room for a step, apart from the scalar.
             unsafe { memory.write(register, STEP).fill(memory.read(scalar, 1)[0]) };
+        }
+        for &(_, register) in &body.sums {
+            // SAFETY: As above.
+            unsafe { memory.write(register, S::LANES).fill(0.0) };
         }
         let mut tile = Tile {
             simd,
@@ -51,6 +56,13 @@ impl Kernel for Running<'_> {
                 tile.run(instruction)?;
             }
             (tile.number, tile.start) = (tile.number + 1, tile.start + body.tile);
+        }
+        for &(sum, register) in &body.sums {
+            // SAFETY: As above.
+            unsafe {
+                memory.write(sum, 1)[0] =
+                    Lanes::load_whole(simd, memory.read(register, S::LANES)).sum()
+            };
         }
         Ok(())
     }
@@ -67,16 +79,16 @@ struct Tile<S> {
     len: usize,
 }
 
-/// The registers of an operand in one tile.
+/// The registers of a wide operand in one tile.
 #[derive(Clone, Copy)]
-struct Registers<S>(S, *mut f64, usize);
+struct Registers<S>(S, *mut f64);
 
 impl<S: Simd> Registers<S> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn get(self, index: usize) -> Lanes<S> {
         // SAFETY: The index is within the tile. See `Tile`.
         Lanes::load_whole(self.0, unsafe {
-            std::slice::from_raw_parts(self.1.add(index & self.2), S::LANES)
+            std::slice::from_raw_parts(self.1.add(index), S::LANES)
         })
     }
 
@@ -93,16 +105,12 @@ impl<S: Simd> Registers<S> {
 impl<S: Simd> Tile<S> {
     #[inline(always)]
     fn place(self, operand: Operand) -> Place {
-        operand.place.plus(self.start & operand.start_mask)
+        operand.place(self.start)
     }
 
     #[inline(always)]
     fn registers(self, operand: Operand) -> Registers<S> {
-        Registers(
-            self.simd,
-            self.memory.at(self.place(operand)),
-            operand.index_mask,
-        )
+        Registers(self.simd, self.memory.at(self.place(operand)))
     }
 
     /// The tile of an operand that is wide.
@@ -128,59 +136,42 @@ impl<S: Simd> Tile<S> {
     #[inline(always)]
     fn write_whole<'a>(self, result: Operand, len: usize) -> &'a mut [f64] {
         // SAFETY: The length is the node's own.
-        unsafe { self.memory.write(result.place, len) }
+        unsafe { self.memory.write(result.place(0), len) }
     }
 
     #[inline(always)]
     fn run(self, instruction: &Instruction) -> Result<(), u32> {
-        let (
-            &Instruction {
-                operands: [a, b, _],
-                result,
-                ..
-            },
-            zero,
-        ) = (instruction, Lanes::splat(self.simd, 0.0));
+        let (a, result, zero) = (
+            instruction.operand,
+            instruction.result,
+            Lanes::splat(self.simd, 0.0),
+        );
         match &instruction.action {
-            Action::Basic(basic) => self.basic(*basic, instruction),
+            // SAFETY: See `Tile`.
+            Action::Chain(links) => {
+                unsafe { chain::run(self.simd, links, self.memory, self.start, self.len) }?
+            }
             Action::Kernel(kernel) => kernel.in_lanes(self.read(a), self.write(result)),
             Action::Call(function, operands, stride, guard) => {
                 unless_it_panics(|| self.call(function, operands, result, *stride))
                     .ok_or(*guard)?;
             }
-            &Action::Guard([low, high], guard) => {
-                let (x, mut index, mut outside) = (self.read(a), 0, zero.less(0.0));
+            Action::SumOfLn1p => {
+                // The product less 1, which keeps the digits of small terms.
+                let (e, mut excess, mut index) = (self.registers(a), zero, 0);
                 while index < self.len {
-                    let x = Lanes::load(self.simd, x, index);
-                    outside =
-                        outside | !(zero.constant(low).less_or_equal(x) & x.less_or_equal(high));
-                    index += S::LANES;
+                    let e = e.get(index).first(self.len - index);
+                    (excess, index) = (excess.mul_add(e + 1.0, e), index + S::LANES);
                 }
-                if outside.any() {
-                    return Err(guard);
-                }
-            }
-            Action::Sum | Action::Dot => {
-                let (a, b, mut sum, mut index) = (self.registers(a), self.registers(b), zero, 0);
-                let whole = self.len - self.len % S::LANES;
-                while index < whole && matches!(instruction.action, Action::Sum) {
-                    (sum, index) = (sum + a.get(index), index + S::LANES);
-                }
-                while index < whole {
-                    (sum, index) = (sum + a.get(index) * b.get(index), index + S::LANES);
-                }
-                if index < self.len {
-                    sum = sum + (a.get(index) * b.get(index)).first(self.len - index);
-                }
-                self.accumulate(&mut self.write_whole(result, 1)[0], sum);
+                self.accumulate(&mut self.write_whole(result, 1)[0], excess.ln_1p());
             }
             Action::Gather(indices, len) => {
-                self.gather(indices, self.read_whole(a.place, len + STEP), result)
+                self.gather(indices, self.read_whole(a.place(0), len + STEP), result)
             }
             Action::AddTo(indices, len) => self.add_to(indices, a, self.write_whole(result, *len)),
             &Action::Product(matrix, columns) => self.product(
                 matrix,
-                self.read_whole(a.place, columns),
+                self.read_whole(a.place(0), columns),
                 self.registers(result),
             ),
             &Action::TransposedProduct(matrix, columns) => {
@@ -200,63 +191,27 @@ impl<S: Simd> Tile<S> {
         *total = part.sum() + if self.number == 0 { 0.0 } else { *total };
     }
 
-    #[inline(always)]
-    fn basic(
-        self,
-        basic: Basic,
-        &Instruction {
-            operands, result, ..
-        }: &Instruction,
-    ) {
-        let (y, registers) = (
-            self.registers(result),
-            [
-                self.registers(operands[0]),
-                self.registers(operands[1]),
-                self.registers(operands[2]),
-            ],
-        );
-        macro_rules! each {
-            (|$($x:ident $i:literal),+| $value:expr) => {{
-                let mut index = 0;
-                while index < self.len {
-                    $(let $x = registers[$i].get(index);)+
-                    y.set(index, $value);
-                    index += S::LANES;
-                }
-            }};
-        }
-        match basic {
-            Basic::Copy => each!(|a 0| a),
-            Basic::Neg => each!(|a 0| -a),
-            Basic::Abs => each!(|a 0| a.abs()),
-            Basic::Sqrt => each!(|a 0| a.sqrt()),
-            Basic::Add => each!(|a 0, b 1| a + b),
-            Basic::Sub => each!(|a 0, b 1| a - b),
-            Basic::Mul | Basic::And => each!(|a 0, b 1| a * b),
-            Basic::Div => each!(|a 0, b 1| a / b),
-            Basic::Copysign => each!(|a 0, b 1| a.copysign(b)),
-            Basic::StrongMul => each!(|a 0, b 1| (a.equal(0.0) | b.equal(0.0)).select(0.0, a * b)),
-            Basic::MulAdd => each!(|a 0, b 1, c 2| a.mul_add(b, c)),
-            Basic::MulSub => each!(|a 0, b 1, c 2| (-a).mul_add(b, c)),
-            Basic::Less => each!(|a 0, b 1| a.less(b).select(1.0, 0.0)),
-            Basic::Equal => each!(|a 0, b 1| a.equal(b).select(1.0, 0.0)),
-            Basic::Or => each!(|a 0, b 1| a.equal(0.0).select(b, a)),
-            Basic::Not => each!(|a 0| a.constant(1.0) - a),
-            Basic::Select => each!(|a 0, b 1, c 2| a.equal(0.0).select(c, b)),
-        }
-    }
-
     #[inline(never)]
     fn call(self, function: &Function, operands: &[Operand], result: Operand, stride: usize) {
         let at = |operand: Operand, index: usize| {
-            self.read_whole(self.place(operand).plus(index & operand.index_mask), 1)[0]
+            self.read_whole(
+                self.place(operand).plus(if operand.reach == Reach::Scalar {
+                    0
+                } else {
+                    index
+                }),
+                1,
+            )[0]
         };
         if let (true, "ln_beta", &[a, b]) = (function.is_builtin, function.name, operands) {
             let all = |x: Operand| {
                 self.read_whole(
                     self.place(x),
-                    if x.index_mask == 0 { STEP } else { self.len },
+                    if x.reach == Reach::Scalar {
+                        STEP
+                    } else {
+                        self.len
+                    },
                 )
             };
             return dispatch(LnBetaInLanes([all(a), all(b)], self.write(result)));
@@ -270,7 +225,7 @@ impl<S: Simd> Tile<S> {
             (function.call)(&x, &mut y);
             for (k, &y) in y.iter().enumerate() {
                 self.write(Operand {
-                    place: result.place.plus(k * stride),
+                    offset: result.offset + k * stride,
                     ..result
                 })[index] = y;
             }
@@ -362,7 +317,6 @@ impl<S: Simd> Tile<S> {
             self.simd,
             self.memory
                 .at(matrix.plus((self.start + row) * columns + column * PANEL)),
-            usize::MAX,
         )
     }
 

@@ -4,8 +4,9 @@ use chainrules_core::engine::trace::Function;
 use rustc_hash::FxHashMap;
 
 use super::Guards;
-use super::memory::{Layout, Place, STEP, room};
-use crate::basic::Basic;
+use super::chain::{Code, Link};
+use super::memory::{Layout, Memory, Place, STEP, room};
+use super::order::{Work, order};
 use crate::flow::{Flow, Id, Matrix, Op, Places, Shared};
 use crate::kernels::Kernel;
 
@@ -15,22 +16,54 @@ const LONGEST_TILE: usize = 256;
 /// A tile of a matrix has this many elements at most, since a derivative reads it again.
 const MATRIX_TILE: usize = 3072;
 
-/// Where an operation finds the current tile of a node.
+/// How much of a node is in memory.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Reach {
+    /// A step of equal numbers.
+    #[default]
+    Scalar,
+    Tile,
+    Whole,
+    /// All of it, among the data.
+    Data,
+}
+
+impl Reach {
+    /// For each reach, where the element `index` of the tile from `start` is at the offset 0.
+    #[inline(always)]
+    pub(super) fn origins(memory: Memory, start: usize, index: usize) -> [*mut f64; 4] {
+        let Memory { workspace, data } = memory;
+        [
+            workspace,
+            workspace.wrapping_add(index),
+            workspace.wrapping_add(start + index),
+            data.cast_mut().wrapping_add(start + index),
+        ]
+    }
+}
+
+/// Where an operation finds a node.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Operand {
-    pub(super) place: Place,
-    /// All ones if the node is kept whole, so that the tile's start counts. Otherwise 0.
-    pub(super) start_mask: usize,
-    /// 0 for a scalar, which is stored once per lane. Otherwise all ones.
-    pub(super) index_mask: usize,
+    pub(super) reach: Reach,
+    pub(super) offset: usize,
 }
 
 impl Operand {
-    fn whole(place: Place) -> Self {
+    fn whole(Place { is_data, offset }: Place) -> Self {
         Self {
-            place,
-            start_mask: usize::MAX,
-            index_mask: usize::MAX,
+            reach: if is_data { Reach::Data } else { Reach::Whole },
+            offset,
+        }
+    }
+
+    /// That of the first element of the tile from `start`.
+    #[inline(always)]
+    pub(super) fn place(self, start: usize) -> Place {
+        let is_whole = matches!(self.reach, Reach::Whole | Reach::Data);
+        Place {
+            is_data: self.reach == Reach::Data,
+            offset: self.offset + if is_whole { start } else { 0 },
         }
     }
 }
@@ -85,16 +118,15 @@ impl Indices {
 }
 
 pub(super) enum Action {
-    Basic(Basic),
+    Chain(Vec<Link>),
     Kernel(Kernel),
     /// It has the function's operands, the distance between its results, and the number of its guard.
     Call(Function, Vec<Operand>, usize, u32),
-    Guard([f64; 2], u32),
+
     /// These have the length of the node that the indices are into.
     Gather(Indices, usize),
     AddTo(Indices, usize),
-    Sum,
-    Dot,
+    SumOfLn1p,
     /// These have the matrix, panel by panel and then column by column, and the number of its columns.
     Product(Place, usize),
     TransposedProduct(Place, usize),
@@ -102,7 +134,7 @@ pub(super) enum Action {
 
 pub(super) struct Instruction {
     pub(super) action: Action,
-    pub(super) operands: [Operand; 3],
+    pub(super) operand: Operand,
     pub(super) result: Operand,
 }
 
@@ -111,6 +143,8 @@ pub(super) struct Loop {
     pub(super) tile: usize,
     /// Each scalar operand, and where it is copied to every lane.
     pub(super) scalars: Vec<(Place, Place)>,
+    /// Each result of a chain's sum, and where it runs in lanes.
+    pub(super) sums: Vec<(Place, Place)>,
     pub(super) instructions: Vec<Instruction>,
 }
 
@@ -174,102 +208,148 @@ impl Loop {
         });
         let tile = match MATRIX_TILE / columns.sum::<usize>().max(1) {
             // Short tiles would cost more than reading the matrix from the next cache.
-            rows if rows < 2 * PANEL => LONGEST_TILE,
-            rows => rows.min(LONGEST_TILE) / PANEL * PANEL,
+            rows if rows < STEP => LONGEST_TILE,
+            rows => rows.min(LONGEST_TILE) / STEP * STEP,
         };
+        let works = order(flow, layout, body);
         let last_reader = FxHashMap::from_iter(
-            body.iter()
-                .flat_map(|&id| flow[id].operands.iter().map(move |&x| (x, id))),
+            works
+                .iter()
+                .enumerate()
+                .flat_map(|(i, work)| work.reads.iter().map(move |&x| (x, i))),
         );
         let mut this = Self {
             len,
             tile,
             scalars: Vec::new(),
+            sums: Vec::new(),
             instructions: Vec::new(),
         };
         let (mut known, mut free, mut tiles_taken) =
             (FxHashMap::<Id, Operand>::default(), Vec::new(), 0);
 
-        for &id in body {
-            let node = &flow[id];
-            let operands = Vec::from_iter(node.operands.iter().map(|&x| {
-                *known.entry(x).or_insert_with(|| {
-                    if flow[x].len > 0 {
-                        return Operand::whole(layout.of(x));
-                    }
-                    let place = nth(&mut scratch.registers, this.scalars.len(), || {
-                        layout.allocate(0)
-                    });
-                    this.scalars.push((layout.of(x), place));
-                    Operand {
-                        place,
-                        ..Operand::default()
-                    }
+        for (
+            position,
+            &Work {
+                code,
+                node: id,
+                ref reads,
+            },
+        ) in works.iter().enumerate()
+        {
+            let mut register = |layout: &mut Layout, scalar: Id, is_sum: bool| {
+                let place = nth(
+                    &mut scratch.registers,
+                    this.scalars.len() + this.sums.len(),
+                    || layout.allocate(0),
+                );
+                if is_sum {
+                    &mut this.sums
+                } else {
+                    &mut this.scalars
+                }
+                .push((layout.of(scalar), place));
+                Operand {
+                    reach: Reach::Scalar,
+                    offset: place.offset,
+                }
+            };
+            let mut operands = Vec::from_iter(reads.iter().map(|&x| {
+                *known.entry(x).or_insert_with(|| match flow[x].len {
+                    0 => register(layout, x, false),
+                    _ => Operand::whole(layout.of(x)),
                 })
             }));
-            let result = match layout.places[id.index()] {
-                Some(place) => Operand::whole(place),
-                None if matches!(node.op, Op::Guard(..)) => Operand::default(),
-                None => {
-                    let place = free.pop().unwrap_or_else(|| {
+            let result = match (code, layout.places[id.index()]) {
+                (Some(Code::Sum), _) => Some(register(layout, id, true)),
+                (None | Some(Code::Store), Some(place)) => Some(Operand::whole(place)),
+                (None | Some(Code::Store), None) => {
+                    let offset = free.pop().unwrap_or_else(|| {
                         tiles_taken += 1;
                         nth(&mut scratch.tiles, tiles_taken - 1, || {
                             layout.allocate(LONGEST_TILE)
                         })
+                        .offset
                     });
-                    Operand {
-                        place,
-                        start_mask: 0,
-                        index_mask: usize::MAX,
-                    }
+                    Some(*known.entry(id).or_insert(Operand {
+                        reach: Reach::Tile,
+                        offset,
+                    }))
                 }
+                _ => None,
             };
             // A result never takes the tile of its own operand.
-            for x in &node.operands {
-                if last_reader[x] == id && layout.places[x.index()].is_none() {
-                    free.extend(known.remove(x).map(|operand| operand.place));
-                }
+            for x in reads.iter().filter(|x| last_reader[x] == position) {
+                free.extend(
+                    known
+                        .remove(x)
+                        .filter(|x| x.reach == Reach::Tile)
+                        .map(|x| x.offset),
+                );
             }
-            if node.len > 0 {
-                known.insert(id, result);
-            }
-            let action = match &node.op {
-                Op::Basic(basic) => Action::Basic(*basic),
-                Op::Kernel(kernel) => Action::Kernel(*kernel),
-                Op::Call(function) => Action::Call(
-                    function.clone(),
-                    operands.clone(),
-                    room(len),
-                    guards.add(flow, id),
-                ),
-                Op::Guard(bounds, _) => {
-                    Action::Guard(bounds.map(f64::from_bits), guards.add(flow, id))
+
+            let Some(code) = code else {
+                let action = match &flow[id].op {
+                    Op::Kernel(kernel) => Action::Kernel(*kernel),
+                    Op::Call(function) => Action::Call(
+                        function.clone(),
+                        operands.clone(),
+                        room(len),
+                        guards.add(flow, id),
+                    ),
+                    Op::Gather(places) => {
+                        Action::Gather(Indices::new(places, tile), flow[reads[0]].len)
+                    }
+                    Op::AddTo(places) => {
+                        Action::AddTo(Indices::new(places, tile), scratch.target_len(flow, id))
+                    }
+                    Op::SumOfLn1p => Action::SumOfLn1p,
+                    Op::Product(matrix) => {
+                        Action::Product(scratch.matrix(layout, matrix), matrix.columns)
+                    }
+                    Op::TransposedProduct(matrix) => {
+                        Action::TransposedProduct(scratch.matrix(layout, matrix), matrix.columns)
+                    }
+                    _ => unreachable!("no other operation runs in lanes"),
+                };
+                this.instructions.push(Instruction {
+                    action,
+                    operand: operands[0],
+                    result: result.unwrap_or_default(),
+                });
+                continue;
+            };
+            operands.extend(result);
+            let (bounds, guard) = match flow[id].op {
+                Op::Guard(bounds, _) if code == Code::Guard => {
+                    (bounds.map(f64::from_bits), guards.add(flow, id))
                 }
-                Op::Gather(places) => {
-                    Action::Gather(Indices::new(places, tile), flow[node.operands[0]].len)
-                }
-                Op::AddTo(places) => {
-                    Action::AddTo(Indices::new(places, tile), scratch.target_len(flow, id))
-                }
-                Op::Dot if flow.as_constant(node.operands[1]) == Some(1.0) => Action::Sum,
-                Op::Dot => Action::Dot,
-                Op::Product(matrix) => {
-                    Action::Product(scratch.matrix(layout, matrix), matrix.columns)
-                }
-                Op::TransposedProduct(matrix) => {
-                    Action::TransposedProduct(scratch.matrix(layout, matrix), matrix.columns)
-                }
-                _ => unreachable!("no other operation runs in lanes"),
+                _ => Default::default(),
             };
             let operands = std::array::from_fn(|i| operands.get(i).copied().unwrap_or_default());
-            this.instructions.push(Instruction {
-                action,
+            this.add_link(Link {
+                code,
                 operands,
-                result,
+                bounds,
+                guard,
             });
         }
-        const { assert!(PANEL.is_multiple_of(STEP)) };
+        const { assert!(STEP.is_multiple_of(PANEL)) };
         this
+    }
+
+    fn add_link(&mut self, link: Link) {
+        match self.instructions.last_mut() {
+            Some(Instruction {
+                action: Action::Chain(links),
+                ..
+            }) => links.push(link),
+            _ => self.instructions.push(Instruction {
+                action: Action::Chain(vec![link]),
+                operand: Operand::default(),
+                result: Operand::default(),
+            }),
+        }
     }
 }
 

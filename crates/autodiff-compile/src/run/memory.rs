@@ -6,7 +6,7 @@ use crate::flow::{Flow, Id, Op, Places};
 use crate::schedule::{Kind, Schedule};
 
 /// The most elements that a kernel takes at once. Every run of numbers has room for that many past its end.
-pub(super) const STEP: usize = 16;
+pub(super) const STEP: usize = 64;
 
 /// A register that straddles two cache lines costs double.
 #[derive(Clone, Copy, Default)]
@@ -43,7 +43,7 @@ impl Aligned {
 }
 
 pub(super) fn room(len: usize) -> usize {
-    len.next_multiple_of(STEP) + STEP
+    len.next_multiple_of(8) + STEP
 }
 
 /// An offset into the workspace of a run, or into the data that all runs share.

@@ -1,5 +1,6 @@
 //! A program, and running it. Rust drives the stages, so no panic crosses a frame of generated code.
 
+mod chain;
 mod lanes;
 mod loops;
 mod memory;
@@ -13,6 +14,7 @@ mod memory;
     path = "no_back_end.rs"
 )]
 mod native;
+mod order;
 
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::sync::Arc;
@@ -72,12 +74,14 @@ enum Step {
     /// Indices into the generated functions.
     Native(usize),
     Lanes(Loop),
-    Rule {
-        call: Call,
-        operands: Vec<Numbers>,
-        result: Numbers,
-        guard: u32,
-    },
+    Rule(Rule),
+}
+
+struct Rule {
+    call: Call,
+    operands: Vec<Numbers>,
+    result: Numbers,
+    guard: u32,
 }
 
 enum Call {
@@ -146,12 +150,12 @@ impl Program {
                         _ => Call::Pullback(rules[&node.operands[0]]),
                     };
                     let operands = node.operands.iter().map(|&x| numbers(&layout, x)).collect();
-                    Step::Rule {
+                    Step::Rule(Rule {
                         call,
                         operands,
                         result: (layout.of(id), node.len),
                         guard: guards.add(flow, id),
-                    }
+                    })
                 }
             });
         }
@@ -180,7 +184,7 @@ impl Program {
 
     /// Runs the steps, and gives the number of a guard that fails.
     #[allow(unsafe_code)]
-    #[inline]
+    #[inline(always)]
     fn run_steps(&self, memory: Memory) -> Result<(), u32> {
         let mut pullbacks = Vec::new();
         for step in &self.steps {
@@ -193,27 +197,34 @@ impl Program {
                 }
                 // SAFETY: The loop was made for the layout that this memory has.
                 Step::Lanes(body) => unsafe { body.run(memory) }?,
-                Step::Rule {
-                    call,
-                    operands,
-                    result,
-                    guard,
-                } => {
-                    // SAFETY: These are the places of nodes, and a rule's own is apart from those of its operands.
-                    let (x, y) = unsafe {
-                        let x = operands.iter().map(|&(place, len)| memory.read(place, len));
-                        (
-                            SmallVec::<[_; 6]>::from_iter(x),
-                            memory.write(result.0, result.1),
-                        )
-                    };
-                    unless_it_panics(|| call.run(&x, y, &mut pullbacks))
-                        .flatten()
-                        .ok_or(*guard)?;
-                }
+                // SAFETY: So was the rule.
+                Step::Rule(rule) => unsafe { rule.run(memory, &mut pullbacks) }?,
             }
         }
         Ok(())
+    }
+}
+
+impl Rule {
+    /// # Safety
+    /// `memory` has the layout that its places are from, and nothing else uses it meanwhile.
+    #[allow(unsafe_code)]
+    #[inline(never)]
+    unsafe fn run(&self, memory: Memory, pullbacks: &mut Vec<FlatPullback>) -> Result<(), u32> {
+        // SAFETY: These are the places of nodes, and a rule's own is apart from those of its operands.
+        let (x, y) = unsafe {
+            let x = self
+                .operands
+                .iter()
+                .map(|&(place, len)| memory.read(place, len));
+            (
+                SmallVec::<[_; 6]>::from_iter(x),
+                memory.write(self.result.0, self.result.1),
+            )
+        };
+        unless_it_panics(|| self.call.run(&x, y, pullbacks))
+            .flatten()
+            .ok_or(self.guard)
     }
 }
 
@@ -268,7 +279,7 @@ impl Machine {
     /// # Panics
     /// If their lengths do not fit.
     #[allow(unsafe_code)]
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run(&mut self, inputs: [&[f64]; 2]) -> Result<[&[f64]; 2], Miss> {
         let program = &*self.program;
         let memory = Memory {
@@ -277,13 +288,11 @@ impl Machine {
         };
         // SAFETY: The workspace is from the program's image and is borrowed, and each slice is dropped before the next.
         unsafe {
-            for (&(place, len), input) in program
-                .inputs
-                .iter()
-                .zip(inputs)
-                .filter(|(_, input)| !input.is_empty())
-            {
-                memory.write(place, len).copy_from_slice(input);
+            for port in 0..2 {
+                copy(
+                    inputs[port],
+                    memory.write(program.inputs[port].0, program.inputs[port].1),
+                );
             }
             program
                 .cleared
@@ -299,13 +308,27 @@ impl Machine {
         let outputs = program
             .outputs
             .map(|(place, len)| unsafe { memory.read(place, len) });
-        let is_finite = outputs
-            .iter()
-            .all(|output| output.iter().fold(true, |all, x| all & x.is_finite()));
-        if is_finite {
+        if are_finite(outputs[0]) & are_finite(outputs[1]) {
             Ok(outputs)
         } else {
             Err(Miss::NotFinite)
         }
     }
+}
+
+/// `copy_from_slice`, which for a small model would spend much of a call on values and seeds that have no or one element.
+#[inline(always)]
+pub(crate) fn copy(source: &[f64], target: &mut [f64]) {
+    match (source, target) {
+        ([], []) => {}
+        ([source], [target]) => *target = *source,
+        (source, target) => target.copy_from_slice(source),
+    }
+}
+
+#[inline(always)]
+fn are_finite(numbers: &[f64]) -> bool {
+    // Only the exponent of ∞ and NaN carries into the sign.
+    let carried = |x: &f64| (x.to_bits() & f64::INFINITY.to_bits()) + f64::MIN_POSITIVE.to_bits();
+    numbers.iter().fold(0, |any, x| any | carried(x)) >> 63 == 0
 }

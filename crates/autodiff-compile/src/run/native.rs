@@ -334,10 +334,11 @@ impl Body<'_> {
             let is_number = self.builder.ins().fcmp(FloatCC::Ordered, x, x);
             return self.require(is_number, true, guard);
         }
-        for (relation, bound) in [
-            (FloatCC::GreaterThanOrEqual, low),
-            (FloatCC::LessThanOrEqual, high),
-        ] {
+        let tests = [
+            (low != f64::NEG_INFINITY).then_some((FloatCC::GreaterThanOrEqual, low)),
+            (high != f64::INFINITY).then_some((FloatCC::LessThanOrEqual, high)),
+        ];
+        for (relation, bound) in tests.into_iter().flatten() {
             let is_within = self.compare(relation, x, bound);
             self.require(is_within, true, guard);
         }
@@ -405,6 +406,18 @@ impl Body<'_> {
             Basic::And => ins.band(a, b),
             Basic::Or => ins.bor(a, b),
             Basic::Select => ins.select(a, b, x[2]),
+            Basic::IfLess | Basic::IfEqual => {
+                let holds = ins.fcmp(
+                    if basic == Basic::IfLess {
+                        FloatCC::LessThan
+                    } else {
+                        FloatCC::Equal
+                    },
+                    a,
+                    b,
+                );
+                self.builder.ins().select(holds, x[2], x[3])
+            }
             Basic::Not => {
                 let zero = ins.iconst(I8, 0);
                 self.builder.ins().icmp(IntCC::Equal, a, zero)

@@ -107,9 +107,9 @@ fn an_observer_sees_what_is_reported() {
 #[test]
 fn a_model_may_call_a_compiled_model() {
     let inner = std::cell::RefCell::new(Compiled::new(|x: Vector| Ok(x.at(0).exp())));
-    crate::compiles(2, &|x| {
-        Ok(x.sum() * inner.borrow_mut().try_gradient_into(&[1.0], &mut [0.0])?)
-    });
+    let outer = |x: Vector| Ok(x.sum() * inner.borrow_mut().try_gradient_into(&[1.0], &mut [0.0])?);
+    let plan = crate::compare(&outer, &crate::points(2, 1.0)).plan;
+    assert!(plan.contains("another differentiation"), "{plan}");
 }
 
 #[test]

@@ -161,6 +161,17 @@ fn of_vectors_and_matrices() {
 }
 
 #[test]
+fn as_measures() {
+    use autodiff::measures::{Lebesgue, Measure, StdExponential, StdNormal, power};
+    compiles(3, &|x| {
+        Ok(power(StdNormal, 3).logdensityof(x)
+            + StdExponential.logdensityof(x.at(0).exp())
+            + Lebesgue::REALS.logdensityof(x.at(1))
+            + Gamma::new(x.at(1).exp(), 2.0)?.logdensityof(x.at(2).exp()))
+    });
+}
+
+#[test]
 fn invalid_parameters_and_points_outside_a_support_get_the_tapes_answers() {
     for len in [1, 21, 70] {
         let y = Array1::linspace(0.1, 0.9, len);

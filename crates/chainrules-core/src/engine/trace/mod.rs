@@ -36,6 +36,8 @@ thread_local! {
 pub struct Stop {
     pub cause: Cause,
     pub location: &'static Location<'static>,
+    /// Whether that is only the model's last operation before it, since the stop's own line is in a library.
+    pub is_earlier: bool,
 }
 
 /// What a trace cannot follow.
@@ -92,7 +94,34 @@ pub fn has_unrolled() -> bool {
 pub fn finish() -> Result<Graph, Stop> {
     IS_ON.set(false);
     let graph = GRAPH.take();
-    STOPPED.take().map_or(Ok(graph), Err)
+    let Some(stop) = STOPPED.take() else {
+        return Ok(graph);
+    };
+    let mut earlier = graph.nodes.iter().rev().map(|node| node.site.location);
+    match earlier.find(|location| !is_in_library(location)) {
+        Some(location) if is_in_library(stop.location) => Err(Stop {
+            location,
+            is_earlier: true,
+            ..stop
+        }),
+        _ => Err(stop),
+    }
+}
+
+/// Whether `location` is in the source of one of this project's libraries.
+pub fn is_in_library(location: &Location) -> bool {
+    const LIBRARIES: [&str; 5] = [
+        "autodiff-",
+        "chainrules-",
+        "distributions",
+        "measure-base",
+        "recursive-arrays",
+    ];
+    let folder = &file!()[..file!().rfind("chainrules-core").unwrap_or(0)];
+    location.file().strip_prefix(folder).is_some_and(|rest| {
+        LIBRARIES.iter().any(|name| rest.starts_with(name))
+            && rest.split(['/', '\\']).nth(1) == Some("src")
+    })
 }
 
 /// Gives up the trace, if one is on. The model runs on to its end.
@@ -104,7 +133,11 @@ pub fn stop(cause: Cause) {
 
 fn stop_at(cause: Cause, location: &'static Location<'static>) {
     if IS_ON.replace(false) {
-        STOPPED.set(Some(Stop { cause, location }));
+        STOPPED.set(Some(Stop {
+            cause,
+            location,
+            is_earlier: false,
+        }));
     }
 }
 

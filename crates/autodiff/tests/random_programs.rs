@@ -1,11 +1,14 @@
 //! Random programs, compiled at one point and run at others. `AUTODIFF_PROGRAMS` sets their number.
 
+#[path = "compile/answers.rs"]
+mod answers;
+
 use std::cell::Cell;
 
 use autodiff::prelude::*;
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
-use crate::{Matrix, Scalar, Vector, WARM_UP, answer, distance, on_tape};
+use answers::{Matrix, Scalar, Vector, WARM_UP, answer, distance, on_tape};
 
 const SCALARS: usize = 4;
 const ROUND_NUMBERS: [f64; 6] = [0.0, 1.0, -1.0, 0.5, 2.0, 0.0];
