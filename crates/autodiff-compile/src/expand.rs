@@ -195,9 +195,32 @@ impl<'a> Expansion<'a> {
             .flow
             .operands_if(Neg, x)
             .map_or(x, |negated| negated[0]);
-        let e = self.kernel(Kernel::Decay, x);
+        let e = if self.flow[x].len > 0 {
+            self.kernel(Kernel::Decay, x)
+        } else {
+            let size = self.flow.basic(Abs, &[x]);
+            let exponent = self.flow.basic(Neg, &[size]);
+            self.kernel(Kernel::Exp, exponent)
+        };
         let total = self.with(Add, e, 1.0);
         (e, self.recip(total))
+    }
+
+    /// ln(1 + e^−|x|).
+    fn ln_1p_of_decay(&mut self, x: Id) -> Id {
+        let (e, share) = self.decay(x);
+        if self.flow[x].len > 0 {
+            return self.kernel(Kernel::Ln1pOfFraction, e);
+        }
+        // As the kernel has it, but with the division that the slopes need anyway.
+        let rounded = self.with(Add, e, 1.0);
+        let kept = self.with(Sub, rounded, 1.0);
+        let lost = self.flow.basic(Sub, &[e, kept]);
+        let terms = [
+            self.kernel(Kernel::Ln, rounded),
+            self.flow.basic(Mul, &[lost, share]),
+        ];
+        self.flow.basic(Add, &terms)
     }
 
     /// A built-in function in terms of others, unless it has to be called.
@@ -254,12 +277,12 @@ impl<'a> Expansion<'a> {
                 )
             }
             "softplus" => {
-                let (is_negative, e) = (self.with(Less, a, 0.0), self.decay(a).0);
+                let is_negative = self.with(Less, a, 0.0);
                 (
                     Add,
                     vec![
                         self.flow.basic(Select, &[is_negative, zero, a]),
-                        self.kernel(Kernel::Ln1pOfFraction, e),
+                        self.ln_1p_of_decay(a),
                     ],
                 )
             }
@@ -299,11 +322,11 @@ impl<'a> Expansion<'a> {
         } else {
             lead = self.flow.basic(Select, &[are_one_infinity, zero, lead]);
         }
-        let (is_behind, e) = (self.with(Less, lead, 0.0), self.decay(lead).0);
+        let is_behind = self.with(Less, lead, 0.0);
         // With a NaN the other term is NaN too.
         let terms = [
             self.flow.basic(Select, &[is_behind, b, a]),
-            self.kernel(Kernel::Ln1pOfFraction, e),
+            self.ln_1p_of_decay(lead),
         ];
         let y = self.flow.basic(Add, &terms);
         if is_rare {

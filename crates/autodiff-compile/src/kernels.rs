@@ -106,6 +106,13 @@ impl chainrules_math::Kernel for LnBetaInLanes<'_> {
     }
 }
 
+// SAFETY: These are the C library's, which `f64::exp` and `f64::ln` call too.
+#[allow(unsafe_code)]
+unsafe extern "C" {
+    safe fn exp(x: f64) -> f64;
+    safe fn log(x: f64) -> f64;
+}
+
 macro_rules! kernels {
     ($($Kernel:ident: $rule:expr,)*) => {
         /// A function of one number.
@@ -125,7 +132,10 @@ macro_rules! kernels {
 
             /// The function as generated code calls it.
             pub(crate) fn on_scalar(self) -> extern "C" fn(f64) -> f64 {
+                #[allow(unreachable_patterns, reason = "the commonest skip a call")]
                 match self {
+                    Self::Exp => exp,
+                    Self::Ln => log,
                     $(Self::$Kernel => {
                         extern "C" fn call(x: f64) -> f64 {
                             $rule.value([x])

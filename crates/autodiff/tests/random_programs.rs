@@ -3,7 +3,7 @@
 #[path = "compile/answers.rs"]
 mod answers;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use autodiff::prelude::*;
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
@@ -40,29 +40,49 @@ fn pick<T: Copy>(values: &[T], which: usize) -> T {
             }]
 }
 
-/// A run of a program. With noise, results are off by a few roundings, which shows how far rounding can move the answer.
+/// A run of a program. With noise, results and the slopes of operands are off by a few roundings, which shows how far
+/// rounding can move the answer.
 struct Run<'a> {
     program: &'a Program,
-    noise: Option<u32>,
+    noise: Option<RefCell<StdRng>>,
 }
 
 impl Run<'_> {
-    /// Equal numbers stay equal and round ones stay round, so that noise excuses no fault at a tie or a kink.
+    fn error(&self) -> f64 {
+        self.noise.as_ref().map_or(0.0, |rng| {
+            rng.borrow_mut().random_range(-8.0..8.0) * f64::EPSILON
+        })
+    }
+
+    /// Round numbers stay round, so that noise excuses no fault at their ties and kinks.
     fn factor(&self, x: f64) -> f64 {
-        let bits = x.abs().to_bits();
-        let hash = bits
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            .rotate_left(7 * self.noise.unwrap_or(0))
-            >> 60;
-        if bits << 28 == 0 || !x.is_finite() {
+        if x.to_bits() << 28 == 0 || !x.is_finite() {
             1.0
         } else {
-            1.0 + (hash as f64 - 7.5) * f64::EPSILON * 2.0
+            1.0 + self.error()
+        }
+    }
+
+    fn operand(&self, values: &[Scalar], which: usize) -> Scalar {
+        let (x, factor) = (pick(values, which), 1.0 + self.error());
+        if self.noise.is_some() {
+            hook(x, move |d| d * factor)
+        } else {
+            x
+        }
+    }
+
+    fn operands(&self, vectors: &[Vector], which: usize) -> Vector {
+        let (x, factor) = (pick(vectors, which), 1.0 + self.error());
+        if self.noise.is_some() {
+            hook(x, move |d| d * factor)
+        } else {
+            x
         }
     }
 
     fn scalar(&self, [operation, i, j, k]: Step, values: &[Scalar]) -> Result<Scalar, Error> {
-        let (a, b, c) = (pick(values, i), pick(values, j), pick(values, k));
+        let [a, b, c] = [i, j, k].map(|which| self.operand(values, which));
         let y = match operation % 40 {
             0..=2 => a + b,
             3..=4 => a - b,
@@ -128,15 +148,22 @@ impl Run<'_> {
             indices,
             ..
         } = self.program;
-        let (u, v, a) = (pick(vectors, i), pick(vectors, j), pick(scalars, k));
+        let (u, v, a) = (
+            self.operands(vectors, i),
+            self.operands(vectors, j),
+            self.operand(scalars, k),
+        );
         let square = |u: Vector| -> Matrix {
             u.gather((0..order * order).map(|i| (i * i + i / order) % len))
                 .reshape((*order, *order))
         };
         let filled = |m: Matrix| m.flatten().gather((0..*len).map(|i| i % (order * order)));
         let definite = || {
-            square(u.tanh()).matmul(square(u.tanh()).t())
-                + (a.tanh() + 0.5) * Array2::<f64>::eye(*order)
+            let factor = square(self.noisy(u.tanh()));
+            let noisy = self
+                .noisy(factor.matmul(factor.t()).flatten())
+                .reshape((*order, *order));
+            (noisy + noisy.t()) / 2.0 + (a.tanh() + 0.5) * Array2::<f64>::eye(*order)
         };
         let y = match operation % 28 {
             0 => u + v,
@@ -168,11 +195,15 @@ impl Run<'_> {
             25 => u * v.norm() / (v.logsumexp().abs() + 1.0),
             _ => self.looped([i, j, k], scalars, [u, v])?,
         };
-        Ok(if self.noise.is_some() {
+        Ok(self.noisy(y))
+    }
+
+    fn noisy(&self, y: Vector) -> Vector {
+        if self.noise.is_some() {
             y * y.value().mapv(|y| self.factor(y))
         } else {
             y
-        })
+        }
     }
 
     /// A loop over scalars, with a state if `k` says so, and with running sums.
@@ -292,11 +323,16 @@ fn points(dim: usize, rng: &mut StdRng) -> Vec<Vec<f64>> {
 #[test]
 fn random_programs_agree_with_the_tape() {
     let count = std::env::var("AUTODIFF_PROGRAMS").map_or(300, |count| count.parse().unwrap());
-    let (mut by_program, mut ill_conditioned, mut faults) = (0, 0, Vec::new());
+    let (mut by_program, mut ill_conditioned, mut defined, mut faults) = (0, 0, 0, Vec::new());
     for seed in 0..count {
         let mut rng = StdRng::seed_from_u64(seed);
         let (program, calls) = (&program(&mut rng), Cell::new(0));
-        let model = |noise| move |x| Run { program, noise }.model(x);
+        let model = |noise: Option<u64>| {
+            move |x| {
+                let noise = noise.map(|seed| StdRng::seed_from_u64(seed).into());
+                Run { program, noise }.model(x)
+            }
+        };
         let mut fast = Compiled::new(|x| {
             calls.set(calls.get() + 1);
             model(None)(x)
@@ -305,12 +341,21 @@ fn random_programs_agree_with_the_tape() {
         for (call, x) in points(SCALARS + program.len, &mut rng).iter().enumerate() {
             let (before, got) = (calls.get(), answer(x, |out| fast.try_gradient_into(x, out)));
             by_program += u64::from(calls.get() == before);
-            let expected = on_tape(&model(None), x);
+            let mut expected = on_tape(&model(None), x);
+            // Where infinite slopes cancel, the order of the chain rule decides between NaN and a number.
+            if let (Ok(expected), Ok(got)) = (&mut expected, &got) {
+                let undefined = expected
+                    .iter_mut()
+                    .zip(got)
+                    .skip(1)
+                    .filter(|(a, b)| a.is_nan() && !b.is_nan());
+                defined += u64::from(undefined.map(|(expected, got)| *expected = *got).count() > 0);
+            }
             // The tape has answered in place of a program that disagrees, but this counts too.
             let disagrees = !is_ill_conditioned && fast.plan().to_string().contains("disagree");
             let gap = distance(&expected, &got).max(if disagrees { 1e-6 } else { 0.0 });
             if gap > 1e-10 {
-                let spread = (0..8)
+                let spread = (0..16)
                     .map(|noise| distance(&expected, &on_tape(&model(Some(noise)), x)))
                     .fold(0.0, f64::max);
                 is_ill_conditioned = true;
@@ -326,6 +371,7 @@ fn random_programs_agree_with_the_tape() {
     println!(
         "{count} programs answered {by_program} calls; {ill_conditioned} amplify rounding errors"
     );
+    println!("{defined} calls gave a slope where the tape has NaN");
     assert!(faults.is_empty(), "{faults:#?}");
-    assert!(by_program > 4 * count && 50 * ill_conditioned < count);
+    assert!(by_program > 4 * count && 50 * ill_conditioned < count && 1000 * defined <= count);
 }

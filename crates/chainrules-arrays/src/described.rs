@@ -129,7 +129,8 @@ pub(crate) fn along(map: LaneMap, lanes: Lanes, x: impl FnOnce() -> Seq) -> Opti
         LaneMap::Cumsum => (1..lanes.len).for_each(|k| places[k] = places[k - 1] + places[k]),
         LaneMap::Cumprod => (1..lanes.len).for_each(|k| places[k] = places[k - 1] * places[k]),
         LaneMap::Softmax | LaneMap::LogSoftmax => {
-            let height = extreme_of(&places, true).frozen();
+            // The height's own derivative cancels the rounding error in that of the peak.
+            let height = extreme_of(&places, true);
             places.iter_mut().for_each(|x| *x = *x - height);
             let ln_total = logsumexp(&places);
             places.iter_mut().for_each(|x| *x = *x - ln_total);

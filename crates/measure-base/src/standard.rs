@@ -73,7 +73,7 @@ standard! {
     /// The uniform distribution on [0, 1].
     StdUniform {
         base: Lebesgue = Lebesgue::REALS,
-        support: (0.0..=1.0),
+        support: 0.0..=1.0,
         link: |_| S::zero(),
         position: Probability::from_lower,
         variate: Probability::lower,
@@ -83,7 +83,7 @@ standard! {
     /// The exponential distribution with mean 1.
     StdExponential {
         base: Lebesgue = Lebesgue::REALS,
-        support: (0.0..=f64::MAX),
+        support: 0.0..=f64::MAX,
         link: |x| -x,
         position: |x| Probability::from_ln_upper(-x),
         variate: |p| -p.ln_upper(),
@@ -93,7 +93,7 @@ standard! {
     /// The logistic distribution with location 0 and scale 1.
     StdLogistic {
         base: Lebesgue = Lebesgue::REALS,
-        support: (f64::MIN..=f64::MAX),
+        support: f64::MIN..=f64::MAX,
         link: |x| -x.softplus() - (-x).softplus(),
         position: Probability::from_logit,
         variate: Probability::logit,
@@ -103,7 +103,7 @@ standard! {
     /// The normal distribution with mean 0 and variance 1. Its constant is in its base.
     StdNormal {
         base: Weighted<Lebesgue, f64> = Weighted { ln_weight: -LN_SQRT_2PI, base: Lebesgue::REALS },
-        support: (f64::MIN..=f64::MAX),
+        support: f64::MIN..=f64::MAX,
         link: |x| x * S::from_constant(-0.5) * x,
         position: Probability::from_normal,
         variate: Probability::normal,

@@ -147,9 +147,9 @@ impl<S: Simd> Tile<S> {
             Lanes::splat(self.simd, 0.0),
         );
         match &instruction.action {
-            // SAFETY: See `Tile`.
             Action::Chain(links) => {
-                unsafe { chain::run(self.simd, links, self.memory, self.start, self.len) }?
+                // SAFETY: See `Tile`.
+                unsafe { chain::run(self.simd, links, self.memory, self.start, self.len) }?;
             }
             Action::Kernel(kernel) => kernel.in_lanes(self.read(a), self.write(result)),
             Action::Call(function, operands, stride, guard) => {

@@ -316,13 +316,16 @@ impl Machine {
     }
 }
 
-/// `copy_from_slice`, which for a small model would spend much of a call on values and seeds that have no or one element.
+/// `copy_from_slice`, without the call and the wide loads that would take much of a small model's time.
+#[allow(unsafe_code)]
 #[inline(always)]
 pub(crate) fn copy(source: &[f64], target: &mut [f64]) {
-    match (source, target) {
-        ([], []) => {}
-        ([source], [target]) => *target = *source,
-        (source, target) => target.copy_from_slice(source),
+    if source.len() > 16 || source.len() != target.len() {
+        return target.copy_from_slice(source);
+    }
+    for (source, target) in source.iter().zip(target) {
+        // SAFETY: It is a reference. Being volatile keeps the loop from becoming that call.
+        *target = unsafe { std::ptr::read_volatile(source) };
     }
 }
 

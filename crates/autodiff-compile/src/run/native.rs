@@ -40,6 +40,7 @@ impl Drop for Owner {
 /// Generated functions, with what they point to.
 pub(super) struct Code {
     pub(super) functions: Vec<Function>,
+    #[allow(clippy::vec_box, reason = "the code holds their addresses")]
     _callees: Vec<Box<trace::Function>>,
     /// The lock is never taken. It lets threads share the code.
     _owner: Mutex<Owner>,

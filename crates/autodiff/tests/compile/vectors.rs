@@ -70,8 +70,9 @@ fn a_stencil_is_tridiagonal_as_a_loop_and_on_arrays() {
                 .map(|i| u.at(i - 1) - 2.0 * u.at(i).exp() + u.at(i + 1))
                 .collect())
         };
-        let on_arrays =
-            |u: Vector| Ok(u.slice(s![..-2]) - 2.0 * u.slice(s![1..-1]).exp() + u.slice(s![2..]));
+        let on_arrays = |u: Vector| {
+            Ok(u.slice(s![..-2]) - 2.0 * u.slice(s![1..n - 1]).exp() + u.slice(s![2..]))
+        };
         assert_eq!(
             (check(n, &as_loop), check(n, &on_arrays)),
             (band.clone(), band)

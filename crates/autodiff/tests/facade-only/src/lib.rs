@@ -29,6 +29,7 @@ macro_rules! manual {
 manual! {
     Readme "README.md"
     ComingFrom "docs/coming-from.md"
+    Compiling "docs/compiling.md"
     Derivatives "docs/derivatives.md"
     GettingStarted "docs/getting-started.md"
     WritingARule "docs/writing-a-rule.md"

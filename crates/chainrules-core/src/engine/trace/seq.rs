@@ -32,7 +32,7 @@ impl Address {
     }
 
     pub(super) fn of_label(label: f64) -> Option<Self> {
-        (label > 0.0 && label.is_finite()).then(|| Self((label - 1.0) as u32))
+        (label > 0.0 && label.is_finite()).then_some(Self((label - 1.0) as u32))
     }
 }
 
