@@ -98,10 +98,19 @@ impl Expansion<'_> {
     pub(crate) fn regrouped(&mut self, name: &str, x: &[Id]) -> Option<Id> {
         match (name, x) {
             ("mul", &[a, b]) => Some(self.times(a, b)),
-            // The partials of a quotient share one division.
-            ("div", &[a, b]) if !self.flow.is_constant(a) => {
+            // All partials with one divisor share a division.
+            ("div" | "recip", &[.., b]) => {
+                // Adding 0 only settles the sign of an infinite slope, and that is left to the tape.
+                let b = match self.flow.operands_if(Add, b) {
+                    Some(&[b, term]) if self.is_zero(term) => b,
+                    _ => b,
+                };
                 let recip = self.recip(b);
-                Some(self.times(a, recip))
+                Some(if name == "div" {
+                    self.times(x[0], recip)
+                } else {
+                    recip
+                })
             }
             _ => None,
         }
