@@ -54,7 +54,8 @@ fn a_look_at_a_value_ends_the_trace() {
         |x| positives(x) as f64,
     ];
     for look in looks {
-        stays_on_the_tape("read as a plain number", &|x| Ok(x.at(1) * look(x)));
+        // Formatting hides its caller, so the plan can only name an operation before it.
+        stays_on_the_tape("read as a plain number", &|x| Ok(x.at(1) * look(x * 2.0)));
     }
 }
 
@@ -77,7 +78,7 @@ fn what_runs_on_another_type_or_tape_ends_the_trace() {
     ];
     for (case, model) in cases.into_iter().enumerate() {
         println!("case {case}");
-        stays_on_the_tape("runs on the tape", &|x| Ok(model(x)));
+        stays_on_the_tape("runs on the tape", &|x| Ok(model(x * 2.0)));
     }
 }
 
