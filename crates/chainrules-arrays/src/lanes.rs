@@ -14,9 +14,13 @@ use crate::linear::axis_len;
 pub struct Whole;
 
 /// [`Whole`] or an [`Axis`] of a container of form `K`.
-pub trait Direction<K: Container>: Copy + Send + Sync + 'static {
+pub trait Direction<K: Container>: Copy + 'static {
     /// The form that has an element per lane.
     type Reduced: Container;
+
+    /// `Self`, with the bounds that a compiled model needs.
+    #[doc(hidden)]
+    type Sendable: Direction<K> + From<Self> + Send + Sync;
 
     #[doc(hidden)]
     #[track_caller]
@@ -29,6 +33,7 @@ pub trait Direction<K: Container>: Copy + Send + Sync + 'static {
 
 impl<K: Container> Direction<K> for Whole {
     type Reduced = Point;
+    type Sendable = Self;
 
     #[inline]
     fn lanes<T: Real>(self, _: &str, x: &K::Ref<T>) -> (Lanes, Ix0) {
@@ -45,6 +50,7 @@ impl<K: Container> Direction<K> for Whole {
 
 impl<K: Container<Dim: RemoveAxis>> Direction<K> for Axis {
     type Reduced = Dense<<K::Dim as Dimension>::Smaller>;
+    type Sendable = Self;
 
     fn lanes<T: Real>(
         self,

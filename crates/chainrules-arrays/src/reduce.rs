@@ -295,7 +295,7 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, Over: Direction<X:
             x.elements()
         }) {
             Some(elements) => Some(elements.into()),
-            None => Replay::<(X,)>::new(*self).described(x),
+            None => Replay::<(X,)>::new(Reduce(self.0, Over::Sendable::from(self.1))).described(x),
         }
     }
 
