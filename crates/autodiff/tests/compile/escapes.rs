@@ -68,7 +68,7 @@ fn what_runs_on_another_type_or_tape_ends_the_trace() {
         |x| gradient(|y| (Var::constant(x.at(0)) * y).powi(2), &x.at(1)),
         |x| x.to_single().to_double().sum(),
         |x| hook(x.at(0), |d| d * 2.0),
-        |x| implicit_root(&1.0, x.at(0), |y, a| y * 2.0 - a).unwrap(),
+        |x| implicit_root(&1.0, x.at(0), |y, a| (y - 1.0) * (a * a + 1.0)).unwrap(),
         |x| {
             dropout(x, 0.5, &mut StdRng::seed_from_u64(1))
                 .unwrap()
