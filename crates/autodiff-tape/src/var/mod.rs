@@ -2,6 +2,7 @@
 
 mod arrays;
 mod engine;
+mod link;
 mod list;
 mod methods;
 mod operators;
@@ -21,7 +22,7 @@ use crate::tape::active::{self, Id};
 use crate::tape::compound::Compound;
 use crate::tape::{Slot, Tape};
 use crate::tracing;
-pub(crate) use engine::Link;
+pub(crate) use link::Link;
 
 type TapeOf<V> = Tape<<<V as Differentiable>::Scalar as Level>::Wide>;
 
