@@ -1,9 +1,10 @@
 //! Running a closure on a tape of its own, and entering the outcome on the caller's as one node.
 
-use chainrules_core::engine::retype;
+use chainrules_core::engine::{Plain, borrow, retype, trace};
+use chainrules_core::num_traits::Float;
 use chainrules_core::*;
 
-use crate::tape::active::Owned;
+use crate::tape::spare::Owned;
 use crate::tracked::Values;
 use crate::var::Link;
 use crate::{Tracked, Var};
@@ -41,6 +42,47 @@ pub(crate) fn pull<X: Tracked, Y: Tracked<Scalar = X::Scalar>, E: From<NotImplem
         }
     })?;
     Ok((y, input.take_gradient(&tape)))
+}
+
+/// The cotangent of `x`, by a second run of the `f` that [`evaluate`] has found to be `y` there. That run reports nothing.
+///
+/// # Panics
+/// If `f` is now another function.
+pub(crate) fn pull_again<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
+    f: impl Fn(X) -> Y,
+    (x, y): (Values<X>, &<Y::Form as Form>::Ref<X::Scalar>),
+    dy: Values<Y>,
+) -> Result<Values<X>, NotImplemented> {
+    /// A function that draws anew seldom repeats itself this often.
+    const REPEATS: usize = 6;
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            trace::set_observed(self.0);
+        }
+    }
+    let _restore = Restore(trace::set_observed(false));
+    let is_within = |tolerance: f64, mut other: Values<Y>| {
+        let mut all = Y::Form::same_shape::<X::Scalar, X::Scalar>(borrow::<Y::Form, _>(&other), y);
+        if const { Y::Form::IS_ON_HOST } && all {
+            Y::Form::zip(&mut other, y, &mut |a: &mut X::Scalar, b: X::Scalar| {
+                let (a, b) = (a.plain(), b.plain());
+                all &= a == b
+                    || (a - b).abs() <= tolerance * a.abs().min(b.abs())
+                    || (a.is_nan() && b.is_nan());
+            });
+        }
+        all
+    };
+    let (again, dx) = pull::<X, Y, NotImplemented>(|x| Ok(f(x)), x.to_tangent(), dy)?;
+    // Tracked values may round otherwise than constants, and `f` may amplify that. Constants repeat exactly.
+    assert!(
+        is_within(X::Scalar::epsilon().plain().powf(0.75), again)
+            || (0..REPEATS).all(|_| is_within(0.0, evaluate(&f, x.to_tangent()))),
+        "a checkpointed closure gave another value when it was run again: draw random numbers outside it, or seed its \
+         generator inside it"
+    );
+    Ok(dx)
 }
 
 /// `y` as a function of `x`. `pullback` gets the value of `x` and the cotangent of `y`.

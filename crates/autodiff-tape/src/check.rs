@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use chainrules_core::{Differentiable, tangent};
+use chainrules_core::{Differentiable, Error, tangent};
 
 use crate::aside::evaluate;
-use crate::{Var, gradient};
+use crate::gradient::or_panic;
+use crate::{Var, try_gradient};
 
 /// The coordinate at which a gradient and finite differences agree least. Print it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,7 +45,7 @@ impl fmt::Display for GradientCheck {
     }
 }
 
-/// Compares the gradient of `f` at `x` with central differences, at up to 24 calls of `f` per scalar of `x`.
+/// Compares the gradient of `f` at `x` with central differences, at 40 calls of `f` per scalar of `x`.
 ///
 /// ```
 /// use autodiff_tape::check_gradient;
@@ -58,60 +59,122 @@ impl fmt::Display for GradientCheck {
 /// ```
 ///
 /// # Panics
-/// As [`gradient()`] does.
+/// As [`gradient`](crate::gradient()) does.
 #[track_caller]
 #[must_use = "a mismatch is in the result"]
 pub fn check_gradient<X: Differentiable<Scalar = f64>>(
     mut f: impl FnMut(Var<X>) -> Var<f64>,
     x: &X,
 ) -> GradientCheck {
-    let (slopes, point) = (tangent::flatten(&gradient(&mut f, x)), tangent::flatten(x));
-    let checks = slopes
-        .into_iter()
-        .enumerate()
-        .map(|(coordinate, gradient)| {
-            let mut moved = point.clone();
-            let along = |t| {
-                moved[coordinate] = t;
-                evaluate(&mut f, tangent::unflatten(x, &moved))
+    or_panic(try_check_gradient(|x| Ok(f(x)), x))
+}
+
+/// [`check_gradient`] for a function that can fail. A step to a point that it [rejects](Error::is_rejection) is not used.
+///
+/// # Errors
+/// That of `f` at `x`, any but a rejection near `x`, or [`Error::NotImplemented`].
+///
+/// # Panics
+/// As [`try_gradient`] does.
+#[track_caller]
+pub fn try_check_gradient<X: Differentiable<Scalar = f64>>(
+    mut f: impl FnMut(Var<X>) -> Result<Var<f64>, Error>,
+    x: &X,
+) -> Result<GradientCheck, Error> {
+    let (slopes, mut point) = (
+        tangent::flatten(&try_gradient(&mut f, x)?),
+        tangent::flatten(x),
+    );
+    let mut worst = GradientCheck::default();
+    for (coordinate, gradient) in slopes.into_iter().enumerate() {
+        let start = point[coordinate];
+        let along = |t| {
+            point[coordinate] = t;
+            let mut failure = None;
+            let or_nan = |x| {
+                f(x).unwrap_or_else(|error| {
+                    failure = Some(error).filter(|error| !error.is_rejection());
+                    Var::constant(f64::NAN)
+                })
             };
-            let (finite_difference, uncertainty) = differentiate(along, point[coordinate]);
-            let excess = (gradient - finite_difference).abs() - uncertainty;
-            let error = match excess {
-                _ if !(gradient - finite_difference).is_finite() => f64::INFINITY,
-                ..=0.0 => 0.0,
-                _ => excess / gradient.abs().max(finite_difference.abs()),
-            };
-            GradientCheck {
+            let y = evaluate(or_nan, tangent::unflatten(x, &point));
+            failure.map_or(Ok(y), Err)
+        };
+        let Estimate {
+            slope: finite_difference,
+            uncertainty,
+        } = differentiate(along, start)?;
+        point[coordinate] = start;
+        let error = match (gradient - finite_difference).abs() - uncertainty {
+            _ if !(gradient - finite_difference).is_finite() => f64::INFINITY,
+            ..=0.0 => 0.0,
+            excess => excess / gradient.abs().max(finite_difference.abs()),
+        };
+        if error >= worst.error {
+            worst = GradientCheck {
                 coordinate,
                 gradient,
                 finite_difference,
                 error,
-            }
-        });
-    checks
-        .max_by(|a, b| a.error.total_cmp(&b.error))
-        .unwrap_or_default()
-}
-
-/// f′(x) and a bound on its error, from the step whose bound is least. Steps in proportion to x stay inside the
-/// domain of a small positive parameter.
-fn differentiate(mut f: impl FnMut(f64) -> f64, x: f64) -> (f64, f64) {
-    let mut best = (f64::NAN, f64::INFINITY);
-    for scale in [1.0, x.abs()] {
-        for h in [1e-3, 1e-5, 1e-7].map(|step| step * scale) {
-            let [(coarse, _), (fine, rounding)] = [h, h / 2.0].map(|h| {
-                let (above, below, width) = (f(x + h), f(x - h), (x + h) - (x - h));
-                (
-                    (above - below) / width,
-                    f64::EPSILON * (above.abs() + below.abs()) / width,
-                )
-            });
-            let uncertainty = (fine - coarse).abs() + 16.0 * rounding;
-            if uncertainty < best.1 {
-                best = (fine + (fine - coarse) / 3.0, uncertainty);
-            }
+            };
         }
     }
-    best
+    Ok(worst)
+}
+
+#[derive(Clone, Copy)]
+struct Estimate {
+    slope: f64,
+    uncertainty: f64,
+}
+
+impl Estimate {
+    /// From central differences with the step `h` and a shorter one.
+    fn new(f: &mut impl FnMut(f64) -> Result<f64, Error>, x: f64, h: f64) -> Result<Self, Error> {
+        /// The square of the ratio of the steps. With a rational ratio, the steps of a rounded function could agree by chance.
+        const SQUARED_RATIO: f64 = 5.0;
+        let mut difference = |h: f64| {
+            let (above, below, width) = (f(x + h)?, f(x - h)?, (x + h) - (x - h));
+            Ok::<_, Error>((
+                (above - below) / width,
+                f64::EPSILON * (above.abs() + below.abs()) / width,
+            ))
+        };
+        let ((coarse, _), (fine, rounding)) =
+            (difference(h)?, difference(h / SQUARED_RATIO.sqrt())?);
+        Ok(Self {
+            slope: fine + (fine - coarse) / (SQUARED_RATIO - 1.0),
+            uncertainty: (fine - coarse).abs() + 16.0 * rounding,
+        })
+    }
+
+    /// Whether it has some right digits.
+    fn is_resolved(self) -> bool {
+        self.uncertainty < 1e-4 * self.slope.abs()
+    }
+}
+
+/// f′(x), from the step that leaves the least uncertainty. A long step can pass over a narrow feature and look certain, so
+/// it must agree with the shorter ones. Steps in proportion to x stay inside the domain of a small positive parameter.
+fn differentiate(mut f: impl FnMut(f64) -> Result<f64, Error>, x: f64) -> Result<Estimate, Error> {
+    let mut steps = vec![1e-15, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5, 1e-3];
+    steps.extend([1e-7, 1e-5, 1e-3].map(|step| step * x.abs()));
+    steps.sort_by(f64::total_cmp);
+    let mut best = Estimate {
+        slope: f64::NAN,
+        uncertainty: f64::INFINITY,
+    };
+    for h in steps {
+        let next = Estimate::new(&mut f, x, h)?;
+        let is_better = match best.is_resolved() {
+            true => {
+                next.uncertainty < best.uncertainty && (next.slope / best.slope - 1.0).abs() < 1e-3
+            }
+            false => next.uncertainty < best.uncertainty || next.is_resolved(),
+        };
+        if is_better {
+            best = next;
+        }
+    }
+    Ok(best)
 }

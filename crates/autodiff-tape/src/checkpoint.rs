@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use chainrules_core::engine::pool;
-use chainrules_core::{Dense, Differentiable, NotImplemented, Real, tangent};
+use chainrules_core::engine::{borrow, pool};
+use chainrules_core::{Dense, Differentiable, Real, tangent};
 use ndarray::{Array, Axis, Dimension, RemoveAxis};
 
-use crate::aside::{enter, evaluate, pull};
+use crate::aside::{enter, evaluate, pull_again};
 use crate::{Tracked, Var};
 
 /// `f(x)`, with nothing kept of its inside. `f` runs again during the backward pass, and must then do the same.
@@ -21,7 +21,7 @@ use crate::{Tracked, Var};
 /// ```
 ///
 /// # Panics
-/// If `f` captures a tracked value.
+/// If `f` captures a tracked value; or during the backward pass, if `f` then gives another value.
 #[track_caller]
 pub fn checkpointed<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
     x: X,
@@ -29,9 +29,11 @@ pub fn checkpointed<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
 ) -> Y {
     let x = X::joined(x);
     let y = evaluate(&f, x.value());
-    Y::parted(enter::<X::Form, Y::Form, X::Scalar>(x, y, move |x, dy| {
-        Ok(pull::<X, Y, NotImplemented>(|x| Ok(f(x)), x, dy.to_tangent())?.1)
-    }))
+    Y::parted(enter::<X::Form, Y::Form, X::Scalar>(
+        x,
+        y.to_tangent(),
+        move |x, dy| pull_again::<X, Y>(&f, (x, borrow::<Y::Form, X::Scalar>(&y)), dy.to_tangent()),
+    ))
 }
 
 /// The state after `steps` steps, in memory that grows as √steps. `step` gets the state, the parameters and
@@ -45,7 +47,7 @@ pub fn checkpointed<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
 /// ```
 ///
 /// # Panics
-/// If `step` captures a tracked value.
+/// If `step` captures a tracked value, or gives another value when it runs again.
 #[track_caller]
 pub fn checkpointed_loop<X: Tracked, P: Tracked<Scalar = X::Scalar>>(
     first: X,
@@ -77,7 +79,7 @@ pub fn checkpointed_loop<X: Tracked, P: Tracked<Scalar = X::Scalar>>(
 /// ```
 ///
 /// # Panics
-/// If `step` changes the state's shape, or captures a tracked value.
+/// If `step` changes the state's shape, captures a tracked value, or gives another value when it runs again.
 #[track_caller]
 pub fn scan_arrays<
     T: Real,
@@ -122,9 +124,9 @@ pub fn scan_arrays<
                     states.index_axis(Axis(0), i).to_owned(),
                     parameters.to_tangent(),
                 );
-                let (_, (dstate, dparameters)) = pull::<_, _, NotImplemented>(
-                    |(state, parameters)| Ok(step(state, parameters, input)),
-                    x,
+                let (dstate, dparameters) = pull_again::<(Var<Array<T, D>>, P), Var<Array<T, D>>>(
+                    |(state, parameters)| step(state, parameters, input),
+                    (x, &states.index_axis(Axis(0), i + 1)),
                     carried,
                 )?;
                 total.add_tangent(&dparameters);

@@ -1,12 +1,14 @@
 //! Forward-mode derivatives. The closure gets plain values that hold dual numbers: an array of them for an
 //! array, and for a derived struct its tangent struct.
 
-use chainrules_core::engine::{Perturbing, borrow, into_scalars};
+use chainrules_core::engine::{Origin, Perturbing, borrow, into_scalars, pool};
 use chainrules_core::num_traits::Zero;
 use chainrules_core::{
     Argument, Differentiable, Dual, Error, Form, Of, Real, Tangent, tangent, to_scalars,
 };
 use ndarray::Array2;
+
+use crate::tape::spare;
 
 /// The derivative of a function of one scalar, whose result may be a scalar, an array or a struct.
 ///
@@ -22,7 +24,10 @@ use ndarray::Array2;
 ///
 /// # Panics
 /// Inside another forward differentiation in the same type of dual number, since the two could not tell their
-/// perturbations apart.
+/// perturbations apart. That test is left out on rayon's threads, where a call that waits may take up unrelated work.
+///
+/// With debug assertions it also panics, on any thread, if the result depends on a dual number from another
+/// differentiation, be that an enclosing one, an earlier one, or one on another thread.
 #[track_caller]
 pub fn derivative<T: Real, Y: Argument<Scalar = Dual<T>>>(
     f: impl FnOnce(Dual<T>) -> Y,
@@ -48,17 +53,30 @@ pub fn pushforward<X: Differentiable, Y: Argument<Scalar = Dual<X::Scalar>>>(
     x: &X,
     direction: &Tangent<X>,
 ) -> (Of<Y::Form, X::Scalar>, Of<Y::Form, X::Scalar>) {
-    let _perturbing = Perturbing::alone::<Dual<X::Scalar>>();
-    let y = to_scalars(f(perturbed("pushforward", x, direction)));
+    let (_perturbing, origin) = (perturbing::<Dual<X::Scalar>>(), Origin::fresh());
+    let y = to_scalars(f(perturbed("pushforward", origin, x, direction)));
+    origin.check::<Y::Form, X::Scalar, 1>(&y);
+    spare::after_forward_pass();
     (
         tangent::map(&y, Dual::value),
         tangent::map(&y, |y| y.tangents()[0]),
     )
 }
 
+/// Starts a differentiation in the dual number `D`.
+#[track_caller]
+pub(crate) fn perturbing<D: Real>() -> Perturbing {
+    if Perturbing::is_running::<D>() && rayon_core::current_thread_index().is_some() {
+        Perturbing::shared::<D>()
+    } else {
+        Perturbing::alone::<D>()
+    }
+}
+
 #[track_caller]
 pub(crate) fn perturbed<X: Differentiable>(
     function: &'static str,
+    origin: Origin,
     x: &X,
     direction: &Tangent<X>,
 ) -> Of<X::Form, Dual<X::Scalar>> {
@@ -75,7 +93,7 @@ pub(crate) fn perturbed<X: Differentiable>(
     X::Form::zip(
         &mut duals,
         along,
-        &mut |x: &mut Dual<X::Scalar>, dx: X::Scalar| *x = Dual::new(x.value(), [dx]),
+        &mut |x: &mut Dual<X::Scalar>, dx: X::Scalar| *x = origin.mark(Dual::new(x.value(), [dx])),
     );
     duals
 }
@@ -97,7 +115,8 @@ const BATCH: usize = 8;
 /// ```
 ///
 /// # Panics
-/// As [`derivative`] does, and if the size of the result changes between calls.
+/// As [`derivative`] does, where each pass counts as a differentiation of its own. Also if the size of the result changes
+/// between calls, or there is no memory for the matrix.
 #[track_caller]
 pub fn jacobian_forward<
     X: Differentiable,
@@ -106,22 +125,24 @@ pub fn jacobian_forward<
     mut f: impl FnMut(Of<X::Form, Dual<X::Scalar, BATCH>>) -> Y,
     x: &X,
 ) -> Array2<X::Scalar> {
-    let _perturbing = Perturbing::alone::<Dual<X::Scalar, BATCH>>();
+    let _perturbing = perturbing::<Dual<X::Scalar, BATCH>>();
     let (columns, mut jacobian) = (tangent::len(x), Array2::zeros((0, 0)));
     for first in (0..columns.max(1)).step_by(BATCH) {
-        let mut positions = 0..;
+        let (mut positions, origin) = (0.., Origin::fresh());
         let y = f(tangent::map(x, |x| {
             let position = positions.next();
-            Dual::new(
+            origin.mark(Dual::new(
                 x,
                 std::array::from_fn(|k| {
                     Real::from_constant(f64::from(position == Some(first + k)))
                 }),
-            )
+            ))
         }));
         let y = into_scalars(y);
+        origin.check::<Y::Form, X::Scalar, BATCH>(&y);
         let rows = tangent::len(&y);
         if first == 0 {
+            pool::allocatable::<X::Scalar>(&[rows, columns]);
             jacobian = Array2::from_elem((rows, columns), X::Scalar::zero());
         }
         assert!(
@@ -136,5 +157,6 @@ pub fn jacobian_forward<
             start += columns;
         });
     }
+    spare::after_forward_pass();
     jacobian
 }

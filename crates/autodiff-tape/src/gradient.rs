@@ -5,7 +5,7 @@ use chainrules_core::num_traits::One;
 use chainrules_core::{Argument, Differentiable, Error, Form, Of, Pullback, tangent};
 use ndarray::{Array2, Ix2};
 
-use crate::tape::active::Owned;
+use crate::tape::spare::Owned;
 use crate::var::Link;
 use crate::{Inputs, Var};
 
@@ -257,7 +257,11 @@ pub fn jacobian_reverse<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
         return Array2::zeros((0, tangent::len(&pullback.call(&y))));
     }
     for i in 0..rows {
-        entries.extend(tangent::flatten(&pullback.call(&unit(&y, i))));
+        let row = tangent::flatten(&pullback.call(&unit(&y, i)));
+        if i == 0 {
+            entries.reserve_exact(pool::allocatable::<X::Scalar>(&[rows, row.len()]));
+        }
+        entries.extend(row);
     }
     pool::into_array(Ix2(rows, entries.len() / rows), entries)
 }

@@ -1,10 +1,10 @@
 //! Second derivatives, as gradients over dual numbers.
 
-use chainrules_core::engine::{Perturbing, unit};
+use chainrules_core::engine::{Origin, pool, unit};
 use chainrules_core::{Differentiable, Dual, Error, Tangent, tangent};
 use ndarray::{Array2, aview1};
 
-use crate::forward::perturbed;
+use crate::forward::{perturbed, perturbing};
 use crate::gradient::or_panic;
 use crate::{Var, try_gradient};
 
@@ -50,13 +50,17 @@ pub fn try_hvp<X: Differentiable>(
     x: &X,
     direction: &Tangent<X>,
 ) -> Result<Tangent<X>, Error> {
-    let _perturbing = Perturbing::alone::<Perturbed<X>>();
-    let gradient = try_gradient(|x| f(x.retag()), &perturbed("hvp", x, direction))?;
+    let (_perturbing, origin) = (perturbing::<Perturbed<X>>(), Origin::fresh());
+    let gradient = try_gradient(|x| f(x.retag()), &perturbed("hvp", origin, x, direction))?;
+    origin.check::<X::Form, X::Scalar, 1>(&gradient);
     Ok(tangent::map(&gradient, |dx| dx.tangents()[0]))
 }
 
 /// The matrix of second derivatives of `f` at `x`, whose scalars are numbered in logical order. It takes an
-/// [`hvp`] per scalar of `x`, and panics as that does.
+/// [`hvp`] per scalar of `x`, and panics as that does, or if there is no memory for the matrix.
+///
+/// A kink counts as flat, even where a later operation makes it smooth: the Hessian of `norm(x)` squared is 0 at 0. Write
+/// `x.powi(2).sum()` for a squared norm.
 ///
 /// ```
 /// use ndarray::array;
@@ -85,6 +89,7 @@ pub fn try_hessian<X: Differentiable>(
     x: &X,
 ) -> Result<Array2<X::Scalar>, Error> {
     let len = tangent::len(x);
+    pool::allocatable::<X::Scalar>(&[len, len]);
     let mut hessian = Array2::zeros((len, len));
     for (i, mut row) in hessian.outer_iter_mut().enumerate() {
         row.assign(&aview1(&tangent::flatten(&try_hvp(

@@ -28,7 +28,7 @@ mod tracked;
 mod var;
 mod watch;
 
-pub use check::{GradientCheck, check_gradient};
+pub use check::{GradientCheck, check_gradient, try_check_gradient};
 pub use checkpoint::{checkpointed, checkpointed_loop, scan_arrays};
 pub use forward::{derivative, jacobian_forward, pushforward};
 pub use gradient::{
@@ -48,4 +48,5 @@ pub use watch::{NonFinite, Operation, find_non_finite};
 #[doc(hidden)]
 pub mod engine {
     pub use crate::tracing::{Trace, Tracer, must_use_tape};
+    pub use crate::watch::is_on as is_searching;
 }

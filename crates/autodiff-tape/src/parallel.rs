@@ -1,12 +1,17 @@
 //! Sums whose terms run on several threads.
 
-use chainrules_core::engine::Perturbing;
+use chainrules_core::engine::{Perturbing, trace};
 use chainrules_core::num_traits::{One, Zero};
 use chainrules_core::{Differentiable, Error, Of, Point, Real, tangent};
 
 use crate::aside::{enter, pull};
 use crate::gradient::or_panic;
+use crate::tape::{active, spare};
 use crate::{Tracked, Var, watch};
+
+/// A thread that waits for a chunk may take up an unrelated gradient, which may wait in turn. With this many tapes
+/// recording, a thread does all its chunks itself.
+const MOST_WAITING: usize = 8;
 
 /// The sum of `term(x, chunk)` over `chunks`, on rayon's threads and with a tape per chunk. It needs the feature `rayon`.
 ///
@@ -56,13 +61,17 @@ where
         return Ok(Var::zero());
     }
     let (values, running) = (x.value(), Perturbing::running());
+    let caller = std::thread::current().id();
     let one_term = |chunk| {
-        Perturbing::within(&running, || {
+        let result = Perturbing::within(&running, || {
             pull(|x| term(x, chunk), values.to_tangent(), X::Scalar::one())
-        })
+        });
+        if std::thread::current().id() != caller {
+            spare::after_job();
+        }
+        result
     };
-    // A thread that waits may take up unrelated work, which is not inside these differentiations.
-    let (y, gradient) = Perturbing::within(&[], || sum_by_halves(chunks, &one_term))?;
+    let (y, gradient) = sum_by_halves(chunks, &one_term)?;
     Ok(enter::<X::Form, Point, X::Scalar>(x, y, move |_, dy| {
         Ok(tangent::map(&gradient, |slope| dy.strong_mul(slope)))
     }))
@@ -83,12 +92,13 @@ fn sum_by_halves<
         || sum_by_halves(chunks, term),
         || sum_by_halves(later, term),
     );
-    // The search for a NaN sees its own thread only.
-    let (earlier, later) = if watch::is_on() {
-        (halves.0(), halves.1())
-    } else {
-        rayon_core::join(halves.0, halves.1)
-    };
+    // The search for a NaN and the collector of reports see their own thread only.
+    let (earlier, later) =
+        if watch::is_on() || trace::is_observed() || active::depth() >= MOST_WAITING {
+            (halves.0(), halves.1())
+        } else {
+            rayon_core::join(halves.0, halves.1)
+        };
     let mut sum = earlier?;
     sum.add_tangent(&later?);
     Ok(sum)

@@ -29,7 +29,9 @@ thread_local! {
 /// println!("{found}");
 /// ```
 ///
-/// Arrays on a device are not looked at. A fused operation, such as a `broadcast` or a density, counts as one.
+/// It sees this thread alone. So `parallel_sum` and the sampler stay on this thread meanwhile, and a thread that you start
+/// needs a search of its own. Arrays on a device are not looked at.
+/// A fused operation, such as a `broadcast` or a density, counts as one.
 pub fn find_non_finite<R>(f: impl FnOnce() -> R) -> (R, NonFinite) {
     struct Restore(Option<NonFinite>);
     impl Drop for Restore {
@@ -131,8 +133,9 @@ impl fmt::Display for Operation {
     }
 }
 
+/// Whether this thread is searching.
 #[inline(always)]
-pub(crate) fn is_on() -> bool {
+pub fn is_on() -> bool {
     IS_BUILT && FOUND.get().is_some()
 }
 

@@ -276,7 +276,7 @@ impl<E: Dimension + 'static> Cat<E> {
             dim[axis] = dim[axis].saturating_add(own[axis]);
             widths.push(own.slice()[axis..].iter().product::<usize>() * scalars_per_cell);
         }
-        pool::checked_size(dim.slice());
+        pool::allocatable::<f32>(dim.slice());
         Layout {
             rows: dim.slice()[..axis].iter().product(),
             dim,

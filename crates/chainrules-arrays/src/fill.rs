@@ -54,10 +54,9 @@ fn add_copies<X: Differentiable>(dx: Sink<X>, dy: &[X::Scalar]) {
 impl<D: Dimension + 'static> Fill<D> {
     #[track_caller]
     fn value<K: Cell, T: Real>(&self, x: &K::Ref<T>) -> Of<K::Array<D>, T> {
-        K::array(
-            self.0.clone(),
-            K::elements::<T>(x).repeat(pool::checked_size(self.0.slice())),
-        )
+        let (cell, count) = (K::elements::<T>(x), pool::checked_size(self.0.slice()));
+        pool::allocatable::<T>(&[count, cell.len()]);
+        K::array(self.0.clone(), cell.repeat(count))
     }
 }
 
@@ -90,8 +89,10 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Cell>, D: Dimension + 'static>
 }
 
 impl Replicate {
+    #[track_caller]
     fn value<K: Form, T: Real>(self, x: &K::Ref<T>) -> Vec<Of<K, T>> {
-        pool::checked_size(&[self.0, K::len::<T>(x)]);
+        pool::allocatable::<T>(&[self.0, K::len::<T>(x)]);
+        pool::allocatable::<Of<K, T>>(&[self.0]);
         (0..self.0).map(|_| K::copy::<T>(x)).collect()
     }
 }

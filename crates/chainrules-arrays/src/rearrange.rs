@@ -106,7 +106,7 @@ pub fn index_axis<A: Argument<Form = Dense<D>>, D: RemoveAxis<Smaller: 'static> 
     axis: Axis,
     index: usize,
 ) -> At<Dense<D::Smaller>, A::Scalar> {
-    apply(IndexAxis(axis, index), (x,))
+    engine::pick_out::<Dense<D::Smaller>, _, A>(IndexAxis(axis, index), x)
 }
 
 /// The rule of [`reshape`].

@@ -6,7 +6,7 @@
 use std::array::from_fn;
 
 use chainrules_core::engine::pool::{self, Buffer};
-use chainrules_core::engine::{Level, Perturbing, is};
+use chainrules_core::engine::{Level, Origin, Perturbing, is};
 use chainrules_core::*;
 use ndarray::{Array2, Ix2};
 
@@ -122,7 +122,14 @@ impl<I: Iterator + Clone, F, const N: usize> Scan<I, F, N> {
                     .all(|x| x.is_lifted()),
             "scan: the step captures a derivative: pass that value among the parameters"
         );
-        let states = states_from(Dual::variables(x), self.inputs.clone());
+        let origin = Origin::fresh();
+        let states = states_from(
+            Dual::variables(x).map(|x| origin.mark(x)),
+            self.inputs.clone(),
+        );
+        for state in states.iter() {
+            origin.check::<Point, T, N>(state);
+        }
         (table(&states, S, Dual::value), states)
     }
 }

@@ -52,6 +52,8 @@ functions! {
     /// The standard deviation, the root of [`var`], with slope 0 where it is 0.
     std std_axis(ddof) StandardDeviation of Numeric by Hypot;
     /// The Euclidean or Frobenius norm, with no overflow or underflow on the way, and slope 0 at 0.
+    ///
+    /// So the Hessian of its square is 0 there: for a squared norm, sum the squares.
     norm norm_axis() Norm of Numeric by Hypot;
     /// ln Σ eˣ. Where every element is −∞ so is the result, and the slopes are 0.
     logsumexp logsumexp_axis() LogSumExp of Container;

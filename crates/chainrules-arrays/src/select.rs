@@ -19,7 +19,7 @@ pub fn select<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
     axis: Axis,
     indices: &[usize],
 ) -> At<Dense<D>, A::Scalar> {
-    apply(Select(axis, indices), (x,))
+    engine::pick_out::<Dense<D>, _, A>(Select(axis, indices), x)
 }
 
 /// The subviews of `x` along `axis` at which `mask` holds.
@@ -78,8 +78,10 @@ pub fn tile<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
 /// The length of `axis`, if an array could hold `count` times as much.
 #[track_caller]
 fn multiplied_len(function: &str, shape: &[usize], axis: Axis, count: usize) -> usize {
-    pool::checked_size(&[&[count], shape].concat());
-    axis_len(function, shape, axis)
+    pool::allocatable::<f64>(&[&[count], shape].concat());
+    let len = axis_len(function, shape, axis);
+    pool::allocatable::<usize>(&[len, count]);
+    len
 }
 
 /// The rule of [`select`].

@@ -28,7 +28,7 @@ where
     {
         return retype(list.part(run));
     }
-    apply(Slice(info), (x,))
+    engine::pick_out::<Dense<I::OutDim>, _, A>(Slice(info), x)
 }
 
 /// The rule of [`slice()`].

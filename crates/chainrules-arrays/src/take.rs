@@ -25,7 +25,7 @@ pub fn gather<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
         }
         positions.push(pairs().fold(0, |position, (i, len)| position * len + i));
     }
-    apply(Take(Array1::from(positions)), (x,))
+    engine::pick_out::<Vector, _, A>(Take(Array1::from(positions)), x)
 }
 
 /// The elements at which `mask` holds, in logical order.

@@ -36,6 +36,9 @@ where
 /// `x` with its subviews at `indices` along `axis` replaced by those of `values`, which are broadcast to
 /// them. Where an index repeats the last write wins, in the value and in the gradient.
 ///
+/// Each call copies `x`, so a loop of them is quadratic. To write one element at a time, take a tracked array's `to_array()`,
+/// write to that, and join it again with `Var::from`.
+///
 /// # Panics
 /// If the axis or an index is out of bounds, or the values do not fit.
 #[track_caller]

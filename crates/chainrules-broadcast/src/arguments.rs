@@ -12,7 +12,7 @@ use crate::unzip_broadcast::Formulas;
 ///
 /// `f` runs once, on placeholders, and builds an [`Expr`]. So it can use operators, the methods of
 /// `Expr` and captured `f64` constants, but no `if`: use [`Condition::select`](crate::Condition::select).
-/// A tracked value goes in the tuple.
+/// A tracked value goes in the tuple. On the host, a real `f32` formula is computed in `f64` and rounded once.
 ///
 /// ```
 /// use chainrules_broadcast::broadcast;

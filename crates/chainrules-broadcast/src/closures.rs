@@ -148,7 +148,7 @@ where
 
     #[inline]
     fn at(&self, x: [T; N], _: [bool; N]) -> (T, [T; N]) {
-        // Dual numbers carry no tag, so a captured derivative would pass for an argument's.
+        // A captured derivative would pass for an argument's.
         assert!(
             size_of::<F>() == 0 || self.0(x.map(Dual::constant).into()).is_lifted(),
             "broadcast_dual: the closure captures a derivative: pass that value in the tuple, or use `broadcast_tracked`"

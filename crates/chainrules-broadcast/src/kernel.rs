@@ -2,14 +2,13 @@
 
 use std::marker::PhantomData;
 
-use chainrules_core::engine::{
-    Packed, Single, is_packed_dual, retype, retype_slice, retype_slice_mut,
-};
+use chainrules_core::engine::{Packed, is_packed_dual, retype, retype_slice, retype_slice_mut};
 use chainrules_core::num_traits::Zero;
 use chainrules_core::{__unrolled as unrolled, Dual, Number, Real};
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 
 use crate::formula::{Formula, Partial};
+use crate::linearization::{evaluate, singles};
 
 /// What is known of a pass at compile time.
 pub trait Plan<const N: usize> {
@@ -90,12 +89,11 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
         let (mut shared, wanted) = (None, self.wanted);
         self.each::<P>(|index, mut x| {
             x[0] = shift(index, x[0]);
-            let x = x.map(Single);
-            let terms = shared.unwrap_or_else(|| formula.shared(x, wanted));
+            let terms = shared.unwrap_or_else(|| formula.shared(singles(x), wanted));
             shared = is_hoisted::<P, F, N>().then_some(terms);
-            let (Single(y), partials) = formula.evaluate(x, terms);
-            observe(index, partials[0].0);
-            (y, partials.map(|partial| partial.0))
+            let (y, partials) = evaluate(formula, x, terms);
+            observe(index, partials[0]);
+            (y, partials)
         })
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use chainrules_core::engine::elements::{strong_scale, write_elements};
 use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::{self, Known, Symbol, Template};
-use chainrules_core::engine::{Extent, Single};
+use chainrules_core::engine::{Extent, Level, Single};
 use chainrules_core::{__unrolled as unrolled, Container, Differentiable, Numeric, Real, Sink};
 use chainrules_math::slices::Factor;
 use ndarray::Dimension;
@@ -104,23 +104,26 @@ pub(crate) fn template_of<F: Formula<N>, const N: usize>(formula: F) -> Known {
     trace::template_of::<F>(&|| Template::new(F::NAME, N, &evaluate))
 }
 
+/// One element, in the double precision that SIMD lanes have, so that a formula rounds alike on every route.
+pub(crate) type Element<T> = Single<<T as Level>::Wide>;
+
 #[inline(always)]
-fn singles<T: Real, const N: usize>(point: [T; N]) -> [Single<T>; N] {
-    let mut x = [Single(point[0]); N];
-    unrolled!(i < N => { x[i] = Single(point[i]); });
+pub(crate) fn singles<T: Real, const N: usize>(point: [T; N]) -> [Element<T>; N] {
+    let mut x = [Single(point[0].widen()); N];
+    unrolled!(i < N => { x[i] = Single(point[i].widen()); });
     x
 }
 
 #[inline(always)]
-fn evaluate<F: Formula<N>, T: Real, const N: usize>(
+pub(crate) fn evaluate<F: Formula<N>, T: Real, const N: usize>(
     formula: F,
     point: [T; N],
-    shared: F::Shared<Single<T>>,
+    shared: F::Shared<Element<T>>,
 ) -> (T, [T; N]) {
     let (Single(y), slopes) = formula.evaluate(singles(point), shared);
-    let mut partials = [y; N];
-    unrolled!(i < N => { partials[i] = slopes[i].0; });
-    (y, partials)
+    let mut partials = point;
+    unrolled!(i < N => { partials[i] = T::narrow(slopes[i].0); });
+    (T::narrow(y), partials)
 }
 
 /// A function that is evaluated element by element. It is behind a pointer, so that the code of a broadcast

@@ -5,7 +5,7 @@
 use chainrules_core::engine::elements::{Elements, strong_scale};
 use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::{Described, Description};
-use chainrules_core::engine::{Extent, Single, borrow, pool, retype_slice, retype_slice_mut};
+use chainrules_core::engine::{Extent, borrow, pool, retype_slice, retype_slice_mut};
 use chainrules_core::{__unrolled as unrolled, *};
 use chainrules_math::slices::Factor;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
@@ -15,7 +15,7 @@ use crate::described::{stretched, traced};
 use crate::expression::{Expr, Expression};
 use crate::formula::Formula;
 use crate::kernel::Plan;
-use crate::linearization::{Flat, Slope, pull, template_of};
+use crate::linearization::{Flat, Slope, evaluate, pull, singles, template_of};
 use crate::rules::{Forms, Planned};
 use crate::shape::{flatten, joined, stretch};
 use crate::{Broadcast, Broadcastable};
@@ -67,15 +67,15 @@ fn run<P: Plan<N>, T: Real, const N: usize>(
 ) -> (Array1<T>, [Slope<T>; N]) {
     let mut y = pool::blank::<T, _>(Ix1(inputs.len + 1));
     let states = Vector::elements_mut(&mut y);
-    let mut x = [Single(inputs.arguments[0][0]); N];
-    states[0] = x[0].0;
-    unrolled!(i < N => { if i > 0 && P::SCALARS[i] { x[i] = Single(inputs.arguments[i][0]); } });
+    let mut x = [inputs.arguments[0][0]; N];
+    states[0] = x[0];
+    unrolled!(i < N => { if i > 0 && P::SCALARS[i] { x[i] = inputs.arguments[i][0]; } });
     for (step, state) in states[1..].iter_mut().enumerate() {
         unrolled!(i < N => {
-            if i > 0 && !P::SCALARS[i] { x[i] = Single(inputs.arguments[i][step]); }
+            if i > 0 && !P::SCALARS[i] { x[i] = inputs.arguments[i][step]; }
         });
-        x[0] = formula.evaluate(x, formula.shared(x, [false; N])).0;
-        *state = x[0].0;
+        x[0] = evaluate(formula, x, formula.shared(singles(x), [false; N])).0;
+        *state = x[0];
     }
     if !inputs.tracked.contains(&true) {
         return (y, [const { Slope::Unwanted }; N]);
@@ -83,9 +83,24 @@ fn run<P: Plan<N>, T: Real, const N: usize>(
     let mut steps = Flat { ..inputs };
     (steps.arguments[0], steps.tracked[0]) = (&states[..steps.len], true);
     let mut recomputed = Buffer::blank(steps.len, T::zero());
-    let (_, slopes) =
-        steps.linearize::<P>(&formula, &mut recomputed, |pass| pass.run::<P, _>(formula));
+    let (_, slopes) = steps.linearize::<P>(&formula, &mut recomputed, |mut pass| {
+        let sums = pass.retyped::<T>().run::<P, _>(formula);
+        // SIMD functions round otherwise, which can put a step on the other side of a jump.
+        match are_close(pass.values, &states[1..]) {
+            true => sums,
+            false => pass.one_by_one::<P, _>(formula, |_, first| first, |_, _| ()),
+        }
+    });
     (y, slopes)
+}
+
+#[inline(always)]
+fn are_close<T: Real>(a: &[T], b: &[T]) -> bool {
+    let is_apart = |(a, b): (&T, &T)| (a.plain() - b.plain()).abs() > 1e-9 * a.plain().abs();
+    !a.iter()
+        .zip(b)
+        .map(is_apart)
+        .fold(false, |any, is_apart| any | is_apart)
 }
 
 /// The whole cotangent of each state: its own, and what the later states pass back.

@@ -1,6 +1,6 @@
 //! Reading the members of a `VectorOfArray` or a `DiffEqArray`, plain or tracked.
 
-use chainrules_core::engine::{Level, part};
+use chainrules_core::engine::{Level, pick_out};
 use chainrules_core::*;
 use ndarray::{Axis, Dimension, IntoDimension, Ix0, Ix1, IxDyn};
 
@@ -102,16 +102,35 @@ pub(crate) type Member<A> = <<A as Argument>::Form as Collection>::Member;
 /// The arrangement `J` of the kind of number in a `K`.
 pub(crate) type Like<K, J> = <<K as Arranged>::Domain as Domain>::Of<J>;
 
-/// `f` of the members' values.
-#[track_caller]
-pub(crate) fn inspect<A: Argument<Form: Collection>, R>(
-    x: &A,
-    f: impl FnOnce(&[Of<Member<A>, Inner<A>>]) -> R,
-) -> R {
-    f(A::Form::members::<Inner<A>>(
-        &A::operand::<A::Scalar>(x).outline(),
-    ))
+/// `$body` for the `$members` of the argument `$x` of type `$A`. It may use nothing but their shapes.
+macro_rules! inspect {
+    ($x:expr => $A:ty, |$members:ident| $body:expr) => {
+        chainrules_core::engine::outlined::<$A, _>(
+            $x,
+            |x| {
+                let $members = <<$A as Argument>::Form as $crate::Collection>::members::<
+                    <$A as Argument>::Scalar,
+                >(x);
+                $body
+            },
+            |x| {
+                let $members = <<$A as Argument>::Form as $crate::Collection>::members::<
+                    $crate::indexed::Inner<$A>,
+                >(x);
+                $body
+            },
+        )
+    };
 }
+pub(crate) use inspect;
+
+/// The part of form `$P` that `$get` and `$get_mut` lead to.
+macro_rules! part {
+    ($P:ty, $whole:expr, $get:expr, $get_mut:expr $(,)?) => {
+        chainrules_core::engine::pick_part::<$P, _>($whole, $get, $get, $get_mut)
+    };
+}
+pub(crate) use part;
 
 #[track_caller]
 pub(crate) fn check_member(function: &str, index: usize, count: usize) {
@@ -122,7 +141,7 @@ pub(crate) fn check_member(function: &str, index: usize, count: usize) {
 }
 
 /// The differentiable ways to read a [`VectorOfArray`] or a [`DiffEqArray`], plain or tracked. Each result is
-/// a copy, and on a tape costs its own size.
+/// a copy, and costs its own size.
 ///
 /// # Panics
 /// Each method panics if an index is out of bounds, or a mask has the wrong length.
@@ -130,20 +149,21 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
     /// The number of members.
     #[track_caller]
     fn member_count(&self) -> usize {
-        inspect(self, <[_]>::len)
+        inspect!(self => Self, |members| members.len())
     }
 
     /// The number of real scalars in all members.
     #[track_caller]
     fn scalar_count(&self) -> usize {
-        inspect(self, |members| members.iter().map(tangent::len).sum())
+        inspect!(self => Self, |members| members.iter().map(tangent::len).sum())
     }
 
     /// The member at `index`.
     #[track_caller]
     fn member(&self, index: usize) -> At<Member<Self>, Self::Scalar> {
         check_member("member", index, self.member_count());
-        part::<Member<Self>, _, _>(
+        part!(
+            Member<Self>,
             self,
             move |x| &Self::Form::members(x)[index],
             move |x| &mut Self::Form::members_mut(x)[index],
@@ -171,7 +191,7 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
         let indices = members
             .into()
             .indices("select_members", 0, self.member_count());
-        apply(SelectMembers(indices), (ByRef(self),))
+        pick_out::<Self::Form, _, _>(SelectMembers(indices), ByRef(self))
     }
 
     /// The element at `index` of one member.
@@ -191,9 +211,9 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
                 .map(|&i| Pick::At(i)),
         );
         let places = Places::picked::<Self>("element", self, &picks);
-        apply(
+        pick_out::<Like<Member<Self>, Point>, _, _>(
             TakeElements::<Point>::new(Ix0(), places.places),
-            (ByRef(self),),
+            ByRef(self),
         )
     }
 
@@ -215,9 +235,9 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
         Member<Self>: Numeric,
     {
         let Places { dim, places } = Places::picked::<Self>("pick", self, picks);
-        apply(
+        pick_out::<Like<Member<Self>, Dense<IxDyn>>, _, _>(
             TakeElements::<Dense<IxDyn>>::new(dim, places),
-            (ByRef(self),),
+            ByRef(self),
         )
     }
 
@@ -228,12 +248,12 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
         Member<Self>: Numeric,
     {
         let count = self.member_count();
-        apply(
+        pick_out::<Like<Member<Self>, Vector>, _, _>(
             TakeElements::<Vector>::new(
                 Ix1(count),
                 (0..count).map(|member| (member, component)).collect(),
             ),
-            (ByRef(self),),
+            ByRef(self),
         )
     }
 

@@ -2,10 +2,11 @@
 
 use std::ops::{Index, IndexMut};
 
-use chainrules_core::engine::{dim_of, index_out_of_bounds, len_of, part};
+use chainrules_core::engine::{dim_of, index_out_of_bounds, len_of};
 use chainrules_core::*;
 
 use crate::forms::{Parts, RealParts};
+use crate::indexed::part;
 use crate::rules::{FromFlat, FromParts, ToFlat, ToParts};
 
 /// A tuple of up to six parts, seen as one flat vector. The parts are scalars, arrays of any ranks, or
@@ -153,7 +154,8 @@ pub trait Partitioned<P: Parts>: Argument<Form = ArrayPartition<P>> + Sized {
         P: RealParts,
     {
         check_index(index, len_of(self));
-        part::<Point, _, _>(
+        part!(
+            Point,
             self,
             move |x| scalar::<ArrayPartition<P>, _>(x, index).expect(CHECKED),
             move |x| scalar_mut::<ArrayPartition<P>, _>(x, index).expect(CHECKED),

@@ -4,11 +4,10 @@ use std::ops::{
     Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
 };
 
-use chainrules_core::engine::borrow;
-use chainrules_core::{Argument, Arranged, Numeric};
+use chainrules_core::{Argument, Arranged, Differentiable, Numeric};
 use ndarray::{Dimension, IxDyn};
 
-use crate::indexed::{Collection, Inner, Member};
+use crate::indexed::{Collection, Indexed, inspect};
 
 /// A choice along one axis. It converts from an index, a range, and a list of indices or of `bool`s.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,6 +95,10 @@ impl Pick {
     }
 }
 
+fn dim_of_member<V: Differentiable<Form: Arranged>>(member: &V) -> <V::Form as Arranged>::Dim {
+    V::Form::dim::<V::Scalar>(&member.hold())
+}
+
 /// The shape of a result, and for each of its elements the member and the logical position in that.
 pub(crate) struct Places {
     pub(crate) dim: IxDyn,
@@ -109,20 +112,19 @@ impl Places {
         x: &A,
         picks: &[Pick],
     ) -> Self {
-        let outline = A::operand::<A::Scalar>(x).outline();
-        let members = A::Form::members::<Inner<A>>(&outline);
+        let count = x.member_count();
         let Some((first, others)) = picks.split_first() else {
             panic!("{function}: there is no pick for the members")
         };
-        let chosen = first.indices(function, 0, members.len());
+        let chosen = first.indices(function, 0, count);
 
         let (mut places, mut lens) = (Vec::new(), None);
         // With no member chosen, the first one still says how long the other axes are.
         for &member in chosen
             .iter()
-            .chain((chosen.is_empty() && !members.is_empty()).then_some(&0))
+            .chain((chosen.is_empty() && count > 0).then_some(&0))
         {
-            let dim = Member::<A>::dim::<Inner<A>>(borrow::<Member<A>, _>(&members[member]));
+            let dim = inspect!(x => A, |members| dim_of_member(&members[member]));
             assert!(
                 dim.ndim() == others.len(),
                 "{function}: member {member} has the shape {:?}, but there are {} picks for it",

@@ -1,10 +1,10 @@
 //! Reading the times of a `DiffEqArray`, plain or tracked.
 
 use chainrules_broadcast::broadcast;
-use chainrules_core::engine::{borrow, part};
+
 use chainrules_core::*;
 
-use crate::indexed::{Inner, Like, inspect};
+use crate::indexed::{Like, inspect, part};
 use crate::rules::{Named, ToStates};
 use crate::{Indexed, Trajectory, VectorOfArray};
 
@@ -20,7 +20,7 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
     /// The times.
     #[track_caller]
     fn times(&self) -> At<Vector, Self::Scalar> {
-        part::<Vector, _, _>(self, |x| &x.numbers.1, |x| &mut x.numbers.1)
+        part!(Vector, self, |x| &x.numbers.1, |x| &mut x.numbers.1)
     }
 
     /// The time of one state.
@@ -30,23 +30,19 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
     #[track_caller]
     fn time(&self, index: usize) -> Self::Scalar {
         crate::indexed::check_member("time", index, self.member_count());
-        part::<Point, _, _>(
-            self,
-            move |x| &x.numbers.1[index],
-            move |x| &mut x.numbers.1[index],
-        )
+        part!(Point, self, move |x| &x.numbers.1[index], move |x| &mut x
+            .numbers
+            .1[index],)
     }
 
     /// The parameters, if there are any.
     #[track_caller]
     fn parameters(&self) -> Option<At<Vector, Self::Scalar>> {
         const PRESENT: &str = "a tangent has its value's shape";
-        Self::operand::<Self::Scalar>(self)
-            .outline()
-            .numbers
-            .2
-            .as_ref()?;
-        Some(part::<Vector, _, _>(
+        engine::outlined(self, |x| x.numbers.2.is_some(), |x| x.numbers.2.is_some())
+            .then_some(())?;
+        Some(part!(
+            Vector,
             self,
             |x| x.numbers.2.as_ref().expect(PRESENT),
             |x| x.numbers.2.as_mut().expect(PRESENT),
@@ -101,11 +97,7 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
             &Self::operand::<Self::Scalar>(self).peek().numbers.1,
             time.detach().into(),
         )?;
-        let shape = |index: usize| {
-            inspect(self, |states| {
-                K::shape::<Inner<Self>>(borrow::<K, _>(&states[index]))
-            })
-        };
+        let shape = |index: usize| inspect!(self => Self, |states| tangent::shape(&states[index]));
         if shape(before) != shape(after) {
             return Err(Error::shape_mismatch(
                 "interpolate",

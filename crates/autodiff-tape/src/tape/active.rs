@@ -1,13 +1,12 @@
 //! The tapes that are recording on this thread, and how a handle finds its own.
 
-use std::any::{Any, TypeId};
-use std::cell::{Cell, RefCell};
+use std::any::TypeId;
+use std::cell::Cell;
 use std::ops::Deref;
 use std::ptr;
 use std::rc::Rc;
 
 use chainrules_core::Real;
-use chainrules_core::engine::pool;
 
 use super::{NOWHERE, Node, Slot, Tape};
 use crate::tracing;
@@ -79,8 +78,6 @@ thread_local! {
     /// The origin and the address of the tape at that depth. To find it by an id would make each node wait for the last.
     static INNERMOST: Cell<(Id, *const ())> = const { Cell::new((Id::UNUSED, ptr::null())) };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
-
-    static SPARE: RefCell<Vec<Rc<dyn Any>>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The tape that made `id`, if it is still recording.
@@ -123,6 +120,15 @@ pub(crate) fn tape_of<W: Real>(id: Id) -> Borrowed<W> {
         }
         .cast(),
     )
+}
+
+/// The innermost tape, its origin and the slots of two ids, if it made both. They are as in [`tape_of`].
+#[inline(always)]
+pub(crate) fn innermost_of<W: Real>([a, b]: [Id; 2]) -> Option<(Borrowed<W>, Id, [Slot; 2])> {
+    let (origin, tape) = INNERMOST.get();
+    let [a, b] = [a.0.wrapping_sub(origin.0), b.0.wrapping_sub(origin.0)];
+    Slot::try_from(a | b).ok()?;
+    Some((Borrowed(tape.cast()), origin, [a as Slot, b as Slot]))
 }
 
 pub(crate) fn is_recording(id: Id) -> bool {
@@ -186,67 +192,10 @@ pub(crate) fn foreign(id: Id) -> ! {
     );
 }
 
-/// A tape that goes back to this thread's spares when it is dropped.
-pub(crate) struct Owned<W: Real> {
-    tape: Rc<Tape<W>>,
-    /// Whether its end is the end of a gradient, after which unused buffers are freed.
-    trims: bool,
-}
-
-impl<W: Real> Deref for Owned<W> {
-    type Target = Tape<W>;
-
-    #[inline]
-    fn deref(&self) -> &Tape<W> {
-        &self.tape
-    }
-}
-
-impl<W: Real> Owned<W> {
-    #[inline]
-    pub(crate) fn new() -> Self {
-        let spare = SPARE.try_with(|spare| {
-            let mut spare = spare.borrow_mut();
-            let position = spare.iter().rposition(|tape| tape.is::<Tape<W>>())?;
-            spare.swap_remove(position).downcast().ok()
-        });
-        Self {
-            tape: spare.ok().flatten().unwrap_or_else(|| Rc::new(Tape::new())),
-            trims: true,
-        }
-    }
-
-    /// A tape for a part of a larger gradient.
-    pub(crate) fn aside() -> Self {
-        let mut owned = Self::new();
-        owned.trims = false;
-        owned
-    }
-
-    /// Records until the guard is dropped. Guards must be dropped in reverse order.
-    #[inline]
-    #[track_caller]
-    pub(crate) fn record(&self) -> Recording<'_, W> {
-        Recording::start(&self.tape)
-    }
-}
-
-impl<W: Real> Drop for Owned<W> {
-    fn drop(&mut self) {
-        /// Enough for any nest of calls; tapes held by many pullbacks at once are not all kept.
-        const MOST_SPARES: usize = 8;
-        self.tape.clear();
-        let _ = SPARE.try_with(|spare| {
-            let mut spare = spare.borrow_mut();
-            if spare.len() == MOST_SPARES {
-                spare.remove(0);
-            }
-            spare.push(self.tape.clone());
-        });
-        if self.trims && DEPTH.get() == 0 {
-            pool::trim();
-        }
-    }
+/// How many tapes are recording on this thread.
+#[inline]
+pub(crate) fn depth() -> usize {
+    DEPTH.get()
 }
 
 /// Keeps a tape in its entry until the closure returns or panics.
@@ -258,7 +207,7 @@ pub(crate) struct Recording<'a, W: Real> {
 impl<'a, W: Real> Recording<'a, W> {
     #[inline]
     #[track_caller]
-    fn start(tape: &'a Rc<Tape<W>>) -> Self {
+    pub(super) fn start(tape: &'a Rc<Tape<W>>) -> Self {
         let depth = DEPTH.get() + 1;
         assert!(
             depth < DEPTHS,

@@ -1,13 +1,15 @@
 //! Arrays, structs and other values that are one entry of the tape, and their scalar elements.
 
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use chainrules_core::engine::pool::{Buffer, Pooled};
-use chainrules_core::engine::{Level, Share, borrow, retype};
+use chainrules_core::engine::{Key, Share, borrow, retype};
 use chainrules_core::{Differentiable, Form, Real, Vector, tangent};
 
+use super::active::Id;
 use super::list::Span;
 use super::{NOWHERE, Slot, Tape};
 
@@ -20,23 +22,41 @@ pub(crate) struct Compound<K: Form, T: Real> {
     elements: Cell<Slot>,
     /// For the whole of a list: its members, which get every cotangent at once, and the earliest of their slots.
     pub(crate) list: Option<(Span, Slot)>,
+    /// In single precision, how many more terms the cotangent takes before it is [spilled](Self::spill).
+    terms_left: Cell<u32>,
+    rarely: RefCell<Option<Box<Rarely<T>>>>,
 }
+
+/// What few values need.
+#[derive(Default)]
+struct Rarely<T: Real> {
+    /// The earlier terms of the cotangent, summed in double precision.
+    spilled: Vec<T::Wide>,
+    /// Functions of the value that are on the tape already.
+    results: HashMap<Key, Id>,
+}
+
+/// A sum of this many terms keeps nearly all the digits of an `f32`.
+const TERMS: u32 = 32;
 
 pub(crate) trait AnyCompound: Any {
     /// Whether there was one.
     fn forget_cotangent(&self) -> bool;
 
-    /// Makes the next read of an element record its slots anew.
-    fn forget_elements(&self);
+    /// Makes the next read of an element or a member record it anew.
+    fn forget_reads(&self);
 }
 
 impl<K: Form, T: Real> AnyCompound for Compound<K, T> {
     fn forget_cotangent(&self) -> bool {
-        self.cotangent.take().is_some()
+        self.take_total().is_some()
     }
 
-    fn forget_elements(&self) {
+    fn forget_reads(&self) {
         self.elements.set(NOWHERE);
+        if let Some(rarely) = &mut *self.rarely.borrow_mut() {
+            rarely.results = HashMap::new();
+        }
     }
 }
 
@@ -67,7 +87,7 @@ impl<K: Form, T: Real> Compound<K, T> {
         let compound = Self::new(value, true, None);
         let result = compound.clone();
         let pullback = move |tape: &Tape<T::Wide>| {
-            if let Some(cotangent) = result.take_cotangent() {
+            if let Some(cotangent) = result.take_total() {
                 pullback(&cotangent, tape);
                 K::recycle::<T>(cotangent);
             }
@@ -86,6 +106,8 @@ impl<K: Form, T: Real> Compound<K, T> {
             cotangent: Cell::new(None),
             elements: Cell::new(NOWHERE),
             list,
+            terms_left: Cell::new(TERMS),
+            rarely: RefCell::new(None),
         })
     }
 
@@ -100,8 +122,31 @@ impl<K: Form, T: Real> Compound<K, T> {
         }
     }
 
+    const SPILLS: bool = K::IS_ON_HOST && size_of::<T::Base>() < size_of::<f64>();
+
+    /// The cotangent that a pullback may add to.
     #[inline]
     pub(crate) fn take_cotangent(&self) -> Option<K::Of<T>> {
+        self.cotangent.take()
+    }
+
+    /// The whole cotangent.
+    #[inline]
+    pub(crate) fn take_total(&self) -> Option<K::Of<T>> {
+        if const { Self::SPILLS }
+            && self
+                .rarely
+                .borrow()
+                .as_ref()
+                .is_some_and(|rarely| !rarely.spilled.is_empty())
+        {
+            self.spill();
+            let spilled = std::mem::take(&mut self.rarely.borrow_mut().as_mut()?.spilled);
+            let mut totals = spilled.into_iter();
+            return Some(K::map(self.value(), &mut |_: T| {
+                T::narrow(totals.next().unwrap_or_default())
+            }));
+        }
         self.cotangent.take()
     }
 
@@ -109,6 +154,47 @@ impl<K: Form, T: Real> Compound<K, T> {
     pub(crate) fn add_cotangent(&self, cotangent: K::Of<T>) {
         if let Some(earlier) = self.cotangent.replace(Some(cotangent)) {
             self.merge_cotangent(earlier);
+        }
+        if const { Self::SPILLS } && self.terms_left.replace(self.terms_left.get() - 1) == 1 {
+            self.spill();
+        }
+    }
+
+    /// Moves the cotangent to double precision. A long one waits longer, so that a loop over its parts stays linear.
+    #[cold]
+    fn spill(&self) {
+        let (mut rarely, len) = (self.rarely.borrow_mut(), tangent::len(&*self.value));
+        let spilled = &mut rarely.get_or_insert_default().spilled;
+        spilled.resize(len, Default::default());
+        if let Some(cotangent) = self.cotangent.take() {
+            let mut totals = spilled.iter_mut();
+            K::for_each(borrow::<K, T>(&cotangent), &mut |dx: T| {
+                totals
+                    .next()
+                    .into_iter()
+                    .for_each(|total| *total += dx.widen())
+            });
+            K::recycle::<T>(cotangent);
+        }
+        self.terms_left
+            .set(TERMS.max(u32::try_from(len).unwrap_or(u32::MAX) / TERMS));
+    }
+
+    /// The result that was remembered under `key`.
+    #[inline]
+    pub(crate) fn recall(&self, key: impl FnOnce() -> Key) -> Option<Id> {
+        self.rarely.borrow().as_ref()?.results.get(&key()).copied()
+    }
+
+    /// `tape` is this value's own. A function of a constant may be on another, which ends sooner.
+    pub(crate) fn remember(self: &Rc<Self>, tape: &Tape<T::Wide>, key: Key, result: Id) {
+        if let Some(slot) = tape.try_slot(result) {
+            self.rarely
+                .borrow_mut()
+                .get_or_insert_default()
+                .results
+                .insert(key, result);
+            tape.indexed.borrow_mut().push((slot, self.clone()));
         }
     }
 
@@ -181,7 +267,7 @@ impl<K: Form, T: Real> Compound<K, T> {
                     let mut sources = sources.iter();
                     K::for_each(borrow::<K, T>(cotangent), &mut |dy: T| {
                         if let Some(&(slot, factor)) = sources.next() {
-                            adjoints[slot as usize] += Level::widen(dy.strong_mul(factor));
+                            adjoints[slot as usize] += dy.widen().strong_mul(factor.widen());
                         }
                     });
                 });

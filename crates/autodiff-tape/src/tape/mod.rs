@@ -8,6 +8,7 @@ mod arena;
 pub(crate) mod compound;
 pub(crate) mod list;
 pub(crate) mod segment;
+pub(crate) mod spare;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
@@ -33,6 +34,18 @@ pub(crate) const NOWHERE: Slot = 0;
 pub(crate) struct Node<W> {
     pub(crate) inputs: [Slot; 2],
     pub(crate) partials: [W; 2],
+}
+
+impl<W: Copy> Node<W> {
+    #[inline(always)]
+    pub(crate) fn new([a, b]: [Slot; 2], [da, db]: [W; 2]) -> Self {
+        let (inputs, partials) = if a < b {
+            ([a, b], [da, db])
+        } else {
+            ([b, a], [db, da])
+        };
+        Self { inputs, partials }
+    }
 }
 
 /// A run of slots whose cotangents one pullback passes on.
@@ -67,7 +80,7 @@ pub struct Tape<W: Real> {
     nodes: RefCell<Vec<Node<W>>>,
     blocks: RefCell<Vec<Block>>,
     members: RefCell<Vec<Member<W>>>,
-    /// The values whose elements have slots, with the first of those.
+    /// The values whose elements or members have slots, with the first of those.
     indexed: RefCell<Vec<(Slot, Rc<dyn AnyCompound>)>>,
     pullbacks: Arena<Self>,
     /// The cotangent of each scalar slot. A sweep zeroes those that it has passed on.
@@ -133,6 +146,17 @@ impl<W: Real> Tape<W> {
         }
         nodes.push(node);
         slot as Slot
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_if_room(&self, node: Node<W>) -> Option<Slot> {
+        let mut nodes = self.nodes.try_borrow_mut().ok()?;
+        let slot = nodes.len();
+        if slot == nodes.capacity() {
+            return None;
+        }
+        nodes.push(node);
+        Some(slot as Slot)
     }
 
     /// The slot that the next node or block gets.
@@ -288,14 +312,16 @@ impl<W: Real> Tape<W> {
         adjoints[start - 1] += carried;
     }
 
-    /// Empties the tape for its next use, and keeps its memory unless far less of it was used.
-    fn clear(&self) {
-        fn clear<T>(list: &RefCell<Vec<T>>, used: usize) {
+    /// Empties the tape for its next use, and keeps its memory unless far less of it was used. Returns about how
+    /// many bytes that is.
+    fn clear(&self) -> usize {
+        fn clear<T>(list: &RefCell<Vec<T>>, used: usize) -> usize {
             let mut list = list.borrow_mut();
             list.clear();
             if list.capacity() > (1 << 16).max(8 * used) {
                 list.shrink_to(used);
             }
+            list.capacity() * size_of::<T>()
         }
         let Mark { slot, block } = self.mark();
         self.origin.set(Id::CONSTANT);
@@ -303,11 +329,11 @@ impl<W: Real> Tape<W> {
         self.failure.set(None);
         self.pullbacks.clear();
         let members = self.members.borrow().len();
-        clear(&self.members, members);
-        clear(&self.indexed, block);
-        clear(&self.blocks, block);
-        clear(&self.nodes, slot as usize);
-        clear(&self.adjoints, slot as usize);
+        clear(&self.members, members)
+            + clear(&self.indexed, block)
+            + clear(&self.blocks, block)
+            + clear(&self.nodes, slot as usize)
+            + clear(&self.adjoints, slot as usize)
     }
 }
 

@@ -39,13 +39,13 @@ impl<W: Real> Segment<W> {
         result: Option<Slot>,
     ) -> Self {
         let end = tape.mark();
-        // A captured array lives on, but the slots that its elements got in here do not.
+        // A captured array lives on, but the slots that its elements and members got in here do not.
         while let Some((_, value)) = tape
             .indexed
             .borrow_mut()
             .pop_if(|(first, _)| *first >= argument.slot)
         {
-            value.forget_elements();
+            value.forget_reads();
         }
         let (nodes, blocks) = (tape.nodes.borrow(), tape.blocks.borrow());
         let first_input_of = |slots: Range<Slot>| {

@@ -13,11 +13,12 @@ use chainrules_core::*;
 use ndarray::Dimension;
 
 use super::link::Link;
+use super::term::Term;
 use super::{Var, list, traced};
 use crate::tape::active::{self, Id};
 use crate::tape::compound::Compound;
 use crate::tape::segment::{Segment, captures_so_far};
-use crate::tape::{NOWHERE, Node, Slot, Tape};
+use crate::tape::{NOWHERE, Slot, Tape};
 use crate::tracing;
 use crate::watch::{self, Operation};
 
@@ -115,15 +116,13 @@ impl<T: Real> Level for Var<T> {
 
     #[inline]
     fn narrow(wide: Var<T::Wide>) -> Self {
-        if const { <Var<T::Wide>>::TRACES && !Self::TRACES } && Id::any_label([wide.id]) {
+        let Var { mut id, factor, .. } = wide;
+        if const { <Var<T::Wide>>::TRACES && !Self::TRACES } && Id::any_label([id]) {
             trace::stop(Cause::Precision);
-            return Self::scalar(
-                T::narrow(wide.value),
-                T::narrow(wide.factor),
-                tracing::unlabelled(wide.id),
-            );
+            id = tracing::unlabelled(id);
         }
-        Self::scalar(T::narrow(wide.value), T::narrow(wide.factor), wide.id)
+        let Term { id, factor } = Term::<T>::narrow(id, factor);
+        Self::scalar(T::narrow(wide.value), factor, id)
     }
 
     #[inline(always)]
@@ -142,21 +141,17 @@ impl<T: Real> Level for Var<T> {
 
     #[inline(always)]
     fn linearized<const N: usize>(value: T, partials: [T; N], arguments: [Self; N]) -> Self {
-        let (mut id, mut factor) = (Id::CONSTANT, T::zero());
+        let mut sum = Term {
+            id: Id::CONSTANT,
+            factor: T::zero(),
+        };
         __unrolled!(i < N => {
-            let argument = arguments[i];
-            if argument.id != Id::CONSTANT {
-                let slope = partials[i].strong_mul(argument.factor);
-                (id, factor) = if id == Id::CONSTANT {
-                    (argument.id, slope)
-                } else if id == argument.id {
-                    (id, factor + slope)
-                } else {
-                    (record_node(id, factor.widen(), argument.id, slope.widen()), T::one())
-                };
+            let Self { id, factor, .. } = arguments[i];
+            if id != Id::CONSTANT {
+                sum = sum.plus(Term { id, factor }.times(partials[i]));
             }
         });
-        Self::scalar(value, factor, id)
+        Self::scalar(value, sum.factor, sum.id)
     }
 }
 
@@ -177,19 +172,6 @@ fn probed<T: Real>(x: Var<T>, operation: Operation) -> Var<T> {
 /// Marks the block before it as that of `operation`.
 fn announce<W: Real>(tape: &Tape<W>, operation: Operation) {
     tape.push_block(0, Slot::MAX, None, move |_| operation.start_pulling());
-}
-
-#[inline(always)]
-#[track_caller]
-fn record_node<W: Real>(a: Id, da: W, b: Id, db: W) -> Id {
-    let tape = active::tape_of::<W>(a);
-    let (origin, a, b) = (tape.id(NOWHERE), tape.slot(a), tape.slot(b));
-    let (inputs, partials) = if a < b {
-        ([a, b], [da, db])
-    } else {
-        ([b, a], [db, da])
-    };
-    origin.plus(tape.push(Node { inputs, partials }))
 }
 
 impl<T: Real> Engine<Self> for Var<T> {

@@ -145,7 +145,7 @@ impl<K: Form, T: Real> Link<K, T> {
     pub(crate) fn take_gradient(&self, tape: &Tape<T::Wide>) -> K::Of<T> {
         match &self.compound {
             Some(compound) => compound
-                .take_cotangent()
+                .take_total()
                 .unwrap_or_else(|| tangent::zero(&*compound.value)),
             None if K::IS_SCALAR => retype(T::narrow(tape.take_adjoint(self.slot))),
             None => {

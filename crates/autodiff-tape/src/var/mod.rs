@@ -7,6 +7,7 @@ mod list;
 mod methods;
 mod operators;
 mod parts;
+mod term;
 mod traced;
 
 use std::fmt;
@@ -14,7 +15,7 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 use chainrules_core::engine::trace::{self, Cause};
-use chainrules_core::engine::{Held, Level, Listed, Operand, retype};
+use chainrules_core::engine::{Held, Key, Level, Listed, Operand, SHORT, len_of, retype};
 use chainrules_core::num_traits::{One, Zero};
 use chainrules_core::{Argument, At, Differentiable, Form, Real, Tangent};
 
@@ -192,6 +193,20 @@ macro_rules! argument {
                     Some(Listed::One(retype(this.retag::<Tangent<V>>())))
                 } else {
                     Some(Listed::Recorded(retype(this.as_list()?)))
+                }
+            }
+
+            fn recall<P: Form>(this: &Self, key: impl FnOnce() -> Key) -> Option<At<P, Self::Scalar>> {
+                if const { P::IS_SCALAR || V::Form::IS_SCALAR } || this.as_list().is_some() {
+                    return None;
+                }
+                Some(retype(Var::<P::Of<V::Scalar>>::handle(this.compound().recall(key)?)))
+            }
+
+            fn remember<P: Form>(this: &Self, key: impl FnOnce() -> Key, result: &At<P, Self::Scalar>) {
+                if const { !V::Form::IS_SCALAR } && len_of(result) > SHORT {
+                    let result: Var<P::Of<V::Scalar>> = retype(result.clone());
+                    this.compound().remember(&active::tape_of(this.id), key(), result.id);
                 }
             }
         }

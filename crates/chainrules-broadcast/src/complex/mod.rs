@@ -3,6 +3,9 @@
 //! The gradient of a real function of z = a + ib is ∂/∂a + i ∂/∂b, the direction of steepest ascent. A
 //! real input always gets a real gradient. Each function here takes real arguments too.
 //!
+//! Do not call num-complex's own methods, such as `Complex::sqrt`, on a `Complex` of tracked or dual numbers. They branch on the
+//! real and imaginary axes, and give wrong slopes there. [`elementwise`](crate::elementwise()) has their rules.
+//!
 //! ```
 //! use chainrules_broadcast::complex::{abs2, complex, conj};
 //! use chainrules_core::num_complex::Complex;

@@ -3,7 +3,7 @@
 use ndarray::Dimension;
 
 use super::trace::{Address, Comparison, Known, Seq};
-use super::{Failure, Held, Operand, retype};
+use super::{Failure, Held, Operand, Origin, retype};
 use crate::{Argument, At, Dense, Differentiable, Form, Of, Primitive, Pullback, Real, Tangent};
 
 /// A scalar's place in a nest of differentiations.
@@ -221,10 +221,14 @@ pub trait Forward: Real {
     /// An argument's tangent in one direction.
     fn seed<K: Form>(link: &Self::Link<K>, direction: usize) -> &Of<K, Self::Inner>;
 
+    /// The differentiation that an argument's tangents belong to.
+    fn origin_of_link<K: Form>(link: &Self::Link<K>) -> Origin;
+
     /// Joins a value with its tangent in each direction.
     #[track_caller]
     fn join<K: Form>(
         value: &Of<K, Self::Inner>,
+        origin: Origin,
         tangent: impl FnMut(usize) -> Of<K, Self::Inner>,
     ) -> At<K, Self>;
 }

@@ -12,6 +12,7 @@ pub mod trace;
 use std::borrow::Borrow;
 
 pub use crate::rule::unit;
+pub use crate::scalar::origin::Origin;
 pub use crate::scalar::packed::{Packed, is_packed_dual};
 pub use held::{Held, Operand};
 pub use hooks::{
@@ -21,11 +22,14 @@ pub use listed::{List, Listed, SHORT};
 pub use perturbing::Perturbing;
 pub use retype::{is, retype, retype_slice, retype_slice_mut};
 
-pub use crate::rule::argument::{KnownReal, Lifted, dim_of, len_of, operand_of, promote_scalar};
+pub use crate::rule::argument::{
+    Key, KnownReal, Lifted, dim_of, len_of, operand_of, promote_scalar,
+};
 pub use crate::rule::bundle::{Tupled, part};
 pub use crate::rule::convert::{assembled, into_scalars, scalars_of};
 pub use crate::rule::direct::Tuple;
 pub use crate::rule::input::Share;
+pub use crate::rule::reading::{outlined, pick_out, pick_part};
 pub use crate::rule::sink::Failure;
 pub use crate::scalar::number::{PerScalar, Single, sealed::Sealed as SealedNumber};
 pub use crate::scalar::rule::apply_scalar_rule;

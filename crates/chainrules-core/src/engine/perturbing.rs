@@ -1,5 +1,5 @@
-//! The forward differentiations that are running on this thread. Dual numbers carry no tag, so two of one
-//! type could not tell their perturbations apart.
+//! The forward differentiations that are running on this thread. Two of one type could not tell their perturbations
+//! apart.
 
 use std::any::TypeId;
 use std::cell::RefCell;

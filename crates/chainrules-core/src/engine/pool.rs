@@ -13,8 +13,7 @@ thread_local! {
     // Apart from the others, so that the common case needs no search.
     static DOUBLES: RefCell<Store<f64>> = const { RefCell::new(Store(Vec::new())) };
     static OTHERS: RefCell<Vec<Box<dyn AnyStore>>> = const { RefCell::new(Vec::new()) };
-    /// Spares a gradient that uses no buffer from going through the shelves.
-    static IS_EMPTY: Cell<bool> = const { Cell::new(true) };
+    static BYTES: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Buffers of one element type. Shelf `k` serves lengths up to `SMALLEST << k`.
@@ -41,25 +40,31 @@ fn best_fit<T>(spare: &mut Vec<Vec<T>>, len: usize) -> Option<Vec<T>> {
 struct Shelf<T> {
     spare: Vec<Vec<T>>,
     taken_since_trim: usize,
-    /// How many the work before the last trim left here, which the same work will want again.
-    kept: usize,
+    /// How many the last trim left here, and how many were allocated since. The same work will want no more, whatever
+    /// buffers from elsewhere it brings.
+    room: usize,
 }
 
 trait AnyStore: Any {
-    /// Whether nothing is left.
-    fn trim(&mut self) -> bool;
+    /// Returns a bound on the bytes that are left.
+    fn trim(&mut self) -> usize;
 }
 
 impl<T: 'static> AnyStore for Store<T> {
     #[inline]
-    fn trim(&mut self) -> bool {
-        for shelf in &mut self.0 {
+    fn trim(&mut self) -> usize {
+        let mut bytes = 0;
+        for (index, shelf) in self.0.iter_mut().enumerate() {
             shelf
                 .spare
                 .truncate(std::mem::take(&mut shelf.taken_since_trim));
-            shelf.kept = shelf.spare.len();
+            shelf.room = shelf.spare.len();
+            if shelf.room == 0 {
+                shelf.spare = Vec::new();
+            }
+            bytes += (shelf.room * SMALLEST * size_of::<T>()) << index;
         }
-        self.0.iter().all(|shelf| shelf.kept == 0)
+        bytes
     }
 }
 
@@ -120,12 +125,20 @@ fn find_or_allocate<T: 'static>(len: usize) -> Vec<T> {
         shelves.resize_with(shelves.len().max(index + 1), || Shelf {
             spare: Vec::new(),
             taken_since_trim: 0,
-            kept: 0,
+            room: 0,
         });
         shelves[index].taken_since_trim += 1;
-        spare = best_fit(&mut shelves[index].spare, len);
+        let shelf = &mut shelves[index];
+        shelf.room += usize::from(shelf.spare.is_empty());
+        spare = best_fit(&mut shelf.spare, len);
     });
-    IS_EMPTY.set(false);
+    if spare.is_none() {
+        BYTES.set(
+            BYTES
+                .get()
+                .saturating_add(len.max(SMALLEST).saturating_mul(size_of::<T>().max(1))),
+        );
+    }
     if len > ROUNDED {
         let mut buffer = spare.unwrap_or_default();
         let more = len.saturating_sub(buffer.len());
@@ -155,9 +168,7 @@ pub fn give<T: Copy + 'static>(buffer: Vec<T>) {
         capacity => shelf_for(capacity),
     };
     with_store(|store| match store.0.get_mut(index) {
-        Some(shelf) if shelf.spare.len() < shelf.taken_since_trim.max(shelf.kept) => {
-            shelf.spare.push(buffer)
-        }
+        Some(shelf) if shelf.spare.len() < shelf.room => shelf.spare.push(buffer),
         _ => {}
     });
 }
@@ -167,19 +178,25 @@ pub fn give<T: Copy + 'static>(buffer: Vec<T>) {
 pub fn trim() {
     #[inline(never)]
     fn trim_stores() {
-        let mut is_empty = true;
-        with_store::<f64>(|store| is_empty = store.trim());
+        let mut bytes = 0;
+        with_store::<f64>(|store| bytes = store.trim());
         _ = OTHERS.try_with(|stores| {
             stores
                 .borrow_mut()
                 .iter_mut()
-                .for_each(|store| is_empty &= store.trim())
+                .for_each(|store| bytes += store.trim())
         });
-        IS_EMPTY.set(is_empty);
+        BYTES.set(bytes);
     }
-    if !IS_EMPTY.get() {
+    if bytes() > 0 {
         trim_stores();
     }
+}
+
+/// About how much the last [`trim`] left, and what was allocated since.
+#[inline]
+pub fn bytes() -> usize {
+    BYTES.get()
 }
 
 /// The array of shape `dim` that has `elements` in logical order.
@@ -218,6 +235,32 @@ pub fn checked_size(shape: &[usize]) -> usize {
         "an array of shape {shape:?} has too many elements"
     );
     shape.iter().product()
+}
+
+/// [`checked_size`], for an array of `T` that is about to be made outside the pool. An allocation that fails there would
+/// abort the process.
+///
+/// # Panics
+/// If the system refuses that much memory.
+#[inline]
+#[track_caller]
+pub fn allocatable<T>(shape: &[usize]) -> usize {
+    let len = checked_size(shape);
+    assert!(
+        has_room::<T>(len),
+        "there is no memory for an array of shape {shape:?}"
+    );
+    len
+}
+
+/// Whether the system grants `len` values of `T`.
+#[inline]
+pub fn has_room<T>(len: usize) -> bool {
+    let mut probe = Vec::<T>::new();
+    let is_granted = len <= ROUNDED || probe.try_reserve_exact(len).is_ok();
+    // The compiler may assume that an unused allocation succeeds.
+    std::hint::black_box(&probe);
+    is_granted
 }
 
 /// A scratch buffer that goes back to the pool when it is dropped.

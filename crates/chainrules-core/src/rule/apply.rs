@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use crate::engine::{Call, Engine, Forward, Level, Operand, Recorder, Reverse, trace};
+use crate::engine::{Call, Engine, Forward, Level, Operand, Origin, Recorder, Reverse, trace};
 use crate::rule::traits::*;
 use crate::{Argument, Arguments, At, Differentiable, Form, Infallible, Of, Promoted, Real, Sink};
 
@@ -86,7 +86,8 @@ macro_rules! engine_calls {
                 let (rule, $($a),*) = self;
                 let (y, pushforward) = rule.frule($($a.input()),*)?;
                 let tangent = |direction| pushforward($($a.link.as_ref().map(|link| S::seed::<$K>(link, direction))),*);
-                Ok(S::join::<Self::Form>(&y.into_tangent(), tangent))
+                let origin = Origin::default()$(.and($a.link.as_ref().map(S::origin_of_link::<$K>).unwrap_or_default()))*;
+                Ok(S::join::<Self::Form>(&y.into_tangent(), origin, tangent))
             }
 
             #[inline(always)]

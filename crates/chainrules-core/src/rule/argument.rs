@@ -1,10 +1,14 @@
 //! What a differentiable function accepts: plain and tracked values alike.
 
+use std::any::TypeId;
+
 use ndarray::{
     ArcArray, Array, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, CowArray, Dimension,
 };
 
-use crate::engine::{Engine, Held, Level, Listed, Operand, assembled, borrow, is, retype, trace};
+use crate::engine::{
+    Engine, Held, Level, Listed, Operand, assembled, borrow, is, outlined, retype, trace,
+};
 use crate::{
     Arranged, At, Dense, Dual, Form, Numeric, Of, Point, Primitive, Promote, Real, Vector,
 };
@@ -49,7 +53,33 @@ pub trait Argument {
             None
         }
     }
+
+    /// Whether it is a plain container of scalars with derivatives, so that `operand` goes through all of them.
+    #[doc(hidden)]
+    const HOLDS_SCALARS: bool = false;
+
+    /// That container.
+    #[doc(hidden)]
+    fn held(_this: &Self) -> Held<'_, Self::Form, Self::Scalar> {
+        unreachable!("the argument does not hold its scalars")
+    }
+
+    /// What `remember` was given for this value and key, if the value is on a tape.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn recall<P: Form>(_this: &Self, _key: impl FnOnce() -> Key) -> Option<At<P, Self::Scalar>> {
+        None
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn remember<P: Form>(_this: &Self, _key: impl FnOnce() -> Key, _result: &At<P, Self::Scalar>) {}
 }
+
+/// Names a function of one value.
+pub type Key = (TypeId, usize);
 
 /// A plain container of `T` as an operand of the engine `S`.
 #[inline(always)]
@@ -77,7 +107,11 @@ pub fn dim_of<A: Argument<Form: Arranged>>(x: &A) -> <A::Form as Arranged>::Dim 
     if let Some(len) = listed_len(x) {
         return retype(ndarray::Ix1(len));
     }
-    A::Form::dim::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).value)
+    outlined(
+        x,
+        A::Form::dim::<A::Scalar>,
+        A::Form::dim::<<A::Scalar as Level>::Inner>,
+    )
 }
 
 /// The number of scalars in an argument.
@@ -87,7 +121,11 @@ pub fn len_of<A: Argument>(x: &A) -> usize {
     if let Some(len) = listed_len(x) {
         return len;
     }
-    A::Form::len::<<A::Scalar as Level>::Inner>(&A::operand::<A::Scalar>(x).value)
+    outlined(
+        x,
+        A::Form::len::<A::Scalar>,
+        A::Form::len::<<A::Scalar as Level>::Inner>,
+    )
 }
 
 #[inline(always)]
@@ -167,6 +205,19 @@ macro_rules! __plain_argument {
         ) -> $crate::engine::Operand<'_, <Self as $crate::Argument>::Form, __S> {
             $crate::engine::operand_of(<$Value as $crate::Differentiable>::hold(this))
         }
+
+        const HOLDS_SCALARS: bool =
+            <<Self as $crate::Argument>::Scalar as $crate::engine::Level>::DEPTH > 0;
+
+        fn held(
+            this: &Self,
+        ) -> $crate::engine::Held<
+            '_,
+            <Self as $crate::Argument>::Form,
+            <Self as $crate::Argument>::Scalar,
+        > {
+            <$Value as $crate::Differentiable>::hold(this)
+        }
     };
 }
 
@@ -184,6 +235,12 @@ macro_rules! array_arguments {
             #[inline(always)]
             fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
                 Listed::of_array(this)
+            }
+
+            const HOLDS_SCALARS: bool = T::DEPTH > 0;
+
+            fn held(this: &Self) -> Held<'_, Dense<D>, T> {
+                Held::borrowed_array(this)
             }
         }
     )*};
@@ -208,6 +265,12 @@ macro_rules! slice_arguments {
             #[inline(always)]
             fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
                 Listed::of_slice(&this[..])
+            }
+
+            const HOLDS_SCALARS: bool = T::DEPTH > 0;
+
+            fn held(this: &Self) -> Held<'_, Vector, T> {
+                Held::Borrowed(ArrayView1::from(&this[..]))
             }
         }
     )*};
@@ -243,6 +306,20 @@ impl<A: Argument> Argument for ByRef<'_, A> {
     #[inline(always)]
     fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
         A::listed(this.0)
+    }
+
+    const HOLDS_SCALARS: bool = A::HOLDS_SCALARS;
+
+    fn held(this: &Self) -> Held<'_, A::Form, A::Scalar> {
+        A::held(this.0)
+    }
+
+    fn recall<P: Form>(this: &Self, key: impl FnOnce() -> Key) -> Option<At<P, A::Scalar>> {
+        A::recall::<P>(this.0, key)
+    }
+
+    fn remember<P: Form>(this: &Self, key: impl FnOnce() -> Key, result: &At<P, A::Scalar>) {
+        A::remember::<P>(this.0, key, result);
     }
 }
 
@@ -283,6 +360,12 @@ impl<A: Argument, S: Real> Argument for Lifted<'_, A, S> {
     #[inline(always)]
     fn listed<U: Real>(this: &Self) -> Option<Listed<'_, U>> {
         A::listed(this.0)
+    }
+
+    const HOLDS_SCALARS: bool = A::HOLDS_SCALARS;
+
+    fn held(this: &Self) -> Held<'_, A::Form, S> {
+        A::held(this.0).retype()
     }
 }
 

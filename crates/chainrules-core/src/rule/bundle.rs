@@ -1,9 +1,12 @@
 //! Several values as one tuple or list, and back.
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 
 use crate::engine::trace::{self, Described, Description, Seq};
-use crate::engine::{Call, Engine, Field, Forward, Operand, Recorder, Reverse, borrow, is, retype};
+use crate::engine::{
+    Call, Engine, Field, Forward, Operand, Origin, Recorder, Reverse, borrow, is, retype,
+};
 use crate::rule::traits::*;
 use crate::{
     Argument, Arguments, At, ByRef, Differentiable, Form, Infallible, Input, Of, Promoted, Real,
@@ -60,7 +63,8 @@ pub trait Members: Form {
     fn each<S: Real>(whole: At<Self, S>) -> Self::Each<S>;
 }
 
-/// The member of form `P` that `get` and `get_mut` lead to, at the cost of that member's size.
+/// The member of form `P` that `get` and `get_mut` lead to, at the cost of that member's size. A tape records a
+/// large member once.
 #[inline]
 #[track_caller]
 pub fn part<P: Form, K: Form, S: Real>(
@@ -68,7 +72,16 @@ pub fn part<P: Form, K: Form, S: Real>(
     get: impl Fn(&K::Ref<S::Inner>) -> &Of<P, S::Inner>,
     get_mut: impl Fn(&mut Of<K, S::Inner>) -> &mut Of<P, S::Inner> + 'static,
 ) -> At<P, S> {
-    apply(Part::<P, _, _>(get, get_mut, PhantomData), (ByRef(whole),))
+    let place = || {
+        let address = std::ptr::from_ref(get(&Argument::operand::<S>(whole).outline())).addr();
+        (TypeId::of::<P>(), address)
+    };
+    if let Some(member) = Argument::recall::<P>(whole, place) {
+        return member;
+    }
+    let member = apply(Part::<P, _, _>(&get, get_mut, PhantomData), (ByRef(whole),));
+    Argument::remember::<P>(whole, place, &member);
+    member
 }
 
 struct Part<P, Get, GetMut>(Get, GetMut, PhantomData<P>);
@@ -219,7 +232,11 @@ impl<K: Form, S: Real> Call<S> for Listed<'_, K, S> {
     where
         S: Forward,
     {
-        Ok(S::join::<Vec<K>>(&self.values(), |direction| {
+        let links = self.0.iter().flat_map(|member| &member.link);
+        let origin = links
+            .map(S::origin_of_link::<K>)
+            .fold(Origin::default(), Origin::and);
+        Ok(S::join::<Vec<K>>(&self.values(), origin, |direction| {
             let seed = |member: &Operand<K, S>| {
                 let seed = member
                     .link

@@ -8,6 +8,7 @@ pub(crate) mod convert;
 pub(crate) mod custom;
 pub(crate) mod direct;
 pub(crate) mod input;
+pub(crate) mod reading;
 pub(crate) mod sink;
 pub(crate) mod traits;
 

@@ -6,8 +6,8 @@ use std::ops::*;
 
 use crate::engine::trace::Comparison;
 use crate::engine::{
-    Call, Engine, Forward, Held, Level, Operand, apply_scalar_rule, borrow, is, promote_scalar,
-    retype,
+    Call, Engine, Forward, Held, Level, Operand, Origin, apply_scalar_rule, borrow, is,
+    promote_scalar, retype,
 };
 use crate::rule::argument::scalar_argument;
 use crate::rule::config::pullback_from_columns;
@@ -27,21 +27,29 @@ use crate::{
 /// assert_eq!((r.value(), r.tangents()), (5.0, [0.6, 0.8]));
 /// ```
 ///
-/// A dual number does not know which differentiation it belongs to. To nest two by hand, nest the
+/// Derivatives that are seeded by hand are not told apart. To nest two differentiations, nest the
 /// types, and lift the outer value with [`Dual::constant`].
-#[derive(Clone, Copy, Debug)]
+///
+/// A zero wins over NaN: a tangent of NaN does not pass a slope of 0. So NaN cannot probe which results depend on
+/// an argument.
+#[derive(Clone, Copy)]
 // With the tangents first, the compiler's registers do not mix them with the value.
 #[repr(C)]
 pub struct Dual<T, const N: usize = 1> {
     tangents: [T; N],
     value: T,
+    origin: Origin,
 }
 
 impl<T: Real, const N: usize> Dual<T, N> {
     /// A value and its derivative along each direction.
     #[inline(always)]
     pub fn new(value: T, tangents: [T; N]) -> Self {
-        Self { value, tangents }
+        Self {
+            value,
+            tangents,
+            origin: Origin::NONE,
+        }
     }
 
     /// A value that does not change along any direction.
@@ -66,6 +74,25 @@ impl<T: Real, const N: usize> Dual<T, N> {
     #[inline(always)]
     pub fn tangents(self) -> [T; N] {
         self.tangents
+    }
+
+    #[inline(always)]
+    pub(crate) fn origin(self) -> Origin {
+        self.origin
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+}
+
+impl<T: fmt::Debug, const N: usize> fmt::Debug for Dual<T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Dual")
+            .field("tangents", &self.tangents)
+            .field("value", &self.value)
+            .finish()
     }
 }
 
@@ -109,12 +136,12 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
 
     #[inline]
     fn widen(self) -> Self::Wide {
-        Dual::new(self.value.widen(), self.tangents.map(T::widen))
+        Dual::new(self.value.widen(), self.tangents.map(T::widen)).with_origin(self.origin)
     }
 
     #[inline]
     fn narrow(wide: Self::Wide) -> Self {
-        Self::new(T::narrow(wide.value), wide.tangents.map(T::narrow))
+        Self::new(T::narrow(wide.value), wide.tangents.map(T::narrow)).with_origin(wide.origin)
     }
 
     #[inline(always)]
@@ -124,15 +151,49 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
 
     #[inline(always)]
     fn linearized<const M: usize>(value: T, partials: [T; M], arguments: [Self; M]) -> Self {
+        let origin = origin_of(&partials, &arguments);
         if const { T::DEPTH > 0 || N == 1 } {
-            return Self::new(value, combine(partials, arguments, T::strong_mul));
+            return Self {
+                value,
+                tangents: combine(partials, arguments, T::strong_mul),
+                origin,
+            };
         }
         let mut are_ordinary = true;
         for i in 0..M {
             are_ordinary &= is_ordinary(partials[i]);
         }
-        Self::new(value, combine_floats(partials, arguments, are_ordinary))
+        Self {
+            value,
+            tangents: combine_floats(partials, arguments, are_ordinary),
+            origin,
+        }
     }
+}
+
+/// That of the arguments whose derivatives get through.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn origin_of<T: Real, const N: usize, const M: usize>(
+    partials: &[T; M],
+    arguments: &[Dual<T, N>; M],
+) -> Origin {
+    /// Unlike `==`, this leaves no guard in a trace.
+    fn is_zero<T: Real>(x: T) -> bool {
+        if const { T::DEPTH == 0 } {
+            x.is_zero()
+        } else {
+            is_zero(T::unseen_value(x))
+        }
+    }
+    let mut origin = Origin::NONE;
+    if const { cfg!(debug_assertions) } {
+        crate::__unrolled!(i < M => {
+            if origin.lacks(arguments[i].origin) && !is_zero(partials[i]) {
+                origin = origin.and(arguments[i].origin);
+            }
+        });
+    }
+    origin
 }
 
 /// Whether `x` is finite and not zero.
@@ -182,27 +243,35 @@ fn combine<T: Real, const N: usize, const M: usize>(
 
 impl<T: Real, const N: usize> Engine<Self> for Dual<T, N> {
     type Compound<K: Form> = K::Of<Self>;
-    type Link<K: Form> = [K::Of<T>; N];
+    type Link<K: Form> = ([K::Of<T>; N], Origin);
     type List = std::convert::Infallible;
     const INTERLEAVES: bool = true;
 
     fn split<K: Form>(duals: Held<'_, K, Self>) -> Operand<'_, K, Self> {
-        let mut constant = true;
+        let (mut constant, mut origin) = (true, Origin::NONE);
         let value = K::map(&*duals, &mut |x: Self| {
             constant &= x.is_lifted();
+            origin = origin.and(x.origin);
             x.value
         });
         let tangents =
             || from_fn(|direction| K::map(&*duals, &mut |x: Self| x.tangents[direction]));
         Operand {
             value: Held::owned(value),
-            link: (!constant).then(tangents),
+            link: (!constant).then(|| (tangents(), origin)),
         }
     }
 
     fn assemble<K: Form>(operand: Operand<'_, K, Self>) -> At<K, Self> {
-        let mut duals = K::map(&*operand.value, &mut Self::constant);
-        for (direction, tangent) in operand.link.iter().flatten().enumerate() {
+        let origin = operand
+            .link
+            .as_ref()
+            .map(Self::origin_of_link::<K>)
+            .unwrap_or_default();
+        let mut duals = K::map(&*operand.value, &mut |x| {
+            Self::constant(x).with_origin(origin)
+        });
+        for (direction, tangent) in operand.link.iter().flat_map(|link| &link.0).enumerate() {
             set_direction::<K, T, N>(&mut duals, direction, tangent);
         }
         retype(duals)
@@ -235,12 +304,21 @@ impl<T: Real, const N: usize> Engine<Self> for Dual<T, N> {
 }
 
 impl<T: Real, const N: usize> Forward for Dual<T, N> {
-    fn seed<K: Form>(link: &[K::Of<T>; N], direction: usize) -> &K::Of<T> {
-        &link[direction]
+    fn seed<K: Form>(link: &Self::Link<K>, direction: usize) -> &K::Of<T> {
+        &link.0[direction]
     }
 
-    fn join<K: Form>(value: &K::Of<T>, mut tangent: impl FnMut(usize) -> K::Of<T>) -> At<K, Self> {
-        let mut duals = tangent::map(value, Self::constant);
+    #[inline(always)]
+    fn origin_of_link<K: Form>(link: &Self::Link<K>) -> Origin {
+        link.1
+    }
+
+    fn join<K: Form>(
+        value: &K::Of<T>,
+        origin: Origin,
+        mut tangent: impl FnMut(usize) -> K::Of<T>,
+    ) -> At<K, Self> {
+        let mut duals = tangent::map(value, |x| Self::constant(x).with_origin(origin));
         for direction in 0..N {
             let tangent = tangent(direction);
             set_direction::<K, T, N>(&mut duals, direction, &tangent);
@@ -274,10 +352,10 @@ fn along<K: Form, Y: Argument<Scalar = Dual<T, N>>, T: Real, const N: usize>(
     x: &Of<K, T>,
     dx: &Of<K, T>,
 ) -> (Of<Y::Form, T>, Of<Y::Form, T>) {
-    let y = f(Dual::<T, N>::join::<K>(x, |_| dx.clone()));
+    let y = f(Dual::<T, N>::join::<K>(x, Origin::NONE, |_| dx.clone()));
     let Operand { value, link } = Y::operand::<Dual<T, N>>(&y);
     let value = Y::Form::copy::<T>(&*value);
-    let dy = link.and_then(|tangents| tangents.into_iter().next());
+    let dy = link.and_then(|(tangents, _)| tangents.into_iter().next());
     let dy = dy.unwrap_or_else(|| tangent::zero(&value));
     (value, dy)
 }
@@ -314,7 +392,8 @@ macro_rules! operators {
                 if const { T::DEPTH == 0 && N > 1 } && is::<functions::$Op, functions::Mul>() {
                     // A product is ordinary only if both factors are.
                     let y = self.value * other.value;
-                    return Self::new(y, combine_floats([other.value, self.value], [self, other], is_ordinary(y)));
+                    let (partials, arguments) = ([other.value, self.value], [self, other]);
+                    return Self::new(y, combine_floats(partials, arguments, is_ordinary(y))).with_origin(origin_of(&partials, &arguments));
                 }
                 apply_scalar_rule(functions::$Op, [self, other])
             }
