@@ -13,6 +13,8 @@ use ndarray::{Array1, Array2, ArrayRef2};
 
 use crate::elimination::Triangle;
 use crate::gemm::{Packed, Stored};
+use crate::householder::Qr;
+use crate::jacobi;
 use crate::matrices::build;
 
 /// Lends a matrix of plain floats, with no copy if it is a contiguous one of `f64`.
@@ -102,18 +104,14 @@ pub(crate) fn substitute(t: Packed<f64>, triangle: Triangle, b: &mut [f64]) {
 
 /// The thin Q and R.
 pub(crate) fn qr(a: Packed<f64>) -> (Array2<f64>, Array2<f64>) {
-    let qr = a.faer().qr();
-    (matrix(qr.compute_thin_Q().as_ref()), matrix(qr.thin_R()))
+    let Qr { q, r, .. } = Qr::new(a.faer(), false);
+    (matrix(q.as_ref()), matrix(r.as_ref()))
 }
 
 /// `a` over a power of two near its largest element, and that power. faer's iterations square what they
 /// are given.
-fn normalized(a: Packed<f64>) -> (Mat<f64>, f64) {
-    let largest = a
-        .elements
-        .iter()
-        .fold(f64::MIN_POSITIVE, |largest, x| largest.max(x.abs()));
-    let (a, unit) = (a.faer(), 2.0_f64.powi(largest.log2().min(1022.0) as i32));
+fn normalized(a: MatRef<f64>) -> (Mat<f64>, f64) {
+    let unit = 2.0_f64.powi(a.norm_max().max(f64::MIN_POSITIVE).log2().min(1022.0) as i32);
     (
         Mat::from_fn(a.nrows(), a.ncols(), |i, j| a[(i, j)] / unit),
         unit,
@@ -125,16 +123,41 @@ pub(crate) fn eigh(a: Packed<f64>) -> Result<(Array1<f64>, Array2<f64>), Breakdo
     if a.rows == 0 {
         return Ok(Default::default());
     }
-    let (a, unit) = normalized(a);
-    let eigen = a
+    let (scaled, unit) = normalized(a.faer());
+    let eigen = scaled
         .self_adjoint_eigen(Side::Lower)
         .map_err(|_| Breakdown::NoConvergence)?;
-    Ok((vector(eigen.S()) * unit, matrix(eigen.U())))
+    let values = vector(eigen.S()) * unit;
+    if jacobi::has_small(values.iter().copied()) && jacobi::is_graded(a.faer()) {
+        return jacobi::eigh(a.faer()).map(|(values, v)| (values.into(), matrix(v.as_ref())));
+    }
+    Ok((values, matrix(eigen.U())))
 }
 
 /// The thin U, the singular values in descending order, and the thin V.
 pub(crate) fn svd(a: Packed<f64>) -> Result<(Array2<f64>, Array1<f64>, Array2<f64>), Breakdown> {
-    let (a, unit) = normalized(a);
-    let svd = a.thin_svd().map_err(|_| Breakdown::NoConvergence)?;
-    Ok((matrix(svd.U()), vector(svd.S()) * unit, matrix(svd.V())))
+    match a.faer() {
+        a if a.nrows() < a.ncols() => tall_svd(a.transpose()).map(|(v, s, u)| (u, s, v)),
+        a => tall_svd(a),
+    }
+}
+
+fn tall_svd(a: MatRef<f64>) -> Result<(Array2<f64>, Array1<f64>, Array2<f64>), Breakdown> {
+    // For a tall matrix faer would start with its own QR.
+    let (scaled, unit) = normalized(a);
+    let qr = (a.nrows() > a.ncols()).then(|| Qr::new(scaled.as_ref(), false));
+    let svd = qr
+        .as_ref()
+        .map_or(&scaled, |qr| &qr.r)
+        .thin_svd()
+        .map_err(|_| Breakdown::NoConvergence)?;
+    let s = vector(svd.S()) * unit;
+    if jacobi::has_small(s.iter().copied()) && jacobi::is_graded(a) {
+        return jacobi::svd(a).map(|(u, s, v)| (matrix(u.as_ref()), s.into(), matrix(v.as_ref())));
+    }
+    let u = match qr {
+        Some(qr) => crate::matrices::product(&matrix(qr.q.as_ref()), &matrix(svd.U())),
+        None => matrix(svd.U()),
+    };
+    Ok((u, s, matrix(svd.V())))
 }

@@ -4,8 +4,8 @@ use chainrules_core::engine::Level;
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2, Axis, s};
 
-use crate::elimination::Eliminated;
 use crate::matrices::{build, copy, failed, order, product};
+use crate::system::System;
 
 /// The determinant. Its derivatives are right at a singular matrix too.
 ///
@@ -57,11 +57,9 @@ impl<T: Real> Rule1<Array2<T>> for LogAbsDet {
 
     fn rrule(self, a: Input<Array2<T>>) -> Result<(T, impl Pullback1<T, Array2<T>>), Error> {
         order("logabsdet", a.shape());
-        let lu = Eliminated::new(copy(&a)).map_err(failed("logabsdet"))?;
+        let lu = System::new(copy(&a)).map_err(failed("logabsdet"))?;
         let y = T::narrow(
-            lu.triangles
-                .diag()
-                .iter()
+            lu.diagonal()
                 .map(|pivot| num_traits::Float::ln(pivot.abs().widen()))
                 .sum(),
         );
@@ -81,7 +79,7 @@ impl<T: Real> Rule1<Array2<T>> for Det {
         order("det", a.shape());
         let wide = Matrix::map(&a, &mut Level::widen);
         if T::DEPTH == 0 && !a.is_tracked() {
-            let y = match Eliminated::new(wide) {
+            let y = match System::new(wide) {
                 Ok(lu) => lu.determinant_without(0),
                 Err(cause) => Real::from_constant(if cause == Breakdown::NotFinite {
                     f64::NAN
@@ -111,10 +109,10 @@ fn parity(order: &[usize]) -> f64 {
     sign
 }
 
-impl<W: Real<Base = f64>> Eliminated<W> {
+impl<W: Real<Base = f64>> System<W> {
     /// From the smallest in magnitude to the largest.
     fn pivots(&self) -> Vec<W> {
-        let mut pivots = self.triangles.diag().to_vec();
+        let mut pivots = Vec::from_iter(self.diagonal());
         pivots.sort_by(|a, b| a.detach().abs().total_cmp(&b.detach().abs()));
         pivots
     }
@@ -124,7 +122,7 @@ impl<W: Real<Base = f64>> Eliminated<W> {
     fn determinant_without(&self, skipped: usize) -> W {
         let (mut rest, mut y) = (
             self.pivots().into_iter().skip(skipped),
-            W::from_constant(parity(&self.rows)),
+            W::from_constant(parity(self.rows())),
         );
         while let Some(pivot) = if y.detach().abs() > 1.0 {
             rest.next()
@@ -142,7 +140,7 @@ impl<W: Real<Base = f64>> Eliminated<W> {
             self.pivots().first().copied().unwrap_or(W::one()),
             self.determinant_without(1),
         );
-        let scaled_inverse = self.solve(&Array2::from_diag_elem(self.rows.len(), smallest));
+        let scaled_inverse = self.inverse_times(smallest);
         (
             self.determinant_without(0),
             scaled_inverse.mapv_into(|x| x * others),
@@ -157,7 +155,7 @@ const WELL_SEPARATED: f64 = 1e-4;
 /// The determinant and the adjugate, whose transpose is its gradient.
 fn with_adjugate<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> (W, Array2<W>) {
     let n = a.nrows();
-    match Eliminated::new(copy(a)) {
+    match System::new(copy(a)) {
         Err(Breakdown::NotFinite) => return (W::nan(), Array2::from_elem((n, n), W::nan())),
         Ok(lu) => {
             let sizes = Vec::from_iter(lu.pivots().iter().map(|pivot| pivot.detach().abs()));
@@ -174,7 +172,7 @@ fn with_adjugate<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> (W, Array2<W>) {
     }
     // [B C; D E] with B well conditioned, and the small Schur complement S = E − D B⁻¹ C.
     let m = build((n, n), |i, j| a[(rows[i], columns[j])]);
-    let b = Eliminated::new(copy(&m.slice(s![..rank, ..rank])))
+    let b = System::new(copy(&m.slice(s![..rank, ..rank])))
         .expect("its pivots were just seen to be large");
     let (det_b, inverse, d) = (
         b.determinant_without(0),

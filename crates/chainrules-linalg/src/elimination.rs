@@ -203,10 +203,6 @@ impl<T: Real> Eliminated<T> {
             &Triangle::UnitUpper.solve(&transposed, Triangle::Lower.solve(&transposed, copy(b))),
         )
     }
-
-    pub(crate) fn inverse(&self) -> Array2<T> {
-        self.solve(&Array2::eye(self.rows.len()))
-    }
 }
 
 fn eliminate<T: Real>(a: &mut [T], n: usize) -> Vec<usize> {

@@ -1,12 +1,16 @@
 //! The matrix exponential, by scaling and squaring (Al-Mohy and Higham, 2009).
 
 use chainrules_core::*;
-use ndarray::{Array2, ArrayRef2};
+use ndarray::{Array2, ArrayRef2, Axis};
 
 use crate::matrices::{build, order, product};
-use crate::solve;
+use crate::scaling::shifted;
+use crate::system::System;
 
-/// The matrix exponential, which is NaN if an element is not finite.
+/// The matrix exponential. The units of the rows and columns do not matter, nor do rates of very different sizes.
+///
+/// It is NaN if an element is not finite, or if rounding alone would leave fewer than about four digits, as in a rotation
+/// by 10¹⁴ radians.
 ///
 /// # Panics
 /// If `a` is not square.
@@ -23,15 +27,104 @@ pub struct Expm;
 const REACH: f64 = 4.74;
 const DEGREE: usize = 13;
 
-fn exponential<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> Array2<W> {
-    let column_sums = a
-        .columns()
-        .into_iter()
-        .map(|column| column.fold(0.0, |sum, x| sum + x.detach().abs()));
-    let norm = column_sums.fold(0.0, f64::max).min(f64::MAX);
-    let squarings = (norm / REACH).log2().ceil().max(0.0) as i32;
-    let a = a.mapv(|x| x * 0.5_f64.powi(squarings));
+/// From this many squarings on, rounding errors can grow to a large part of the result.
+const MANY: i32 = 30;
 
+/// How often `a` must be halved to come within reach.
+///
+/// Products round alike in any units, so the norm that counts is that of D⁻¹ A D for the best diagonal D.
+fn halvings<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> i32 {
+    let needed = |norm: f64| (norm.min(f64::MAX) / REACH).log2().ceil().max(0.0) as i32;
+    let extremes = |sums: &[f64]| {
+        sums.iter()
+            .fold((f64::INFINITY, 0.0_f64), |(low, high), &x| {
+                (low.min(x), high.max(x))
+            })
+    };
+    let mut sizes = a.mapv(|x| x.detach().abs());
+    let mut fewest = needed(extremes(&sizes.sum_axis(Axis(0)).to_vec()).1);
+    // Each step evens out the column sums, between which the best norm lies, and gets one link further along a chain.
+    for _ in 0..4 * a.nrows() + 64 {
+        let sums = sizes.sum_axis(Axis(0)).to_vec();
+        let (low, high) = extremes(&sums);
+        // Two more keep the far corners of a long chain accurate, which may be the largest elements in the user's units.
+        fewest = fewest.min(needed(high) + 2);
+        if fewest <= needed(low) + 2 || !high.is_finite() {
+            break;
+        }
+        let roots = Vec::from_iter(sums.iter().map(|sum| (sum + 1.0).sqrt()));
+        sizes
+            .indexed_iter_mut()
+            .for_each(|((i, j), x)| *x *= roots[i] / roots[j]);
+    }
+    fewest
+}
+
+/// A matrix whose diagonal elements near 1 are held as their distances from 1, which keeps the digits of a slow rate.
+#[derive(Default)]
+struct Power<W> {
+    rest: Array2<W>,
+    /// What has been taken from each diagonal element: 1 or 0.
+    taken: Vec<f64>,
+}
+
+impl<W: Real<Base = f64>> Power<W> {
+    fn squared(mut self) -> Self {
+        for (x, taken) in self.rest.diag_mut().iter_mut().zip(&mut self.taken) {
+            if x.detach() < -0.5 {
+                *x = *x + std::mem::take(taken);
+            }
+        }
+        let Self { rest, taken } = self;
+        let square = product(&rest, &rest);
+        Self {
+            rest: build(rest.dim(), |i, j| {
+                square[(i, j)] + rest[(i, j)] * (taken[i] + taken[j])
+            }),
+            taken,
+        }
+    }
+
+    fn whole(&self) -> Array2<W> {
+        build(self.rest.dim(), |i, j| {
+            self.rest[(i, j)] + if i == j { self.taken[i] } else { 0.0 }
+        })
+    }
+}
+
+fn exponential<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> Array2<W> {
+    let squarings = halvings(a);
+    match approximant(a, squarings) {
+        Some(y) if squarings < MANY || is_determined(&a.mapv(W::detach), squarings) => {
+            (0..squarings).fold(y, |y, _| y.squared()).whole()
+        }
+        _ => a.mapv(|x| x * f64::NAN),
+    }
+}
+
+/// Whether the squares stay close to those of a start that is rounded otherwise.
+fn is_determined(a: &ArrayRef2<f64>, squarings: i32) -> bool {
+    let largest = |a: &Array2<f64>| a.fold(0.0_f64, |largest, x| largest.max(x.abs()));
+    let moved = a.mapv(|x| x * (1.0 - 7.0 * f64::EPSILON));
+    let (Some(mut y), Some(mut other)) =
+        (approximant(a, squarings), approximant(&moved, squarings))
+    else {
+        return false;
+    };
+    (0..squarings).all(|_| {
+        (y, other) = (
+            std::mem::take(&mut y).squared(),
+            std::mem::take(&mut other).squared(),
+        );
+        let is_apart =
+            largest(&(y.whole() - other.whole())) > 1e-3 * largest(&y.whole()) + f64::MIN_POSITIVE;
+        !is_apart
+    })
+}
+
+/// Padé's approximant to the exponential of `a` after these halvings, unless that is not finite.
+fn approximant<W: Real<Base = f64>>(a: &ArrayRef2<W>, halvings: i32) -> Option<Power<W>> {
+    let a = a.mapv(|x| shifted(x, -halvings));
     let mut b = [1.0; DEGREE + 1];
     for k in 1..=DEGREE {
         b[k] = b[k - 1] * (DEGREE + 1 - k) as f64 / (k * (2 * DEGREE + 1 - k)) as f64;
@@ -51,10 +144,11 @@ fn exponential<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> Array2<W> {
     };
     let (even, odd) = (alternate_terms(&b), product(&a, &alternate_terms(&b[1..])));
 
-    match solve(&even - &odd, &even + &odd) {
-        Ok(y) => (0..squarings).fold(to_scalars(y), |y, _| product(&y, &y)),
-        Err(_) => a.mapv(|x| x * f64::NAN),
-    }
+    let rest = System::new(even - &odd).ok()?.solve(&(&odd + &odd));
+    Some(Power {
+        rest,
+        taken: vec![1.0; a.nrows()],
+    })
 }
 
 fn value<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {

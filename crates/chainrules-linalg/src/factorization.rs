@@ -250,28 +250,31 @@ impl<T: Real> QrFactors<T> {
             self.r.view().split_at(Axis(1), k),
             da.view().split_at(Axis(1), k),
         );
-        let c = Triangle::Upper.solve_on_the_right(&u, &dx);
-        let m = product(&q.t(), &c);
-        let upper = masked(&m, |i, j| i <= j) + masked(&m.t(), |i, j| i < j);
-        let dq = c - product(q, &upper);
-        let dv = product(&dq.t(), &product(q, &v)) + product(&q.t(), &dy);
-        (dq, concatenate![Axis(1), product(&upper, &u), dv])
+        let inside = product(&q.t(), &dx);
+        let below = masked(&Triangle::Upper.solve_on_the_right(&u, &inside), |i, j| {
+            i > j
+        });
+        let turn = &below - &below.t();
+        let dq = product(q, &turn) + Triangle::Upper.solve_on_the_right(&u, &outside(q, &dx));
+        let du = masked(&(inside - product(&turn, &u)), |i, j| i <= j);
+        (
+            dq,
+            concatenate![Axis(1), du, product(&q.t(), &dy) - product(&turn, &v)],
+        )
     }
 
     fn pull(&self, (dq, dr): &(Array2<T>, Array2<T>)) -> Array2<T> {
         let (q, k, dr) = (&self.q, self.q.ncols(), masked(dr, |i, j| i <= j));
-        let ((u, v), (du, dv)) = (
+        let ((u, _), (du, dv)) = (
             self.r.view().split_at(Axis(1), k),
             dr.view().split_at(Axis(1), k),
         );
-        let dq = sandwich(q, &v, &dv) + dq;
-        let upper = product(&du, &u.t()) - product(&q.t(), &dq);
-        let dc = product(q, &build((k, k), |i, j| upper[(i.min(j), i.max(j))])) + dq;
-        concatenate![
-            Axis(1),
-            Triangle::Lower.solve_on_the_right(&u.t(), &dc),
-            product(q, &dv)
-        ]
+        // Nothing that cancels is divided by U, whose rows may be tiny.
+        let m = product(&q.t(), dq) + product(&self.r, &dr.t());
+        let over_u = |a: &ArrayRef2<T>| Triangle::Lower.solve_on_the_right(&u.t(), a);
+        let dx = product(q, &(over_u(&masked(&(&m - &m.t()), |i, j| i > j)) + du))
+            + over_u(&outside(q, dq));
+        concatenate![Axis(1), dx, product(q, &dv)]
     }
 }
 matrix_rule!([] Qr: QrFactors => (Array2<T>, Array2<T>));

@@ -3,12 +3,12 @@
 //! With the Jacobian J held at the solution, the step x ← x − J⁻¹(F(x, p) − F₀) leaves the value alone and makes
 //! one more order of derivatives right. So a step per level of differentiation serves every mode and order.
 
-use chainrules_core::engine::{promote_scalar, unit};
-use chainrules_core::num_traits::Float;
-use chainrules_core::*;
-use ndarray::{Array1, Array2};
+use chainrules_core::engine::{Plain, pool, promote_scalar, unit};
 
-use crate::solve;
+use chainrules_core::*;
+use ndarray::{Array1, Ix2, Zip};
+
+use crate::{Matmul, solve};
 
 /// `solution`, with the derivatives that keep `residual(x, parameters)` at zero as the parameters change.
 ///
@@ -27,8 +27,8 @@ use crate::solve;
 ///
 /// # Errors
 /// When differentiating: if the residual does not have a scalar per unknown or captures a tracked value, if the
-/// Jacobian is singular, or if a Newton step would move an unknown x by more than ∛ε (1 + |x|), so that
-/// `solution` is not one.
+/// Jacobian is singular, or if `solution` is not one. The test for that is the one of [`implicit_root_within`], with the
+/// tolerance 10⁻⁴, or 5 · 10⁻³ in `f32`.
 #[track_caller]
 pub fn implicit_root<
     S: Real,
@@ -40,7 +40,40 @@ pub fn implicit_root<
     parameters: P,
     residual: impl Fn(At<X::Form, S>, At<P::Form, S>) -> Y,
 ) -> Result<At<X::Form, S>, Error> {
-    implicit("implicit_root", solution, parameters, residual, S::zero())
+    implicit_root_within(default_tolerance::<S>(), solution, parameters, residual)
+}
+
+fn default_tolerance<S: Real>() -> f64 {
+    S::epsilon().plain().cbrt().max(1e-4)
+}
+
+/// [`implicit_root`] for a solution that is right to this relative `tolerance`. The derivatives are then about as accurate.
+///
+/// A Newton step must move each unknown by at most `tolerance` times its size. An unknown whose root is 0, or which is
+/// small beside another, may move by `tolerance` times 1 or times that other, provided the Jacobian stays the same.
+///
+/// # Errors
+/// As `implicit_root` has, and if `tolerance` is negative or NaN.
+#[track_caller]
+pub fn implicit_root_within<
+    S: Real,
+    X: Differentiable<Scalar = S::Base>,
+    P: Argument<Scalar = S>,
+    Y: Argument<Scalar = S>,
+>(
+    tolerance: f64,
+    solution: &X,
+    parameters: P,
+    residual: impl Fn(At<X::Form, S>, At<P::Form, S>) -> Y,
+) -> Result<At<X::Form, S>, Error> {
+    implicit(
+        "implicit_root",
+        tolerance,
+        solution,
+        parameters,
+        residual,
+        S::zero(),
+    )
 }
 
 /// [`implicit_root`] for the equation `x = map(x, parameters)`.
@@ -58,7 +91,70 @@ pub fn implicit_fixed_point<
     parameters: P,
     map: impl Fn(At<X::Form, S>, At<P::Form, S>) -> Y,
 ) -> Result<At<X::Form, S>, Error> {
-    implicit("implicit_fixed_point", solution, parameters, map, S::one())
+    implicit_fixed_point_within(default_tolerance::<S>(), solution, parameters, map)
+}
+
+/// [`implicit_root_within`] for the equation `x = map(x, parameters)`.
+///
+/// # Errors
+/// As `implicit_root_within` has.
+#[track_caller]
+pub fn implicit_fixed_point_within<
+    S: Real,
+    X: Differentiable<Scalar = S::Base>,
+    P: Argument<Scalar = S>,
+    Y: Argument<Scalar = S, Form = X::Form>,
+>(
+    tolerance: f64,
+    solution: &X,
+    parameters: P,
+    map: impl Fn(At<X::Form, S>, At<P::Form, S>) -> Y,
+) -> Result<At<X::Form, S>, Error> {
+    implicit(
+        "implicit_fixed_point",
+        tolerance,
+        solution,
+        parameters,
+        map,
+        S::one(),
+    )
+}
+
+/// The largest of the Newton `steps` from `x` that shows it to be no solution. `change(d)` is J⁻¹ (J′ − J) d, where J′
+/// is the Jacobian after the step d.
+fn unsettled<B: Primitive>(
+    x: &[B],
+    steps: &[B],
+    tolerance: f64,
+    change: impl FnOnce(&Array1<f64>) -> Result<Array1<f64>, Error>,
+) -> Result<Option<f64>, Error> {
+    let largest = |x: &Array1<f64>| {
+        x.fold(0.0_f64, |largest, x| {
+            if x.abs() <= largest || largest.is_nan() {
+                largest
+            } else {
+                x.abs()
+            }
+        })
+    };
+    let [x, steps] = [x, steps].map(|x| Array1::from_iter(x.iter().map(|x| x.plain())));
+    let long = Zip::from(&x).and(&steps).map_collect(|x, &step| {
+        if step.abs() <= tolerance * x.abs() {
+            0.0
+        } else {
+            step
+        }
+    });
+    let (size, longest) = (largest(&x), largest(&long));
+    let rounding = 1e3 * B::epsilon().plain() * size.max(1.0);
+    let is_excused = |x: &f64, step: &f64| {
+        let ends_at_zero = (x - step).abs() <= tolerance * step.abs() + rounding;
+        step.abs() <= tolerance * if ends_at_zero { size.max(1.0) } else { size }
+    };
+    let is_settled = longest == 0.0
+        || (Zip::from(&x).and(&long).all(is_excused)
+            && largest(&change(&long)?) <= tolerance.max(1e-3) * longest);
+    Ok((!is_settled).then_some(longest))
 }
 
 /// The solution of f(x, parameters) = λx.
@@ -70,11 +166,21 @@ fn implicit<
     Y: Argument<Scalar = S>,
 >(
     function: &'static str,
+    tolerance: f64,
     solution: &X,
     parameters: P,
     f: impl Fn(At<X::Form, S>, At<P::Form, S>) -> Y,
     lambda: S,
 ) -> Result<At<X::Form, S>, Error> {
+    let invalid = |parameter, value, requirement| Error::InvalidParameter {
+        function,
+        parameter,
+        value,
+        requirement,
+    };
+    if tolerance.is_nan() || tolerance < 0.0 {
+        return Err(invalid("tolerance", tolerance, "at least 0"));
+    }
     let shaped = |x: &[S]| from_scalars(tangent::unflatten(solution, x));
     let mut x = tangent::flatten(&tangent::map(solution, promote_scalar::<S::Base, S>));
     if S::DEPTH == 0 {
@@ -82,58 +188,68 @@ fn implicit<
     }
 
     let (n, fixed) = (x.len(), ignore_derivatives(ByRef(&parameters)));
-    let point = tangent::map(solution, promote_scalar::<S::Base, S::Inner>);
-    let (y, pullback) = EngineConfig::<S>::default().rrule_via_ad(|x| f(x, fixed.clone()), &point);
-    if tangent::len(&y) != n {
-        return Err(Error::shape_mismatch(
-            function,
-            tangent::shape(solution),
-            tangent::shape(&y),
-        ));
-    }
-    let mut jacobian = Array2::<S>::zeros((n, n));
-    for i in 0..n {
-        let row = pullback
-            .try_call(&unit(&y, i))
-            .map_err(|error| match error {
-                Error::Other(_) => Error::other(format!(
-                    "{function}: the closure captures a tracked value: pass it among the parameters"
-                )),
+    let jacobian_at = |x: &[S::Base]| {
+        let point = tangent::map(
+            &tangent::unflatten(solution, x),
+            promote_scalar::<S::Base, S::Inner>,
+        );
+        let (y, pullback) =
+            EngineConfig::<S>::default().rrule_via_ad(|x| f(x, fixed.clone()), &point);
+        if tangent::len(&y) != n {
+            return Err(Error::shape_mismatch(
+                function,
+                tangent::shape(solution),
+                tangent::shape(&y),
+            ));
+        }
+        let mut jacobian = pool::blank::<f64, _>(Ix2(n, n));
+        for i in 0..n {
+            let row = pullback.try_call(&unit(&y, i)).map_err(|error| match error {
+                Error::Other(_) => Error::other(format!("{function}: the closure captures a tracked value: pass it among the parameters")),
                 error => error,
             })?;
-        for (j, slope) in tangent::flatten(&row).into_iter().enumerate() {
-            jacobian[[i, j]] = promote_scalar(slope.detach());
+            for (j, slope) in tangent::flatten(&row).into_iter().enumerate() {
+                jacobian[[i, j]] = slope.plain();
+            }
+            jacobian[[i, i]] -= lambda.plain();
         }
-        jacobian[[i, i]] -= lambda;
-    }
+        Ok(jacobian)
+    };
+    let start = tangent::flatten(solution);
+    let slopes = jacobian_at(&start)?;
+    let jacobian = slopes.mapv(S::from_constant);
     let newton_step = |residual: Array1<S>| match solve(&jacobian, residual) {
         Ok(step) => Ok(to_scalars(step)),
         Err(Error::Factorization { cause, .. }) => Err(Error::Factorization { function, cause }),
         Err(error) => Err(error),
     };
     let constant = |x: S| promote_scalar::<S::Base, S>(x.detach());
+    let change = |step: &Array1<f64>| {
+        let moved = Vec::from_iter(
+            start
+                .iter()
+                .zip(step)
+                .map(|(&x, &step)| x - S::Base::from_constant(step)),
+        );
+        solve(&slopes, (jacobian_at(&moved)? - &slopes).matmul(step))
+    };
 
     let parameters = from_scalars(parameters);
     for order in 0..S::DEPTH {
         let y = tangent::flatten(&to_scalars(f(shaped(&x), parameters.clone())));
         let residual = Array1::from_shape_fn(n, |i| y[i] - lambda * x[i]);
         if order == 0 {
-            let (steps, tolerance) = (
-                newton_step(residual.mapv(constant))?,
-                Float::cbrt(S::epsilon()),
+            let steps = Vec::from_iter(
+                newton_step(residual.mapv(constant))?
+                    .iter()
+                    .map(|step| step.detach()),
             );
-            let is_settled = |&(&step, &x): &(&S, &S)| {
-                Float::abs(step) <= tolerance * (S::one() + Float::abs(x))
-            };
-            if let Some((step, _)) = steps.iter().zip(&x).find(|pair| !is_settled(pair)) {
-                let (parameter, value) =
-                    ("the Newton step from the solution", step.detach().into());
-                return Err(Error::InvalidParameter {
-                    function,
-                    parameter,
-                    value,
-                    requirement: "negligible",
-                });
+            if let Some(step) = unsettled(&start, &steps, tolerance, change)? {
+                return Err(invalid(
+                    "the Newton step from the solution",
+                    step,
+                    "negligible beside the solution",
+                ));
             }
         }
         for (x, step) in x

@@ -25,14 +25,18 @@ mod expm;
 mod factorization;
 mod gemm;
 mod gemv;
+mod householder;
 mod implicit;
+mod jacobi;
 mod matmul;
 mod matrices;
 mod norms;
 mod products;
+mod scaling;
 mod solve;
 mod spectral;
 mod structure;
+mod system;
 mod unrolled;
 
 pub use chainrules_arrays::{dot, norm};

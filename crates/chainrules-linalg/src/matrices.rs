@@ -27,6 +27,28 @@ pub(crate) fn diagonal_sandwich<T: Real>(
     product(&build(u.dim(), |i, j| u[(i, j)] * d[j]), &v.t())
 }
 
+/// The part of `d` that is orthogonal to the orthonormal columns of `basis`. Each further projection removes the rounding
+/// errors of the last, which would swamp the tiny elements of a badly scaled matrix.
+pub(crate) fn outside<T: Real>(basis: &ArrayRef2<T>, d: &ArrayRef2<T>) -> Array2<T> {
+    const MOST_PROJECTIONS: usize = 8;
+    if basis.is_square() {
+        return Array2::zeros(d.raw_dim());
+    }
+    let mut rest = copy(d);
+    for _ in 0..MOST_PROJECTIONS {
+        let inside = product(basis, &product(&basis.t(), &rest));
+        rest -= &inside;
+        if !inside
+            .iter()
+            .zip(&rest)
+            .any(|(inside, rest)| inside.plain().abs() > rest.plain().abs())
+        {
+            break;
+        }
+    }
+    rest
+}
+
 /// A matrix in standard layout, with storage from the pool.
 #[inline]
 pub fn build<T: Real>(

@@ -6,13 +6,14 @@ use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::*;
 use ndarray::{Array, Array2, ArrayRef, ArrayRef2, Dimension, Ix1, Ix2};
 
-use crate::elimination::{Eliminated, Triangle, check_pivots};
+use crate::elimination::{Triangle, check_pivots};
 use crate::matrices::{check_finite, copy, failed, order, product, sandwich};
+use crate::system::System;
 use crate::unrolled::{Lower, is_small};
 use crate::{LowerTriangular, Structure, UpperTriangular};
 
-/// A⁻¹ b for a vector or a matrix b, by elimination with partial pivoting. For a triangular matrix there
-/// is [`LowerTriangular::solve`].
+/// A⁻¹ b for a vector or a matrix b, by elimination with partial pivoting. A badly scaled matrix is scaled first,
+/// and the solution refined. For a triangular matrix there is [`LowerTriangular::solve`].
 ///
 /// ```
 /// use ndarray::array;
@@ -78,7 +79,7 @@ impl RightHandSide for Ix2 {}
 pub struct Solve(pub Structure);
 
 enum Solver<T> {
-    Eliminated(Eliminated<T>),
+    General(System<T>),
     Triangular(Triangle, Array2<T>),
 }
 
@@ -91,9 +92,7 @@ impl<T: Real> Solver<T> {
         let a = structure.project(a);
         let triangle = match structure {
             Structure::General | Structure::Symmetric => {
-                return Eliminated::new(a)
-                    .map(Self::Eliminated)
-                    .map_err(failed("solve"));
+                return System::new(a).map(Self::General).map_err(failed("solve"));
             }
             Structure::UpperTriangular => Triangle::Upper,
             Structure::LowerTriangular | Structure::Diagonal => Triangle::Lower,
@@ -106,14 +105,14 @@ impl<T: Real> Solver<T> {
 
     fn solve(&self, b: Array2<T>) -> Array2<T> {
         match self {
-            Self::Eliminated(a) => a.solve(&b),
+            Self::General(a) => a.solve(&b),
             Self::Triangular(triangle, a) => triangle.solve(a, b),
         }
     }
 
     fn solve_transposed(&self, b: Array2<T>) -> Array2<T> {
         match self {
-            Self::Eliminated(a) => a.solve_transposed(&b),
+            Self::General(a) => a.solve_transposed(&b),
             Self::Triangular(triangle, a) => triangle.transposed().solve(&a.t(), b),
         }
     }
@@ -219,7 +218,7 @@ pub struct Inv;
 #[track_caller]
 fn inverse<T: Real>(a: &ArrayRef2<T>) -> Result<Array2<T>, Error> {
     order("inv", a.shape());
-    Ok(Eliminated::new(copy(a)).map_err(failed("inv"))?.inverse())
+    Ok(System::new(copy(a)).map_err(failed("inv"))?.inverse())
 }
 
 impl<T: Real> Rule1<Array2<T>> for Inv {

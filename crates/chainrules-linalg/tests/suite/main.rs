@@ -2,6 +2,7 @@
 
 mod factorizations;
 mod matmul;
+mod scaled;
 mod systems;
 
 use ndarray::{Array2, ArrayRef, Dimension};

@@ -1,0 +1,181 @@
+//! Eigenvalues and singular values that are equal, or as good as equal.
+//!
+//! At a tie the derivative has a term 0/0, whose limit a pullback cannot know. It matters only if the vectors are used. But
+//! their cotangent may then be exactly zero, as in V ln(Λ) Vᵀ at the identity, so their use is watched.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use chainrules_core::{At, Matrix, Real, hook};
+use ndarray::{ArrayRef1, ArrayRef2};
+
+use crate::matrices::product;
+use crate::{backend, jacobi};
+
+/// How a pullback learns that the vectors were used, where their cotangent does not say so.
+pub(super) enum Usage {
+    Unseen,
+    /// In a compiled model, which leaves a NaN to the tape.
+    Assumed,
+    Watched(Watch),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Watch(Rc<Flags>);
+
+#[derive(Default)]
+struct Flags {
+    has_tie: Cell<bool>,
+    was_used: Cell<bool>,
+}
+
+pub(super) struct Watched<R>(pub(super) R, pub(super) Watch);
+
+#[derive(Clone, Copy)]
+pub(super) struct Assuming<R>(pub(super) R);
+
+impl<R> From<Watched<R>> for Usage {
+    fn from(Watched(_, watch): Watched<R>) -> Self {
+        Self::Watched(watch)
+    }
+}
+
+impl<R> From<Assuming<R>> for Usage {
+    fn from(_: Assuming<R>) -> Self {
+        Self::Assumed
+    }
+}
+
+impl Watch {
+    pub(super) fn over<R>(&self, rule: R) -> Watched<R> {
+        Watched(rule, self.clone())
+    }
+
+    /// The vectors that the rule gave.
+    #[track_caller]
+    pub(super) fn vectors<S: Real>(&self, vectors: At<Matrix, S>) -> At<Matrix, S> {
+        if S::DEPTH == 0 || !self.0.has_tie.get() {
+            return vectors;
+        }
+        let flags = self.0.clone();
+        hook(vectors, move |cotangent| {
+            flags.was_used.set(true);
+            cotangent
+        })
+    }
+}
+
+/// Implements the rule of a decomposition, for each [`Usage`].
+macro_rules! decomposition {
+    ($Rule:ident: $Point:ident => $Y:ty) => {
+        const _: () = {
+            use chainrules_core::engine::trace::{Described, Description};
+            use $crate::factorization::matrix_rule;
+            use $crate::spectral::ties::{Assuming, Watched};
+
+            impl From<$Rule> for Usage {
+                fn from(_: $Rule) -> Self {
+                    Self::Unseen
+                }
+            }
+    matrix_rule!([] $Rule: $Point => $Y);
+    matrix_rule!([] Assuming<$Rule>: $Point => $Y {});
+            matrix_rule!([] Watched<$Rule>: $Point => $Y {
+                fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
+                    Replay::<(Array2<T>,)>::new(Assuming(self.0)).described(a)
+                }
+            });
+        };
+    };
+}
+pub(super) use decomposition;
+
+/// The distances between the values of a decomposition.
+pub(super) struct Gaps {
+    values: Vec<f64>,
+    /// Within this distance of each value, a quotient would be rounding errors that look like a number.
+    noise: Vec<f64>,
+    usage: Usage,
+}
+
+impl Gaps {
+    pub(super) fn new<T: Real>(
+        usage: Usage,
+        a: &ArrayRef2<T>,
+        (u, values, v): (&ArrayRef2<T>, &ArrayRef1<T>, &ArrayRef2<T>),
+    ) -> Self {
+        let values = Vec::from_iter(values.iter().map(|x| x.plain()));
+        let sizes = |a: &ArrayRef2<T>| a.mapv(|x| x.plain().abs());
+        let mut terms = vec![
+            values
+                .iter()
+                .fold(0.0_f64, |largest, x| largest.max(x.abs()));
+            values.len()
+        ];
+        if jacobi::has_small(values.iter().copied())
+            && backend::lend(a, |a| jacobi::is_graded(a.faer()))
+        {
+            // Jacobi's errors are those of the terms of uᵀ A v.
+            terms = (product(&sizes(a), &sizes(v)) * sizes(u))
+                .sum_axis(ndarray::Axis(0))
+                .to_vec();
+        }
+        // A cotangent's own rounding errors are divided by the distance too.
+        let (rounding, closest) = (
+            4.0 * f64::EPSILON * values.len() as f64,
+            T::epsilon().plain().powf(2.0 / 3.0),
+        );
+        let noise = values
+            .iter()
+            .zip(terms)
+            .map(|(value, terms)| rounding * terms + closest * value.abs())
+            .collect();
+        let gaps = Self {
+            values,
+            noise,
+            usage,
+        };
+        if let Usage::Watched(Watch(flags)) = &gaps.usage {
+            flags.has_tie.set(
+                (0..gaps.values.len())
+                    .any(|k| gaps.is_tie((k, k)) || gaps.is_tie((k, k.saturating_sub(1)))),
+            );
+        }
+        gaps
+    }
+
+    /// Whether two values are equal. The pair (k, k) stands for value k and 0.
+    pub(super) fn is_tie(&self, (i, j): (usize, usize)) -> bool {
+        let other = if i == j { 0.0 } else { self.values[j] };
+        (self.values[i] - other).abs() <= self.noise[i].max(self.noise[j])
+    }
+
+    /// x over the `gap` of a pair. An exact zero stays zero.
+    pub(super) fn divide<T: Real>(&self, x: T, gap: T, pair: (usize, usize)) -> T {
+        match (x.is_hard_zero(), self.is_tie(pair)) {
+            (true, _) => T::zero(),
+            (false, true) => x / T::zero(),
+            (false, false) => x / gap,
+        }
+    }
+
+    /// Whether the pair is a tie that one of these cotangents touches. Any tie may be touched if the use of the vectors
+    /// `is_hidden` behind a cotangent of all zeros.
+    pub(super) fn is_undetermined<T: Real>(
+        &self,
+        pair: (usize, usize),
+        is_hidden: bool,
+        cotangents: &[T],
+    ) -> bool {
+        self.is_tie(pair) && (is_hidden || !cotangents.iter().all(|x| x.is_hard_zero()))
+    }
+
+    /// In the sweep that is running.
+    pub(super) fn vectors_were_used(&self) -> bool {
+        match &self.usage {
+            Usage::Unseen => false,
+            Usage::Assumed => true,
+            Usage::Watched(Watch(flags)) => flags.was_used.take(),
+        }
+    }
+}
