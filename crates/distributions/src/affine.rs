@@ -182,6 +182,11 @@ impl<L: Law<T>, T: Double> Law<T> for Affine<L, T, T> {
         }
     }
 
+    fn ln_change(&self, points: [T; 2]) -> Option<T> {
+        self.base
+            .ln_change(points.map(|x| (x - self.shift) / self.scale))
+    }
+
     fn tails(&self, x: T) -> Probability<T> {
         let z = (x - self.shift) / self.scale;
         // In a mirror, an atom at z changes sides.

@@ -38,6 +38,12 @@ pub trait Law<T: Double>: Kind {
     /// The mean and the variance.
     fn moments(&self) -> (T, T);
 
+    /// The log density at the second point less that at the first, if the family can give that without its normaliser,
+    /// whose derivatives would cancel in a thin truncation.
+    fn ln_change(&self, _points: [T; 2]) -> Option<T> {
+        None
+    }
+
     /// Where a search for a quantile starts.
     fn center(&self) -> f64 {
         self.moments().0.plain()
@@ -148,7 +154,7 @@ macro_rules! same_as {
         impl<T: Double> Law<T> for $Law {
             $crate::law::same_as!(@ $this, $other;
                 bounds() -> (T, T); ln_density(x: T) -> T; tails(x: T) -> Probability<T>; invert(p: Probability<T>) -> T;
-                moments() -> (T, T); center() -> f64; draw(rng: &mut dyn Rng) -> Option<f64>;);
+                moments() -> (T, T); ln_change(points: [T; 2]) -> Option<T>; center() -> f64; draw(rng: &mut dyn Rng) -> Option<f64>;);
         }
     )*};
     (@ $this:ident, $other:expr; $($method:ident($($x:ident: $X:ty)?) -> $Y:ty;)*) => {$(

@@ -121,9 +121,7 @@ pub(crate) fn numerical_moments<T: Double>(law: &impl Law<T>) -> (T, T) {
         return weighted_moments(&Vec::from_iter(atoms.map(|k| (k, law.ln_pdf(k).exp()))));
     }
     let node = |k: i32| {
-        let t = f64::from(k) * STEP;
-        let logit = PI * t.sinh();
-        let weight = STEP * PI * t.cosh() / (2.0 + 2.0 * logit.cosh());
+        let (logit, weight) = tanh_sinh(k, STEP);
         (
             law.point_at(Probability::from_logit(T::of(logit))),
             T::of(weight),
@@ -133,4 +131,22 @@ pub(crate) fn numerical_moments<T: Double>(law: &impl Law<T>) -> (T, T) {
     let reach = |bound: T| if bound.is_finite() { 110 } else { 192 };
     let nodes = (-reach(law.bounds().0)..=reach(law.bounds().1)).map(node);
     weighted_moments(&Vec::from_iter(nodes.filter(|(x, _)| !x.is_infinite())))
+}
+
+/// ∫ `f` from a to b by the tanh-sinh rule, which bears a singularity at an end.
+pub(crate) fn integral<T: Double>(a: T, b: T, f: impl Fn(T) -> T) -> T {
+    const STEP: f64 = 1.0 / 8.0;
+    let term = |k: i32| {
+        let (logit, weight) = tanh_sinh(k, STEP);
+        let offset = (b - a) / (1.0 + logit.abs().exp());
+        f(if k < 0 { a + offset } else { b - offset }) * weight
+    };
+    (-32..=32).map(term).sum::<T>() * (b - a)
+}
+
+/// The logit of the node k of that rule on [0, 1], and its weight.
+fn tanh_sinh(k: i32, step: f64) -> (f64, f64) {
+    let t = f64::from(k) * step;
+    let logit = PI * t.sinh();
+    (logit, step * PI * t.cosh() / (2.0 + 2.0 * logit.cosh()))
 }

@@ -22,6 +22,7 @@ requirements! {
     NOT_NAN "a number": f64::NEG_INFINITY, f64::INFINITY;
     FINITE "finite": f64::MIN, f64::MAX;
     BELOW_INFINITY "finite or −∞": f64::NEG_INFINITY, f64::MAX;
+    ABOVE_MINUS_INFINITY "finite or ∞": f64::MIN, f64::INFINITY;
     POSITIVE "positive and finite": 0.0_f64.next_up(), f64::MAX;
     NOT_NEGATIVE "finite and not negative": 0.0, f64::MAX;
     PROBABILITY "from 0 to 1": 0.0, 1.0;

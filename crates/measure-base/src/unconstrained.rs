@@ -32,7 +32,7 @@ macro_rules! sized {
 
 /// A cursor over an unconstrained vector, plain or tracked. Each method takes the next coordinates u,
 /// returns a parameter, and adds its term to the [log-Jacobian](Self::log_jacobian). The maps are
-/// the [`constraints`](crate::constraints).
+/// the [`constraints`](crate::constraints). An infinite bound is no bound.
 ///
 /// # Panics
 /// Every method panics if the vector has too few coordinates left.
@@ -101,7 +101,7 @@ impl<S: Real> Unconstrained<S> {
     /// A number above a bound, which may be tracked: bound + eᵘ.
     ///
     /// # Errors
-    /// If the bound is not finite.
+    /// If the bound is NaN, or leaves no room.
     #[inline]
     #[track_caller]
     pub fn lower(&mut self, bound: impl Bound<S, Form = Point>) -> Result<S, Error> {
@@ -112,7 +112,7 @@ impl<S: Real> Unconstrained<S> {
     /// A number below a bound, which may be tracked: bound − eᵘ.
     ///
     /// # Errors
-    /// If the bound is not finite.
+    /// If the bound is NaN, or leaves no room.
     #[inline]
     #[track_caller]
     pub fn upper(&mut self, bound: impl Bound<S, Form = Point>) -> Result<S, Error> {
@@ -123,7 +123,7 @@ impl<S: Real> Unconstrained<S> {
     /// A number between two bounds, which may be tracked: lower + (upper − lower) · logistic(u).
     ///
     /// # Errors
-    /// Unless the bounds are finite and `lower < upper`.
+    /// Unless `lower < upper`.
     #[inline]
     #[track_caller]
     pub fn interval(
@@ -142,7 +142,7 @@ impl<S: Real> Unconstrained<S> {
     /// `len` numbers above a bound, which is a scalar or has an element for each.
     ///
     /// # Errors
-    /// If the bound is not finite, or has another length.
+    /// If the bound is NaN, leaves no room, or has another length.
     #[track_caller]
     pub fn lower_vector(
         &mut self,
@@ -155,7 +155,7 @@ impl<S: Real> Unconstrained<S> {
     /// `len` numbers below a bound, which is a scalar or has an element for each.
     ///
     /// # Errors
-    /// If the bound is not finite, or has another length.
+    /// If the bound is NaN, leaves no room, or has another length.
     #[track_caller]
     pub fn upper_vector(
         &mut self,
@@ -168,7 +168,7 @@ impl<S: Real> Unconstrained<S> {
     /// `len` numbers between two bounds, which are scalars or have an element for each.
     ///
     /// # Errors
-    /// Unless the bounds are finite and fit that length, and `lower < upper`.
+    /// Unless the bounds fit that length, and `lower < upper`.
     #[track_caller]
     pub fn interval_vector<L, U>(
         &mut self,

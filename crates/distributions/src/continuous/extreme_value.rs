@@ -194,6 +194,14 @@ impl<T: Double> Law<T> for Weibull<T, T> {
         on_scalars(WeibullDensity, [self.alpha, self.theta, x])
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        let ln_growth = ln_ratio(to, from);
+        Some(
+            (self.alpha - 1.0).strong_mul(ln_growth)
+                - (from / self.theta).powf(self.alpha) * (self.alpha * ln_growth).exp_m1(),
+        )
+    }
+
     fn tails(&self, x: T) -> Probability<T> {
         Probability::from_ln_hazard(self.alpha * ln_ratio(x, self.theta))
     }

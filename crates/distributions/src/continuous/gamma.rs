@@ -68,6 +68,10 @@ impl<T: Double> Law<T> for Exponential<T> {
         on_scalars(ExponentialDensity, [self.theta, x])
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        Some((from - to) / self.theta)
+    }
+
     fn tails(&self, x: T) -> Probability<T> {
         match x / self.theta {
             z if z.plain() < 1e-30 => Probability::from_ln_hazard(ln_ratio(x, self.theta)),
@@ -207,6 +211,11 @@ pub(crate) fn ln_gamma_draw(alpha: f64, rng: &mut dyn Rng) -> f64 {
         - rng.sample::<f64, _>(rand_distr::Exp1) / alpha
 }
 
+/// The logarithm of a draw, if the shape is so small that the draw itself may underflow.
+pub(crate) fn ln_tiny_gamma_draw(alpha: f64, rng: &mut dyn Rng) -> Option<f64> {
+    (alpha < 0.05).then(|| ln_gamma_draw(alpha, rng))
+}
+
 impl<T: Double> Law<T> for Gamma<T, T> {
     fn bounds(&self) -> (T, T) {
         from_zero()
@@ -214,6 +223,10 @@ impl<T: Double> Law<T> for Gamma<T, T> {
 
     fn ln_density(&self, x: T) -> T {
         on_scalars(GammaDensity, [self.alpha, self.theta, x])
+    }
+
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        Some((self.alpha - 1.0).strong_mul(ln_ratio(to, from)) + (from - to) / self.theta)
     }
 
     fn tails(&self, x: T) -> Probability<T> {
@@ -229,10 +242,11 @@ impl<T: Double> Law<T> for Gamma<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::Gamma::new(self.alpha.plain(), self.theta.plain()),
-        )
+        let (alpha, theta) = (self.alpha.plain(), self.theta.plain());
+        match ln_tiny_gamma_draw(alpha, rng) {
+            Some(ln_draw) => Some((ln_draw + theta.ln()).exp()),
+            None => from_sampler(rng, rand_distr::Gamma::new(alpha, theta)),
+        }
     }
 }
 
@@ -294,7 +308,10 @@ impl<T: Double> Law<T> for Chi<T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(rng, rand_distr::ChiSquared::new(self.df.plain())).map(f64::sqrt)
+        match ln_tiny_gamma_draw(0.5 * self.df.plain(), rng) {
+            Some(ln_draw) => Some((0.5 * (ln_draw + LN_2)).exp()),
+            None => from_sampler(rng, rand_distr::ChiSquared::new(self.df.plain())).map(f64::sqrt),
+        }
     }
 }
 
@@ -325,6 +342,10 @@ impl<T: Double> Law<T> for InverseGamma<T, T> {
         .0 - x.ln()
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        Some((self.alpha + 1.0) * ln_ratio(from, to) + self.theta * (from.recip() - to.recip()))
+    }
+
     fn tails(&self, x: T) -> Probability<T> {
         gamma_position(self.alpha, (self.theta / x, ln_ratio(self.theta, x))).mirrored()
     }
@@ -342,6 +363,9 @@ impl<T: Double> Law<T> for InverseGamma<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
+        if let Some(ln_draw) = ln_tiny_gamma_draw(self.alpha.plain(), rng) {
+            return Some((self.theta.plain().ln() - ln_draw).exp());
+        }
         Gamma {
             alpha: self.alpha,
             theta: T::one(),

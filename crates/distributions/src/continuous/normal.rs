@@ -28,6 +28,10 @@ impl<T: Double> Law<T> for Normal<T, T> {
         on_scalars(NormalDensity, [self.mu, self.sigma, x])
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        Some((from - to) / self.sigma * (((from + to) * 0.5 - self.mu) / self.sigma))
+    }
+
     fn tails(&self, x: T) -> Probability<T> {
         Probability::from_normal((x - self.mu) / self.sigma)
     }
@@ -86,6 +90,14 @@ impl<T: Double> Law<T> for LogNormal<T, T> {
 
     fn ln_density(&self, x: T) -> T {
         on_scalars(LogNormalDensity, [self.mu, self.sigma, x])
+    }
+
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        let normal = Normal {
+            mu: self.mu,
+            sigma: self.sigma,
+        };
+        Some(normal.ln_change([from.ln(), to.ln()])? - ln_ratio(to, from))
     }
 
     fn tails(&self, x: T) -> Probability<T> {

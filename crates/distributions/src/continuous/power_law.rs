@@ -16,6 +16,10 @@ impl<T: Double> Law<T> for Pareto<T, T> {
         ln_ratio(self.alpha, x) - self.alpha * ln_ratio(x, self.theta)
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        Some((self.alpha + 1.0) * ln_ratio(from, to))
+    }
+
     fn tails(&self, x: T) -> Probability<T> {
         Probability::from_ln_upper(-self.alpha * ln_ratio(x, self.theta))
     }

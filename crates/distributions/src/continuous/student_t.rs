@@ -28,6 +28,15 @@ impl<T: Double> Law<T> for Cauchy<T, T> {
         on_scalars(CauchyDensity, [self.mu, self.sigma, x])
     }
 
+    fn ln_change(&self, points: [T; 2]) -> Option<T> {
+        StudentT {
+            df: T::one(),
+            loc: self.mu,
+            scale: self.sigma,
+        }
+        .ln_change(points)
+    }
+
     fn tails(&self, x: T) -> Probability<T> {
         let (distance, is_above) = fold(x - self.mu);
         let beyond = match distance / self.sigma {
@@ -193,6 +202,11 @@ impl<T: Double> Law<T> for StudentT<T, T, T> {
         on_scalars(StudentTDensity, [self.df, self.loc, self.scale, x])
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        let spread = self.df * self.scale.powi(2) + (from - self.loc).powi(2);
+        Some(-(self.df + 1.0) * 0.5 * ((to - from) * (to + from - self.loc * 2.0) / spread).ln_1p())
+    }
+
     fn tails(&self, x: T) -> Probability<T> {
         standard_position(self.df, (x - self.loc) / self.scale)
     }
@@ -214,6 +228,12 @@ impl<T: Double> Law<T> for StudentT<T, T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
+        let half = 0.5 * self.df.plain();
+        if let Some(ln_draw) = super::gamma::ln_tiny_gamma_draw(half, rng) {
+            let z: f64 = rng.sample(rand_distr::StandardNormal);
+            let ln_size = z.abs().ln() + self.scale.plain().ln() + 0.5 * (half.ln() - ln_draw);
+            return Some(self.loc.plain() + ln_size.exp().copysign(z));
+        }
         from_sampler(rng, rand_distr::StudentT::new(self.df.plain()))
             .map(|z| self.loc.plain() + self.scale.plain() * z)
     }

@@ -32,6 +32,10 @@ impl<T: Double> Law<T> for Laplace<T, T> {
         on_scalars(LaplaceDensity, [self.mu, self.theta, x])
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        Some(((from - self.mu).abs() - (to - self.mu).abs()) / self.theta)
+    }
+
     fn tails(&self, x: T) -> Probability<T> {
         let (distance, is_above) = fold((x - self.mu) / self.theta);
         Probability::from_ln_lower(-distance - LN_2).mirrored_if(is_above)
@@ -84,6 +88,12 @@ impl Formula<3> for LogisticDensity {
 impl<T: Double> Law<T> for Logistic<T, T> {
     fn ln_density(&self, x: T) -> T {
         on_scalars(LogisticDensity, [self.mu, self.theta, x])
+    }
+
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        let ln_cosh_half =
+            |x: T| (((x - self.mu) / self.theta * 0.25).sinh().powi(2) * 2.0).ln_1p();
+        Some((ln_cosh_half(from) - ln_cosh_half(to)) * 2.0)
     }
 
     fn tails(&self, x: T) -> Probability<T> {

@@ -184,6 +184,11 @@ impl<T: Double> Law<T> for Binomial<T, T> {
         on_scalars(BinomialMass, [self.n, self.p, k])
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        let ln_choices = |k: T| -(k + 1.0).ln_beta(self.n.floor() - k + 1.0);
+        Some((to - from).strong_mul(self.p.logit()) + (ln_choices(to) - ln_choices(from)))
+    }
+
     fn tails(&self, k: T) -> Probability<T> {
         Fraction::of(self.p)
             .beta_position(k + 1.0, self.n.floor() - k)

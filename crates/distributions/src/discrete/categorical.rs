@@ -1,13 +1,14 @@
 //! One of several categories, which count from 0.
 
+use std::any::TypeId;
 use std::rc::Rc;
 
-use chainrules_arrays::log_softmax_axis;
+use chainrules_arrays::{log_softmax, log_softmax_axis, max_element};
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::Lifted;
+use chainrules_core::engine::{Level, Lifted};
 use chainrules_core::*;
 use measure_base::engine::{BELOW_INFINITY, Double, PROBABILITY, Probability, is_one, require};
-use ndarray::{Axis, Dimension};
+use ndarray::{Array1, Axis, Dimension};
 
 use super::rows::{Rows, by_rows, categories, category_moments, extent, pick, summaries};
 use crate::Univariate;
@@ -15,7 +16,7 @@ use crate::law::Law;
 use crate::lookup::Lookup;
 use crate::query::{Column, joined};
 
-/// The entries that the categories `x` name in a table of log masses.
+/// The entries that the categories `x` name in a table, and −∞ for what is no category.
 #[track_caller]
 fn look_up<J: Container, S: Real>(
     distribution: &impl Univariate,
@@ -27,7 +28,7 @@ fn look_up<J: Container, S: Real>(
     let picks = (0..dim.size())
         .map(|i| pick(x.get(i), i % rows * count, count))
         .collect();
-    apply(Lookup::<J>(dim, picks), (Lifted::<_, S>::new(table),))
+    engine::pick_out::<J, _, _>(Lookup::<J>(dim, picks), Lifted::<_, S>::new(table))
 }
 
 /// The distribution in which category k has the probability `p[k]`.
@@ -54,11 +55,8 @@ impl<P: Argument<Form: Rows>> Categorical<P> {
 by_rows!(
     Categorical.p as Masses,
     fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
-        look_up::<J, S>(
-            self,
-            &(&self.p,).broadcast_as::<P::Form, P::Scalar, _>(|(p,)| p.ln()),
-            x,
-        )
+        (&look_up::<J, S>(self, &self.p, x),)
+            .broadcast_as::<J, S, _>(|(p,)| p.le(0.0).select(f64::NEG_INFINITY, p.ln()))
     }
 );
 
@@ -102,9 +100,13 @@ impl<T: Double> Law<T> for Masses<T> {
 }
 
 /// The [`Categorical`] distribution whose probabilities are the softmax of `logits`.
+///
+/// In forward mode each call of `logpdf` goes through all the logits, so give it the observations as one array.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CategoricalLogit<P> {
     logits: P,
+    /// For one vector of plain floats: the greatest logit, and the log probability of its category.
+    peak: Option<(f64, f64)>,
 }
 
 impl<P: Argument<Form: Rows>> CategoricalLogit<P> {
@@ -129,15 +131,37 @@ impl<P: Argument<Form: Rows>> CategoricalLogit<P> {
                 "finite",
             )?;
         }
-        Ok(Self { logits })
+        let mut peak = None;
+        if const { P::Scalar::DEPTH == 0 } && extent(&logits).0 == 1 {
+            let row = Array1::from_iter(
+                tangent::flatten(&detach(ByRef(&logits)))
+                    .into_iter()
+                    .map(Into::<f64>::into),
+            );
+            peak = Some((max_element(&row), max_element(log_softmax(&row))));
+        }
+        Ok(Self { logits, peak })
     }
 }
 
 by_rows!(
     CategoricalLogit.logits as Logits,
     fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
-        let last = Axis(engine::dim_of(&self.logits).ndim() - 1);
-        look_up::<J, S>(self, &log_softmax_axis(ByRef(&self.logits), last), x)
+        if const { P::Scalar::DEPTH == 0 }
+            && let Some((top, ln_peak)) = self.peak
+        {
+            return (&look_up::<J, S>(self, &self.logits, x),)
+                .broadcast_as::<J, S, _>(|(logit,)| logit - top + ln_peak);
+        }
+        // A tape keeps one table, however many observations ask for it.
+        let key = || (TypeId::of::<Logits<()>>(), 0);
+        let table = P::recall::<P::Form>(&self.logits, key).unwrap_or_else(|| {
+            let last = Axis(engine::dim_of(&self.logits).ndim() - 1);
+            let table = log_softmax_axis(ByRef(&self.logits), last);
+            P::remember::<P::Form>(&self.logits, key, &table);
+            table
+        });
+        look_up::<J, S>(self, &table, x)
     }
 );
 

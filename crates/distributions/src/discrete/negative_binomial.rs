@@ -68,6 +68,10 @@ impl<T: Double> Law<T> for Geometric<T> {
         self.p.ln() + xlog1py(k, -self.p)
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        Some(xlog1py(to - from, -self.p))
+    }
+
     fn tails(&self, k: T) -> Probability<T> {
         match k.is_zero() {
             true => Probability::from_lower(self.p),

@@ -104,9 +104,9 @@ where
                 Pick::Entry(place) => Pick::Entry(place - 1),
                 Pick::Constant(outside) => Pick::Constant(outside.exp()),
             };
-            apply(
+            engine::pick_out::<J, _, _>(
                 Lookup::<J>(dim.clone(), (0..dim.size()).map(pick).collect()),
-                (Lifted::<C, S>::new(&self.cutpoints),),
+                Lifted::<C, S>::new(&self.cutpoints),
             )
         };
         (&self.eta, &end(false), &end(true)).broadcast_as::<J, S, _>(|(eta, low, high)| {

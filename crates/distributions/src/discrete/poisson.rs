@@ -56,6 +56,10 @@ impl<T: Double> Law<T> for Poisson<T> {
         on_scalars(PoissonMass, [self.lambda, k])
     }
 
+    fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
+        Some((to - from).xlogy(self.lambda) + ((from + 1.0).ln_gamma() - (to + 1.0).ln_gamma()))
+    }
+
     fn tails(&self, k: T) -> Probability<T> {
         gamma_position(k + 1.0, (self.lambda, self.lambda.ln())).mirrored()
     }

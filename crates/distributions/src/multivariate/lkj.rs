@@ -9,7 +9,7 @@ use ndarray::{Array1, Array2, ArrayView2, Ix2};
 use rand::Rng;
 
 use super::batch::{Formulas, each_matrix, matrix, multivariate};
-use super::factor::{gram, is_positive_definite, ln_det};
+use super::factor::{gram, is_positive_definite};
 use crate::Moments;
 use crate::continuous::beta::LogitBeta;
 use crate::law::Law;
@@ -19,6 +19,9 @@ multivariate!(LKJ of Ix2, LKJCholesky of Ix2);
 
 /// The distribution of correlation matrices whose density is proportional to |X|^(η − 1). A sample's diagonal must
 /// be within 10⁻⁸ of 1.
+///
+/// For a parameter, use [`LKJCholesky`] with `Unconstrained::correlation_cholesky`. A matrix that is within about 10⁻¹² of
+/// singular has lost the determinant that its factor knew, and its log density here is NaN or −∞.
 #[derive(Clone)]
 pub struct LKJ<S: Real>(LKJCholesky<S>);
 
@@ -54,7 +57,7 @@ impl<S: Real> LKJCholesky<S> {
     #[track_caller]
     fn named(function: &'static str, order: usize, eta: S) -> Result<Self, Error> {
         POSITIVE.check(function, "eta", &eta)?;
-        pool::checked_size(&[order; 2]);
+        pool::allocatable::<f32>(&[order; 2]);
         let mut lkj = Self {
             order,
             eta,
@@ -158,6 +161,24 @@ impl<S: Real> Moments for LKJCholesky<S> {
     }
 }
 
+/// ln |X|, from the distance of each pivot from 1, since a large η multiplies it. It is NaN if a pivot is mostly rounding.
+fn ln_det<S: Real>(x: At<Matrix, S>, order: usize) -> S {
+    let Ok(l) = chainrules_linalg::cholesky(ByRef(&x)) else {
+        return S::neg_infinity();
+    };
+    let least = S::epsilon().powf(S::from_constant(0.75));
+    let ln_pivot = |i: usize| {
+        let taken: S = (0..i).map(|j| S::element(&l, Ix2(i, j)).powi(2)).sum();
+        let excess = S::element(&x, Ix2(i, i)) - S::one() - taken;
+        if excess + S::one() < least {
+            excess * S::nan()
+        } else {
+            excess.ln_1p()
+        }
+    };
+    (0..order).map(ln_pivot).sum()
+}
+
 impl<T: Real> Formulas<Ix2> for LKJ<T> {
     fn dim(&self) -> Ix2 {
         self.0.dim()
@@ -181,7 +202,7 @@ impl<T: Real> Formulas<Ix2> for LKJ<T> {
             lift::<S, T>(&self.0.constant),
         );
         each_matrix::<S, _>(x, count, self.dim(), |x| {
-            power.strong_mul(ln_det::<S>(x)) + constant
+            power.strong_mul(ln_det::<S>(x, self.0.order)) + constant
         })
     }
 

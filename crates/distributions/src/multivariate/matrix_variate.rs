@@ -4,8 +4,8 @@ use chainrules_arrays::sum;
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::{Lifted, dim_of, pool};
 use chainrules_core::*;
-use chainrules_linalg::LowerTriangular;
 use chainrules_linalg::engine::{Triangle, product};
+use chainrules_linalg::{LowerTriangular, cholesky};
 use chainrules_math::special::LN_SQRT_2PI;
 use measure_base::engine::{FINITE, plain};
 use measure_base::lift;
@@ -16,7 +16,8 @@ use super::batch::{Formulas, each_matrix, matrix, multivariate};
 use super::factor::*;
 use super::mahalanobis::Mahalanobis;
 use super::wishart::bartlett;
-use crate::Moments;
+use crate::stable::{LARGE, LN_PI};
+use crate::{Beta, Moments, Univariate};
 
 multivariate!(MatrixNormal of Ix2, MatrixBeta of Ix2);
 
@@ -145,13 +146,46 @@ impl<S: Real> MatrixBeta<S> {
     {
         check_df("MatrixBeta", "n1", lift::<S, A>(&n1), order)?;
         check_df("MatrixBeta", "n2", lift::<S, B>(&n2), order)?;
-        pool::checked_size(&[order; 2]);
+        pool::allocatable::<f32>(&[order; 2]);
         Ok(Self {
             order,
             n1: lift::<S, A>(&n1),
             n2: lift::<S, B>(&n2),
         })
     }
+}
+
+/// One row's part of the log density, from the Cholesky factors of X and I − X, each with its n. The large terms are
+/// those of a beta density, which keeps its digits.
+fn concentrated_row<S: Real>(
+    (n1, l): (S, &At<Matrix, S>),
+    (n2, m): (S, &At<Matrix, S>),
+    i: usize,
+) -> S {
+    let (number, square) = (S::from_constant, |a, j| S::element(a, Ix2(i, j)).powi(2));
+    let (lost, later) = (
+        number(0.5 * i as f64),
+        number(0.5 * (dim_of(l)[0] - 1 - i) as f64),
+    );
+    let (a, b, u, w) = (
+        n1 * number(0.5) - lost,
+        n2 * number(0.5) - lost,
+        square(l, i),
+        square(m, i),
+    );
+    // 1 − u − w.
+    let missing: S = (0..i).map(|j| square(l, j) + square(m, j)).sum();
+    let (alpha, beta, smaller) = if u < w { (a, b, u) } else { (b, a, w) };
+    let rise = if i == 0 {
+        S::zero()
+    } else {
+        lost.ln_gamma() - (a + b).ln_beta(lost)
+    };
+    Beta { alpha, beta }.densities::<Point, S>(&(smaller / (u + w)))
+        + (a + b - number(2.0)) * (-missing).ln_1p()
+        - later * (u.ln() + w.ln())
+        + rise
+        - lost * number(LN_PI)
 }
 
 impl<T: Real> Formulas<Ix2> for MatrixBeta<T> {
@@ -181,7 +215,15 @@ impl<T: Real> Formulas<Ix2> for MatrixBeta<T> {
         );
         each_matrix::<S, _>(x, count, self.dim(), |x| {
             let rest = (&identity, &x).broadcast_as::<Matrix, S, _>(|(identity, x)| identity - x);
-            power(n1) * ln_det::<S>(x) + power(n2) * ln_det::<S>(rest) + constant
+            if n1 + n2 < S::from_constant(LARGE) {
+                return power(n1) * ln_det::<S>(x) + power(n2) * ln_det::<S>(rest) + constant;
+            }
+            match (cholesky(x), cholesky(rest)) {
+                (Ok(l), Ok(m)) => (0..p)
+                    .map(|row| concentrated_row::<S>((n1, &l), (n2, &m), row))
+                    .sum(),
+                _ => S::neg_infinity(),
+            }
         })
     }
 

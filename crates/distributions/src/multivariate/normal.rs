@@ -458,13 +458,16 @@ impl<T: Real> Formulas<Ix1> for MvStudentT<T> {
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
         let half = 0.5 * self.df.plain();
-        let stretch = (half
-            / Gamma {
-                alpha: half,
-                theta: 1.0,
-            }
-            .variate(rng))
-        .sqrt();
+        let stretch = match crate::continuous::gamma::ln_tiny_gamma_draw(half, rng) {
+            Some(ln_draw) => (0.5 * (half.ln() - ln_draw)).exp(),
+            None => (half
+                / Gamma {
+                    alpha: half,
+                    theta: 1.0,
+                }
+                .variate(rng))
+            .sqrt(),
+        };
         plain(&self.mu)
             + plain(&self.factor.l).dot(&noise(rng, (self.factor.order(), 1)).column(0)) * stretch
     }

@@ -4,10 +4,10 @@ use std::f64::consts::LN_2;
 
 use chainrules_arrays::transpose;
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::{Lifted, dim_of};
+use chainrules_core::engine::{Lifted, Single, dim_of};
 use chainrules_core::*;
-use chainrules_linalg::eigvalsh;
 use chainrules_linalg::engine::{Triangle, product};
+use chainrules_linalg::{LowerTriangular, cholesky, eigvalsh};
 use measure_base::engine::{
     POSITIVE, asymmetry, is_cholesky_factor, plain, plain_if, require, square,
 };
@@ -21,8 +21,8 @@ use super::factor::*;
 use super::gaussian::Gaussian;
 use super::wishart_kernel::{Variant, WishartKernel};
 use crate::law::Law;
-use crate::stable::LN_PI;
-use crate::{Chi, Moments};
+use crate::stable::{LARGE, LN_PI, log1pmx};
+use crate::{Chi, Gamma, Moments, Univariate};
 
 multivariate!(Wishart of Ix2, InverseWishart of Ix2);
 
@@ -84,12 +84,75 @@ impl<S: Real> Parameters<S> {
         })
     }
 
+    /// Whether the terms of the usual formulas cancel.
+    fn is_concentrated(&self) -> bool {
+        self.df_past_order(0.0) > S::from_constant(LARGE)
+    }
+
+    /// The log density of the sample `x`, which has the Cholesky factor `l`. With A and B as in [`WishartKernel`], it is a
+    /// function of the factor C of A⁻¹B/ν, whose elements are those of [`bartlett`] over √ν. The large terms cancel by hand.
+    fn by_bartlett<U: Real>(
+        &self,
+        variant: Variant,
+        x: At<Matrix, U>,
+        l: At<Matrix, U>,
+    ) -> Result<U, Error> {
+        let (p, df, number) = (self.order(), lift::<U, S>(&self.df), U::from_constant);
+        let (sample, scale) = (
+            (x, l),
+            (lift::<U, _>(&self.scale), lift::<U, _>(&self.factor.l)),
+        );
+        let ((a, of_a), (b, of_b)) = if variant == Variant::Inverse {
+            (&sample, &scale)
+        } else {
+            (&scale, &sample)
+        };
+        let divide = |m: At<Matrix, U>| LowerTriangular(ByRef(of_a)).solve(m);
+        // Near the mode the residual keeps more digits, and far from it fewer.
+        let residual = (a, b, &df).broadcast_as::<Matrix, U, _>(|(a, b, df)| (b - df * a) / df);
+        let whitened = divide(transpose(divide(residual)?))?;
+        let c = match cholesky(
+            (&whitened, &Array2::<U::Base>::eye(p))
+                .broadcast_as::<Matrix, U, _>(|(e, one)| e + one),
+        ) {
+            Ok(c) if (0..p).all(|i| U::element(&c, Ix2(i, i)) > number(0.5)) => c,
+            _ => {
+                (&divide(of_b.clone())?, &df).broadcast_as::<Matrix, U, _>(|(m, df)| m / df.sqrt())
+            }
+        };
+        let (half, square) = (df * number(0.5), |i, j| U::element(&c, Ix2(i, j)).powi(2));
+        let row = |i: usize| {
+            let (lost, diagonal) = (number(0.5 * i as f64), square(i, i));
+            let at_mode = Gamma {
+                alpha: half - lost,
+                theta: U::one(),
+            }
+            .densities::<Point, U>(&half)
+                + (lost + U::one()) * half.ln();
+            let excess = diagonal - U::one();
+            let fall = if diagonal > number(0.25) {
+                log1pmx(Single(excess)).0
+            } else {
+                diagonal.ln() - excess
+            };
+            at_mode + half * (fall - (0..i).map(|j| square(i, j)).sum::<U>()) - lost * number(LN_PI)
+        };
+        Ok((0..p).map(row).sum::<U>() - number(p as f64 + 1.0) * ln_diagonal::<U>(&sample.1))
+    }
+
     fn ln_densities<U: Real>(
         &self,
         variant: Variant,
         x: &impl Argument<Form: Container>,
         count: usize,
     ) -> At<Vector, U> {
+        if self.is_concentrated() {
+            return each_matrix::<U, _>(x, count, dim_of(&self.scale), |x| {
+                cholesky(ByRef(&x))
+                    .and_then(|l| self.by_bartlett::<U>(variant, x, l))
+                    .unwrap_or(U::neg_infinity())
+            });
+        }
         let arguments = (
             Lifted::<_, U>::new(&self.df),
             Lifted::<_, U>::new(&self.scale),
@@ -218,6 +281,20 @@ impl<S: Real> Wishart<S> {
     pub fn entropy(&self) -> Result<S, Error> {
         check_df("Wishart::entropy", "df", self.0.df, self.0.order())?;
         let Parameters { df, constant, .. } = self.0;
+        if self.0.is_concentrated() {
+            // From the gamma variates on Bartlett's diagonal, whose entropy is by Stirling's series.
+            let (p, number) = (self.0.order(), S::from_constant);
+            let row = |i: usize| {
+                let lost = number(0.5 * i as f64);
+                let k = df * number(0.5) - lost;
+                let of_gamma = (k * S::TAU() * S::E()).ln() * number(0.5)
+                    - (number(4.0) + k.recip()) / (number(12.0) * k);
+                of_gamma - (lost + S::one()) * k.digamma() + lost * number(1.0 + LN_PI)
+            };
+            return Ok(
+                (0..p).map(row).sum::<S>() + number(0.5 * (p + 1) as f64) * self.mean_log_det()
+            );
+        }
         let twice = df
             * (ln_det::<S>(self.0.scale.clone()) + S::from_constant(self.0.order() as f64))
             - self.0.df_past_order(-1.0) * self.mean_log_det();
@@ -353,6 +430,17 @@ impl<S: Real> InverseWishart<S> {
             return U::neg_infinity();
         }
         let (l, df) = (lift::<U, A>(&l), lift::<U, S>(df));
+        if self.0.is_concentrated() {
+            let powers = (0..p).map(|i| {
+                U::from_constant((p - i) as f64) * U::element(&l, Ix2(i, i)).ln() + U::LN_2()
+            });
+            let x = Factor::<U> { l: l.clone() }.square();
+            return powers.sum::<U>()
+                + self
+                    .0
+                    .by_bartlett::<U>(Variant::Inverse, x, l)
+                    .unwrap_or(U::neg_infinity());
+        }
         let (origin, columns) = (Array1::<S::Base>::zeros(p), transpose(ByRef(&factor.l)));
         let minus_half_trace: U = apply(
             Gaussian {

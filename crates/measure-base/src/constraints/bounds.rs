@@ -6,8 +6,11 @@ use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
 use chainrules_core::*;
 use ndarray::{Dimension, IntoDimension};
 
+use super::open;
 use crate::Transform;
-use crate::requirement::{FINITE, NOT_NEGATIVE, POSITIVE};
+use crate::requirement::{
+    ABOVE_MINUS_INFINITY, BELOW_INFINITY, FINITE, NOT_NEGATIVE, POSITIVE, Requirement,
+};
 
 /// Checks that the distances of a value from a bound are not negative.
 fn require_inside(
@@ -29,25 +32,42 @@ fn widened<D: Dimension>(function: &'static str, own: &[usize], shape: D) -> Res
     }
 }
 
-/// Declares a bound on one side, at the distance eᵘ.
+/// The shape of a bound, and whether it is finite. If not, it must meet `otherwise`.
+#[inline(always)]
+#[track_caller]
+fn checked<A: Argument<Form: Container>>(
+    function: &'static str,
+    parameter: &'static str,
+    bound: &A,
+    otherwise: Requirement,
+) -> Result<(<A::Form as Arranged>::Dim, bool), Error> {
+    match FINITE.check(function, parameter, bound) {
+        Ok(dim) => Ok((dim, true)),
+        Err(_) => Ok((otherwise.check(function, parameter, bound)?, false)),
+    }
+}
+
+/// Declares a bound on one side, at the distance eᵘ. `$ends` are the lower and the upper bound.
 macro_rules! one_sided {
-    ($($(#[$doc:meta])* $Bound:ident: $sign:tt;)*) => {$(
+    ($($(#[$doc:meta])* $Bound:ident: $sign:tt, $requirement:ident, |$bound:ident, $infinity:ident| $ends:expr;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq)]
         pub struct $Bound<A, K: Arranged = Point> {
             bound: A,
             dim: K::Dim,
+            is_finite: bool,
         }
 
         impl<A: Argument<Form: Container>> $Bound<A, A::Form> {
             /// The constraint on values in the shape of `bound`, a scalar or an array that may be tracked.
             ///
             /// # Errors
-            /// If the bound is not finite.
+            /// If the bound is NaN, or the infinity that leaves no room.
             #[inline]
             #[track_caller]
             pub fn new(bound: A) -> Result<Self, Error> {
-                Ok(Self { dim: FINITE.check(stringify!($Bound), "bound", &bound)?, bound })
+                let (dim, is_finite) = checked(stringify!($Bound), "bound", &bound, $requirement)?;
+                Ok(Self { bound, dim, is_finite })
             }
         }
 
@@ -57,7 +77,7 @@ macro_rules! one_sided {
             /// # Errors
             /// If the bound does not broadcast to it.
             pub fn each<E: IntoDimension<Dim: 'static>>(self, shape: E) -> Result<$Bound<A, Dense<E::Dim>>, Error> {
-                Ok($Bound { dim: widened(stringify!($Bound), self.dim.slice(), shape.into_dimension())?, bound: self.bound })
+                Ok($Bound { dim: widened(stringify!($Bound), self.dim.slice(), shape.into_dimension())?, bound: self.bound, is_finite: self.is_finite })
             }
         }
 
@@ -72,11 +92,21 @@ macro_rules! one_sided {
 
             #[inline]
             fn forward<S: Real>(&self, u: At<K, S>) -> Result<(At<K, S>, S), Error> {
+                if !self.is_finite {
+                    let ($bound, $infinity) = (&self.bound, <S::Base as num_traits::Float>::infinity());
+                    let (lower, upper) = $ends;
+                    return Ok(open::forward::<K, S>(lower, upper, &u));
+                }
                 let x = (&self.bound, &u).broadcast_as::<K, S, _>(|(bound, u)| bound $sign u.exp());
                 Ok((x, (&u,).broadcast_sum_as::<K, S, _>(|(u,)| u)))
             }
 
             fn backward<S: Real>(&self, x: At<K, S>) -> Result<At<K, S>, Error> {
+                if !self.is_finite {
+                    let ($bound, $infinity) = (&self.bound, <S::Base as num_traits::Float>::infinity());
+                    let (lower, upper) = $ends;
+                    return open::backward::<K, S>(stringify!($Bound), lower, upper, &x);
+                }
                 let distance = (&self.bound, &x).broadcast_as::<K, S, _>(|(bound, x)| (x - bound) * (0.0 $sign 1.0));
                 require_inside(stringify!($Bound), &distance)?;
                 Ok((&distance,).broadcast_as::<K, S, _>(|(distance,)| distance.ln()))
@@ -86,18 +116,20 @@ macro_rules! one_sided {
 }
 
 one_sided! {
-    /// Values above a bound: bound + eᵘ.
-    Lower: +;
-    /// Values below a bound: bound − eᵘ.
-    Upper: -;
+    /// Values above a bound: bound + eᵘ. A bound of −∞ is none, and leaves u as it is.
+    Lower: +, BELOW_INFINITY, |bound, infinity| (bound, &infinity);
+    /// Values below a bound: bound − eᵘ. A bound of ∞ is none, and leaves u as it is.
+    Upper: -, ABOVE_MINUS_INFINITY, |bound, infinity| (&-infinity, bound);
 }
 
-/// Values between two bounds: lower + (upper − lower) · logistic(u).
+/// Values between two bounds: lower + (upper − lower) · logistic(u). An infinite bound is none, and leaves the map of
+/// [`Lower`] or [`Upper`], or u itself.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Interval<L, U, K: Arranged, S> {
     lower: L,
     upper: U,
     dim: K::Dim,
+    is_finite: bool,
     scalar: PhantomData<S>,
 }
 
@@ -112,22 +144,23 @@ where
     /// The constraint on values in the shape of the bounds, scalars or arrays that may be tracked.
     ///
     /// # Errors
-    /// Unless the bounds are finite and broadcast together, and `lower < upper`.
+    /// Unless the bounds broadcast together, and `lower < upper`.
     #[inline]
     #[track_caller]
     pub fn new(lower: L, upper: U) -> Result<Self, Error> {
-        let dims = (
-            FINITE.check("Interval", "lower", &lower)?,
-            FINITE.check("Interval", "upper", &upper)?,
-        );
-        let shapes = [dims.0.slice(), dims.1.slice()];
+        let below = checked("Interval", "lower", &lower, BELOW_INFINITY)?;
+        let above = checked("Interval", "upper", &upper, ABOVE_MINUS_INFINITY)?;
+        let shapes = [below.0.slice(), above.0.slice()];
         check_shapes("Interval", &shapes)?;
-        let width = (&lower, &upper).broadcast_as::<K, S, _>(|(lower, upper)| upper - lower);
+        let width = (&lower, &upper).broadcast_as::<K, S, _>(|(lower, upper)| {
+            (lower.eq(f64::NEG_INFINITY) | upper.eq(f64::INFINITY)).select(1.0, upper - lower)
+        });
         POSITIVE.check("Interval", "upper − lower", &width)?;
         Ok(Self {
             lower,
             upper,
             dim: join_axes("Interval", &shapes),
+            is_finite: below.1 && above.1,
             scalar: PhantomData,
         })
     }
@@ -146,12 +179,14 @@ impl<L, U, K: Arranged, S> Interval<L, U, K, S> {
             lower,
             upper,
             dim,
+            is_finite,
             scalar,
         } = self;
         Ok(Interval {
             lower,
             upper,
             dim: widened("Interval", dim.slice(), shape.into_dimension())?,
+            is_finite,
             scalar,
         })
     }
@@ -172,6 +207,9 @@ where
 
     #[inline]
     fn forward<S: Real>(&self, u: At<K, S>) -> Result<(At<K, S>, S), Error> {
+        if !self.is_finite {
+            return Ok(open::forward::<K, S>(&self.lower, &self.upper, &u));
+        }
         let operands = (&self.lower, &self.upper, &u);
         // From the nearer bound, so that the distance to it keeps its digits.
         let x = operands.broadcast_as::<K, S, _>(|(lower, upper, u)| {
@@ -187,6 +225,9 @@ where
     }
 
     fn backward<S: Real>(&self, x: At<K, S>) -> Result<At<K, S>, Error> {
+        if !self.is_finite {
+            return open::backward::<K, S>("Interval", &self.lower, &self.upper, &x);
+        }
         let operands = (&self.lower, &self.upper, &x);
         let below = operands.broadcast_as::<K, S, _>(|(lower, _, x)| x - lower);
         let above = operands.broadcast_as::<K, S, _>(|(_, upper, x)| upper - x);

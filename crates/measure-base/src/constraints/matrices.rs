@@ -3,6 +3,7 @@
 use std::f64::consts::LN_2;
 
 use chainrules_arrays::transpose;
+use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::assembled;
 use chainrules_core::engine::pool::{self, Pooled};
 use chainrules_core::*;
@@ -38,10 +39,15 @@ sized! {
 
     /// Correlation matrices of this order: L Lᵀ, for an L as in [`CorrelationCholesky`] that is filled column
     /// by column.
+    ///
+    /// Where coordinates are beyond about ±10 the matrix is singular to rounding, and its determinant is lost. So prefer
+    /// the factor.
     Correlation(k): k * k.saturating_sub(1) / 2 => Matrix [k, k];
     forward |u| {
         let (l, log_jacobian) = unit_rows::<S>(u, k, by_columns(k), |_, j| k - j);
-        (times_transpose::<S>(l), log_jacobian)
+        // A large power of the determinant would magnify the rounding of the diagonal.
+        let x = (&times_transpose::<S>(l), &Array2::<S::Base>::eye(k)).broadcast_as::<Matrix, S, _>(|(x, one)| one.eq(1.0).select(one, x));
+        (x, log_jacobian)
     }
     inside |x| asymmetry(&x).is_none() && x.diag().iter().all(|&x| is_one(x));
     backward |x| { unit_row_coordinates::<S>(factor::<S>("Correlation", x)?, by_columns(k)) }

@@ -16,6 +16,7 @@
 
 mod bounds;
 mod matrices;
+mod open;
 mod vectors;
 
 use chainrules_core::Error;

@@ -52,7 +52,7 @@ fn an_interval_is_exact_in_its_tails() {
 
 #[test]
 fn an_empty_or_unbounded_interval_is_an_error() {
-    for upper in [1.0, 0.0, f64::INFINITY, f64::NAN] {
+    for upper in [1.0, 0.0, f64::NEG_INFINITY, f64::NAN] {
         assert!(
             Unconstrained::new(&[0.0])
                 .interval(1.0, upper)
@@ -99,6 +99,37 @@ fn bounds_may_be_tracked_or_differ_by_element() -> Result<(), chainrules_core::E
             .lower_vector(&[0.0; 2], 3)
             .is_err()
             && Unconstrained::new(&[0.0]).upper(f64::NAN).is_err()
+    );
+    Ok(())
+}
+
+#[test]
+fn an_infinite_bound_is_no_bound() -> Result<(), chainrules_core::Error> {
+    use measure_base::Transform;
+    let (infinity, e, theta) = (f64::INFINITY, 1.0_f64.exp(), [1.0; 5]);
+    let mut p = Unconstrained::new(&theta);
+    let x = [
+        p.lower(-infinity)?,
+        p.upper(infinity)?,
+        p.interval(-infinity, infinity)?,
+        p.interval(2.0, infinity)?,
+        p.interval(-infinity, 2.0)?,
+    ];
+    crate::assert_close(&x, &[1.0, 1.0, 1.0, 2.0 + e, 2.0 - e]);
+    assert_eq!(p.log_jacobian(), 2.0);
+    assert!(Unconstrained::new(&theta).lower(infinity).is_err());
+
+    let (lower, upper) = ([0.0, -infinity, 0.0], [4.0, infinity, infinity]);
+    let mixed = measure_base::constraints::Interval::new(&lower, &upper)?;
+    let u = [0.0, -3.0, 1.0].map(|u| chainrules_core::Dual::new(u, [1.0]));
+    let x = mixed.apply(&u)?;
+    crate::assert_close(
+        &Vec::from_iter(x.iter().flat_map(|x| [x.value(), x.tangents()[0]])),
+        &[2.0, 1.0, -3.0, 1.0, e, e],
+    );
+    crate::assert_close(
+        &mixed.inverse().apply(&[2.0, -3.0, e])?.to_vec(),
+        &[0.0, -3.0, 1.0],
     );
     Ok(())
 }

@@ -1,12 +1,12 @@
 //! A distribution, given that it lies in an interval.
 
-use std::f64::consts::LN_2;
+mod law;
 
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
 use chainrules_core::engine::trace::{self, Traced};
-use chainrules_core::engine::{Level, borrow, dim_of};
+use chainrules_core::engine::{Level, Plain, borrow, dim_of};
 use chainrules_core::*;
-use measure_base::engine::{Double, NOT_NAN, Probability, require};
+use measure_base::engine::{Double, NOT_NAN};
 use ndarray::Dimension;
 
 use crate::Univariate;
@@ -15,8 +15,8 @@ use crate::as_measure::as_measure;
 use crate::family::Parameters;
 use crate::law::{Kind, Law};
 use crate::opaque::{self, Perturbed, Scalars};
-use crate::quadrature::{average, numerical_moments};
-use crate::query::{Column, tabulate};
+
+use crate::query::{Column, LogPdf, tabulate};
 
 /// The distribution from [`Univariate::truncated`]. Its moments are by quadrature or summation.
 ///
@@ -137,27 +137,40 @@ where
         let dim = self.dim();
         let compute = || {
             let laws = self.each::<Self::Scalar>(dim.slice());
-            tabulate::<Self::Variate, Self::Scalar>(&dim, |i| Level::narrow(laws(i).ln_mass()))
+            tabulate::<Self::Variate, Self::Scalar>(&dim, |i| {
+                Level::narrow(laws(i).ln_mass_unless_thin())
+            })
         };
+        let (ln_mass, is_thin) = trace::paused(|| {
+            let ln_mass = compute();
+            let is_thin =
+                Self::Variate::elements::<Self::Scalar>(borrow::<Self::Variate, _>(&ln_mass))
+                    .iter()
+                    .any(|y| y.plain().is_nan());
+            (ln_mass, is_thin)
+        });
+        if const { Self::Scalar::DEPTH > 0 } && is_thin {
+            return self.answers::<J, S>(LogPdf, x);
+        }
         let ln_mass = if const { Self::Scalar::TRACES } && trace::is_on() {
-            fn ln_mass<L: Law<Perturbed>>(
+            fn ask<L: Law<Perturbed>>(
                 law: Truncated<L, Perturbed, Perturbed>,
                 _: &mut Scalars<Perturbed>,
             ) -> Perturbed {
-                law.ln_mass()
+                law.ln_mass_unless_thin()
             }
             let elements = opaque::answers(
                 Self::NAME,
                 (&self.scalars(), dim.slice()),
                 Self::rebuilt,
-                (0, ln_mass),
+                (0, ask),
             );
             trace::labelled::<Self::Variate, Self::Scalar>(
-                borrow::<Self::Variate, _>(&trace::paused(compute)),
+                borrow::<Self::Variate, _>(&ln_mass),
                 elements,
             )
         } else {
-            compute()
+            ln_mass
         };
         (
             &self.base.densities::<J, S>(x),
@@ -177,127 +190,3 @@ as_measure!(
     [D: Univariate, L: Argument<Form: Container> + Clone, U: Argument<Form: Container> + Clone] Truncated<D, L, U> where [With<D, L, U>: Parameters]:
     <With<D, L, U> as Parameters>::Scalar, <With<D, L, U> as Parameters>::Form, origins: |_| 0
 );
-
-impl<L: Law<f64>> Truncated<L, f64, f64> {
-    fn check(&self) -> Result<(), Error> {
-        require(
-            self.lower <= self.upper,
-            "truncated",
-            "upper",
-            self.upper,
-            "at least `lower`",
-        )?;
-        let ln_mass = self.ln_mass();
-        require(
-            ln_mass.is_finite(),
-            "truncated",
-            "the mass from lower to upper",
-            ln_mass.exp(),
-            "positive",
-        )
-    }
-}
-
-impl<L: Law<T>, T: Double> Truncated<L, T, T> {
-    /// The logarithm of the base's mass from a to b, ends included.
-    fn ln_between(&self, a: T, b: T) -> T {
-        let start = self.base.position(if self.on_integers() {
-            a.ceil() - 1.0
-        } else {
-            a
-        });
-        let end = self.base.position(b);
-        let (near, far) = if start.is_high() {
-            (start.mirrored(), end.mirrored())
-        } else {
-            (end, start)
-        };
-        let ln_near = near.ln_lower();
-        if far.plain().ln_lower() == f64::NEG_INFINITY {
-            // An empty tail can still have a slope.
-            return ln_near - far.lower().strong_mul((-ln_near).exp());
-        }
-        let gap = far.ln_lower() - ln_near;
-        // The difference of two nearly equal tails has few digits, but then the density has little room to vary.
-        if !self.on_integers() && gap.plain() > -1e-3 {
-            let at_a = self.base.ln_pdf(a);
-            if (self.base.ln_pdf(b) - at_a).plain().abs() < 0.01 {
-                return at_a
-                    + (b - a).ln()
-                    + average(b - a, |step| (self.base.ln_pdf(a + step) - at_a).exp_m1()).ln_1p();
-            }
-        }
-        ln_near + gap.log1mexp()
-    }
-
-    fn ln_mass(&self) -> T {
-        self.ln_between(self.lower, self.upper)
-    }
-}
-
-impl<L: Law<T>, T: Double> Law<T> for Truncated<L, T, T> {
-    fn bounds(&self) -> (T, T) {
-        let (low, high) = self.base.bounds();
-        let (lower, upper) = if self.on_integers() {
-            (self.lower.ceil(), self.upper.floor())
-        } else {
-            (self.lower, self.upper)
-        };
-        (
-            if lower >= low { lower } else { low },
-            if upper <= high { upper } else { high },
-        )
-    }
-
-    fn ln_density(&self, x: T) -> T {
-        self.base.ln_pdf(x) - self.ln_mass()
-    }
-
-    fn tails(&self, x: T) -> Probability<T> {
-        let next = if self.on_integers() { x + 1.0 } else { x };
-        Probability::from_logit(self.ln_between(self.lower, x) - self.ln_between(next, self.upper))
-    }
-
-    fn invert(&self, p: Probability<T>) -> T {
-        if self.on_integers() {
-            return T::of(crate::inversion::search(self, p.plain().lower()));
-        }
-        let ln_mass = self.ln_mass();
-        let beyond = |cut_off: Probability<T>, ln_share: T| match cut_off.plain().ln_lower()
-            == f64::NEG_INFINITY
-        {
-            true => ln_share + ln_mass + cut_off.lower().strong_mul((-ln_share - ln_mass).exp()),
-            false => cut_off.ln_lower().logaddexp(ln_share + ln_mass),
-        };
-        let position = match beyond(self.base.position(self.lower), p.ln_lower()) {
-            ln_below if ln_below.plain() < -LN_2 => Probability::from_ln_lower(ln_below),
-            _ => Probability::from_ln_upper(beyond(
-                self.base.position(self.upper).mirrored(),
-                p.ln_upper(),
-            )),
-        };
-        // Rounding must not take it out of the interval.
-        match (self.base.point_at(position), self.bounds()) {
-            (x, (low, _)) if x < low => low,
-            (x, (_, high)) if x > high => high,
-            (x, _) => x,
-        }
-    }
-
-    fn moments(&self) -> (T, T) {
-        let ((low, high), (mean, variance)) = (self.bounds(), self.base.moments());
-        let ends = T::of(f64::from(high.is_infinite()) - f64::from(low.is_infinite()));
-        if (low.is_finite() && high.is_finite()) || variance.is_finite() {
-            numerical_moments(self)
-        } else if mean.is_finite() {
-            (numerical_moments(self).0, T::infinity())
-        } else {
-            (ends * f64::INFINITY, ends.abs() * f64::INFINITY)
-        }
-    }
-
-    fn center(&self) -> f64 {
-        let (low, high) = self.bounds();
-        self.base.center().max(low.plain()).min(high.plain())
-    }
-}
