@@ -20,6 +20,8 @@ const CHECKS: u64 = 4;
 const SUSPICIOUS: f64 = 1e-12;
 /// Above this one, the program disagrees. A few of those in a row retire it.
 const GROSS: f64 = 1e-6;
+/// For that test, smaller outputs count as having this size.
+const LEAST_SIZE: f64 = 1e-6;
 const MOST_DISAGREEMENTS: u32 = 3;
 /// The lead that another path needs for the first new trace. It doubles each time.
 const PATIENCE: u64 = 8;
@@ -269,8 +271,8 @@ impl Driver {
                 )));
             }
         }
-        // At an optimum the gradient is all rounding errors, so the value gives the scale.
-        if !differs(GROSS, 1e-3 * parts[0].0.max(parts[1].0)) {
+        // At an optimum the gradient is all rounding errors, so the value gives the scale. If that cancels too, there is none.
+        if !differs(GROSS, (1e-3 * parts[0].0.max(parts[1].0)).max(LEAST_SIZE)) {
             running.disagreements = 0;
             running.next_check = if running.calls < CHECKS {
                 0

@@ -21,7 +21,8 @@ impl Loop {
     /// # Safety
     /// `memory` has the layout that the loop was made for, and nothing else uses it meanwhile.
     pub(super) unsafe fn run(&self, memory: Memory) -> Result<(), u32> {
-        dispatch(Running(self, memory))
+        let run = || dispatch(Running(self, memory));
+        self.narrower.map_or_else(run, |set| set.run(run))
     }
 }
 

@@ -1,6 +1,7 @@
 //! A loop over wide nodes. It takes a tile of elements through all its operations, so that they stay in the L1 cache.
 
 use chainrules_core::engine::trace::Function;
+use chainrules_math::InstructionSet;
 use rustc_hash::FxHashMap;
 
 use super::Guards;
@@ -141,6 +142,8 @@ pub(super) struct Instruction {
 pub(super) struct Loop {
     pub(super) len: usize,
     pub(super) tile: usize,
+    /// What it runs on in place of the best instruction set.
+    pub(super) narrower: Option<InstructionSet>,
     /// Each scalar operand, and where it is copied to every lane.
     pub(super) scalars: Vec<(Place, Place)>,
     /// Each result of a chain's sum, and where it runs in lanes.
@@ -221,6 +224,7 @@ impl Loop {
         let mut this = Self {
             len,
             tile,
+            narrower: None,
             scalars: Vec::new(),
             sums: Vec::new(),
             instructions: Vec::new(),

@@ -15,6 +15,7 @@ mod memory;
 )]
 mod native;
 mod order;
+mod width;
 
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::sync::Arc;
@@ -123,6 +124,7 @@ impl Program {
             Op::Data(values) => (layout.of(id), values.len()),
             _ => (layout.of(id), flow[id].len.max(1)),
         };
+        let narrower = width::narrower(flow, &schedule);
         for stage in &schedule.stages {
             steps.push(match *stage {
                 Stage::Native(ref chunk) => {
@@ -131,14 +133,10 @@ impl Program {
                 Stage::Scan(id) => {
                     Step::Native(generator.scan(flow, &layout, &mut guards, &schedule.kinds, id)?)
                 }
-                Stage::Lanes(len, ref body) => Step::Lanes(Loop::new(
-                    flow,
-                    &mut layout,
-                    &mut guards,
-                    &mut scratch,
-                    len,
-                    body,
-                )),
+                Stage::Lanes(len, ref body) => Step::Lanes(Loop {
+                    narrower,
+                    ..Loop::new(flow, &mut layout, &mut guards, &mut scratch, len, body)
+                }),
                 Stage::Rule(id) => {
                     let (node, count) = (&flow[id], rules.len());
                     let call = match &node.op {
