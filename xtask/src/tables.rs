@@ -150,7 +150,10 @@ fn markdown(element: ElementRef) -> String {
             text
         })
     });
-    parts.collect()
+    // A link into another crate keeps its brackets if that crate's pages are written later.
+    String::from_iter(parts)
+        .replace("[`", "`")
+        .replace("`]", "`")
 }
 
 fn row(name: &str, summary: &str) -> String {

@@ -4,9 +4,7 @@
 
 use std::error::Error as AnyError;
 
-use autodiff::optimize::Objective;
-use autodiff::optimize::argmin::core::{Executor, State};
-use autodiff::optimize::argmin::solver::{linesearch::MoreThuenteLineSearch, quasinewton::LBFGS};
+use autodiff::optimize::minimize;
 use autodiff::prelude::*;
 use autodiff::rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -90,19 +88,9 @@ fn simulate(truth: &Oscillator) -> Result<(Array1<f64>, Array1<f64>), Error> {
     Ok((times, observed))
 }
 
-fn fit(times: &Array1<f64>, observed: &Array1<f64>) -> Result<Oscillator, Box<dyn AnyError>> {
+fn fit(times: &Array1<f64>, observed: &Array1<f64>) -> Result<Oscillator, Error> {
     let loss = |oscillator| Ok((positions(oscillator, times)? - observed).powi(2).mean());
-    let objective = Objective::new(loss, Oscillator::new(3.0, 1.0, 0.5, 0.0));
-    let solver = LBFGS::new(MoreThuenteLineSearch::new(), 7).with_tolerance_grad(1e-7)?;
-    let result = Executor::new(&objective, solver)
-        .configure(|state| state.param(objective.start()).max_iters(100))
-        .run()?;
-    let best = result
-        .state
-        .get_best_param()
-        .ok_or("the solver took no step")?
-        .clone();
-    Ok(objective.into_point(&best)?)
+    Ok(minimize(loss, Oscillator::new(3.0, 1.0, 0.5, 0.0))?.point)
 }
 
 fn draw(times: &Array1<f64>, observed: &Array1<f64>, fitted: &Oscillator) -> Result<String, Error> {

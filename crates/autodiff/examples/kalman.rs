@@ -4,9 +4,7 @@
 
 use std::error::Error as AnyError;
 
-use autodiff::optimize::Objective;
-use autodiff::optimize::argmin::core::{Executor, State};
-use autodiff::optimize::argmin::solver::{linesearch::MoreThuenteLineSearch, quasinewton::LBFGS};
+use autodiff::optimize::minimize;
 use autodiff::prelude::*;
 use autodiff::rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -49,23 +47,7 @@ fn simulate(len: usize) -> Result<Vec<f64>, Error> {
 
 /// The estimates, and their standard errors by the delta method.
 fn fit(y: &[f64]) -> Result<([f64; 3], Array1<f64>), Box<dyn AnyError>> {
-    // The mean over observations keeps the solver's first step short.
-    let objective = Objective::new(
-        |theta| Ok(loss(theta, y)? / y.len() as f64),
-        array![0.5, 0.0, 0.0],
-    );
-    let solver = LBFGS::new(MoreThuenteLineSearch::new(), 5).with_tolerance_grad(1e-7)?;
-    let result = Executor::new(&objective, solver)
-        .configure(|state| state.param(objective.start()).max_iters(100))
-        .run()?;
-    let best = Array1::from(
-        result
-            .state
-            .get_best_param()
-            .ok_or("the solver took no step")?
-            .clone(),
-    );
-
+    let best = minimize(|theta| loss(theta, y), array![0.5, 0.0, 0.0])?.point;
     let information = try_hessian(|theta| loss(theta, y), &best)?;
     let jacobian = jacobian_forward(|theta| parameters(&theta.to_vec()), &best);
     let covariance = jacobian.dot(&solve(&information, jacobian.t())?);

@@ -20,7 +20,7 @@
 //! | `recursive-arrays` | yes | the module `recursive_arrays`: solutions and partitioned states |
 //! | `compile` | no | the module `compile`: a model as a program, for many calls; it slows scalar operations a little |
 //! | `nuts` | no | the module `nuts`: the No-U-Turn sampler |
-//! | `argmin` | no | the module `optimize`: a function as a problem for argmin's solvers |
+//! | `argmin` | no | the module `optimize`: `minimize`, and a function as a problem for argmin's solvers |
 //! | `rayon` | no | `parallel_sum`: the terms of a likelihood on several threads |
 //! | `find-nan` | no | `find_non_finite`: the line where a NaN arose; it slows every operation a little |
 //! | `cuda` | no | the module `gpu`: arrays on an NVIDIA GPU |
@@ -77,8 +77,9 @@ pub mod prelude {
     pub use autodiff_tape::{
         Var, check_gradient, checkpointed, checkpointed_loop, derivative, gradient, gradient_into,
         gradient_with_aux, hessian, hessian_diagonal, hvp, jacobian_forward, jacobian_reverse,
-        pullback, pushforward, scan_arrays, try_gradient, try_gradient_into, try_hessian,
-        try_hessian_diagonal, try_hvp, try_pullback, try_value_and_gradient, value_and_gradient,
+        pullback, pushforward, scan_arrays, try_check_gradient, try_gradient, try_gradient_into,
+        try_hessian, try_hessian_diagonal, try_hvp, try_pullback, try_value_and_gradient,
+        value_and_gradient,
     };
     #[cfg(feature = "rayon")]
     #[doc(no_inline)]

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use chainrules_core::engine::pool::has_room;
 use measure_base::{Quantity, observe, report};
 use ndarray::{Array1, Dimension};
 use nuts_rs::{
@@ -58,6 +59,7 @@ pub(super) fn prepare<'a>(shared: &Shared<'a>) -> Gradient<'a> {
             gradient: Gradient::Program(Box::new(crate::compile::Compiled::new(shared.model))),
             dim: shared.settings.dim,
             fatal: &Cell::new(None),
+            least_slope: &Cell::new(0.0),
         };
         // The chains search too, and report a failure.
         _ = density.starting_point(&mut StdRng::seed_from_u64(shared.settings.seed));
@@ -102,11 +104,12 @@ fn sample(shared: &Shared, gradient: Gradient, index: usize) -> Result<Chain, Er
     let mut rng = std::iter::repeat_with(|| StdRng::from_rng(&mut seeds))
         .nth(index)
         .expect("the seeds never end");
-    let fatal = Cell::new(None);
+    let (fatal, least_slope) = (Cell::new(None), Cell::new(0.0));
     let mut density = Density {
         gradient,
         dim,
         fatal: &fatal,
+        least_slope: &least_slope,
     };
     let start = density.starting_point(&mut rng)?;
     // nuts-rs keeps only the text of an error, so the model's own is passed around it.
@@ -114,7 +117,10 @@ fn sample(shared: &Shared, gradient: Gradient, index: usize) -> Result<Chain, Er
     let mut sampler = settings
         .new_chain(index as u64, CpuMath::new(density), &mut rng)
         .map_err(failure)?;
+    // The first metric is the reciprocal of the slope.
+    least_slope.set(1.0);
     sampler.set_position(&start).map_err(failure)?;
+    least_slope.set(1e-100);
 
     let (mut chain, mut layout) = (Chain::default(), None);
     for iteration in (0..warmup + draws).take_while(|_| !shared.stopped.load(Relaxed)) {
@@ -127,6 +133,13 @@ fn sample(shared: &Shared, gradient: Gradient, index: usize) -> Result<Chain, Er
                 .collect();
             if layout.is_none() {
                 chain.names = quantities.iter().flat_map(element_names).collect();
+                let width = chain.names.len();
+                if !has_room::<f64>(width.saturating_mul(draws * chains)) {
+                    return Err(Error::other(format!(
+                        "Nuts: there is no memory for {} draws of {width} numbers",
+                        draws * chains
+                    )));
+                }
             }
             if *layout.get_or_insert_with(|| shapes.clone()) != shapes {
                 return Err(Error::other(super::draws::CHANGING_QUANTITIES));
@@ -169,6 +182,8 @@ struct Density<'a, 'b> {
     gradient: Gradient<'a>,
     dim: usize,
     fatal: &'b Cell<Option<Error>>,
+    /// Stands in for a slope of 0, which nuts-rs refuses. The slopes only steer: the density decides what is accepted.
+    least_slope: &'b Cell<f64>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -188,24 +203,43 @@ impl LogpError for Refusal {
 }
 
 impl Density<'_, '_> {
-    /// Uniform on (−2, 2) in each coordinate, as in Stan.
+    /// Uniform on (−2, 2) in each coordinate, as in Stan. A point with no zero slope gives a better first metric.
     fn starting_point(&mut self, rng: &mut StdRng) -> Result<Vec<f64>, Error> {
         const TRIES: usize = 100;
-        let (mut gradient, mut reason) = (vec![0.0; self.dim], String::new());
+        let (mut gradient, mut reason, mut on_a_plateau) =
+            (vec![0.0; self.dim], String::new(), None);
         for _ in 0..TRIES {
             let theta: Vec<f64> = (0..self.dim).map(|_| rng.random_range(-2.0..2.0)).collect();
-            reason = match self.logp(&theta, &mut gradient) {
-                Err(refusal) => self.fatal.take().map_or(Ok(refusal.to_string()), Err)?,
-                // nuts-rs takes its first metric from the gradient, and refuses a zero.
-                Ok(_) => match gradient.iter().position(|&slope| slope == 0.0) {
-                    Some(i) => format!("the density is flat in coordinate {i}"),
-                    None => return Ok(theta),
-                },
-            };
+            match self.logp(&theta, &mut gradient) {
+                Err(refusal) => reason = self.fatal.take().map_or(Ok(refusal.to_string()), Err)?,
+                Ok(logp) if gradient.contains(&0.0) => {
+                    on_a_plateau = Some((theta, logp, gradient.clone()))
+                }
+                Ok(_) => return Ok(theta),
+            }
         }
-        Err(Error::other(format!(
-            "Nuts: none of {TRIES} starting points could be used; at the last, {reason}"
-        )))
+        let Some((theta, logp, slopes)) = on_a_plateau else {
+            return Err(Error::other(format!(
+                "Nuts: none of {TRIES} starting points could be used; at the last, {reason}"
+            )));
+        };
+        match (0..self.dim).find(|&i| slopes[i] == 0.0 && self.is_endless(&theta, logp, i)) {
+            Some(i) => Err(Error::other(format!(
+                "Nuts: the density is flat in coordinate {i} without end, so it is improper"
+            ))),
+            None => Ok(theta),
+        }
+    }
+
+    /// Whether the log density is still `logp` very far along a coordinate.
+    fn is_endless(&mut self, theta: &[f64], logp: f64, coordinate: usize) -> bool {
+        let (mut far, mut gradient) = (theta.to_vec(), theta.to_vec());
+        [-1e100, 1e100].into_iter().any(|end| {
+            far[coordinate] = end;
+            self.gradient
+                .at(&far, &mut gradient)
+                .is_ok_and(|there| (there - logp).abs() <= 1e-12 * logp.abs())
+        })
     }
 }
 
@@ -227,6 +261,10 @@ impl CpuLogpFunc for Density<'_, '_> {
     fn logp(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64, Refusal> {
         match self.gradient.at(theta, gradient) {
             Ok(logp) if logp.is_finite() && gradient.iter().all(|slope| slope.is_finite()) => {
+                gradient
+                    .iter_mut()
+                    .filter(|slope| **slope == 0.0)
+                    .for_each(|slope| *slope = self.least_slope.get());
                 Ok(logp)
             }
             Ok(_) => Err(Refusal::NotFinite),

@@ -39,8 +39,14 @@ pub(super) fn bulk_ess(draws: ArrayView2<f64>) -> f64 {
 
     // Geyer: sum pairs of lags while they are positive, and keep them from rising.
     let (mut time, mut ceiling) = (-1.0, f64::INFINITY);
-    let pairs = (0..len / 2).map(|k| autocorrelation(2 * k) + autocorrelation(2 * k + 1));
-    for pair in pairs.take_while(|&pair| pair > 0.0) {
+    for lag in (0..).step_by(2) {
+        let even = autocorrelation(lag);
+        let pair = even + autocorrelation(lag + 1);
+        if pair <= 0.0 || lag + 4 >= len {
+            // The last even lag counts alone, which steadies the estimate for chains that alternate.
+            time += if pair < 0.0 { even.max(0.0) } else { even };
+            break;
+        }
         ceiling = pair.min(ceiling);
         time += 2.0 * ceiling;
     }
@@ -113,6 +119,25 @@ mod tests {
             let exact = 20_000.0 * (1.0 - phi) / (1.0 + phi);
             assert!((bulk_ess(draws.view()) / exact - 1.0).abs() < 0.1);
             assert!(r_hat(draws.view()) < 1.005);
+        }
+    }
+
+    #[test]
+    fn ess_matches_arviz() {
+        // From ArviZ 0.22.
+        for (phi, want) in [
+            (-0.6, 1040.823996531185),
+            (0.0, 396.29228659243586),
+            (0.5, 149.77225591482792),
+            (0.95, 7.9956336819646),
+        ] {
+            let (mut state, mut x) = (1_u64, 0.0);
+            let draws = Array2::from_shape_simple_fn((4, 100), || {
+                state = state * 16807 % 2147483647;
+                x = phi * x + state as f64 / 2147483647.0 - 0.5;
+                x
+            });
+            assert!((bulk_ess(draws.view()) / want - 1.0).abs() < 1e-8);
         }
     }
 

@@ -21,13 +21,21 @@ mod diagnostics;
 mod draws;
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::thread::ScopedJoinHandle;
 
+use chainrules_core::engine::pool::has_room;
 use ndarray::Array1;
 
 use crate::{Error, Var};
 use chain::Shared;
 pub use draws::{Draws, Summary};
+
+/// Each takes a thread, and a process seldom gets more.
+const MOST_CHAINS: usize = 1 << 15;
+
+/// nuts-rs keeps at least this many vectors for a chain.
+const VECTORS_PER_CHAIN: usize = 32;
 
 /// The settings of a run.
 #[derive(Clone, Copy)]
@@ -59,7 +67,7 @@ impl<'a> Nuts<'a> {
         }
     }
 
-    /// The number of chains. Each runs on a thread of its own.
+    /// The number of chains, up to 32,768. Each runs on a thread of its own.
     pub fn chains(self, chains: usize) -> Self {
         Self { chains, ..self }
     }
@@ -111,7 +119,8 @@ impl<'a> Nuts<'a> {
     /// not finite, counts as a divergence.
     ///
     /// # Errors
-    /// If a setting is invalid, no starting point is found, or the model fails in any other way.
+    /// If a setting is invalid or needs more memory than there is, no starting point is found, the density is flat without end
+    /// in a coordinate, or the model fails in any other way.
     ///
     /// # Panics
     /// If the model does.
@@ -127,19 +136,32 @@ impl<'a> Nuts<'a> {
             stopped: AtomicBool::new(false),
         };
         let gradient = chain::prepare(&shared);
+        let run = |index, gradient| chain::run(&shared, gradient, index);
+        // The search for a NaN sees its own thread only.
+        if autodiff_tape::engine::is_searching() {
+            return Draws::from_chains(
+                (0..self.chains)
+                    .map(|index| run(index, gradient.clone()))
+                    .collect::<Result<_, _>>()?,
+            );
+        }
         let chains: Vec<_> = std::thread::scope(|scope| {
-            let (shared, gradient) = (&shared, &gradient);
-            let threads: Vec<_> = (0..self.chains)
-                .map(|index| scope.spawn(move || chain::run(shared, gradient.clone(), index)))
-                .collect();
-            threads
-                .into_iter()
-                .map(|thread| {
-                    thread
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                })
-                .collect()
+            let start = |index| {
+                let gradient = gradient.clone();
+                let thread =
+                    std::thread::Builder::new().spawn_scoped(scope, move || run(index, gradient));
+                thread.inspect_err(|_| shared.stopped.store(true, Ordering::Relaxed))
+            };
+            let threads = Vec::from_iter((0..self.chains).map(start));
+            let finish = |thread: std::io::Result<ScopedJoinHandle<_>>| match thread {
+                Ok(thread) => thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                Err(error) => Err(Error::other(format!(
+                    "Nuts: there is no thread for a chain: {error}"
+                ))),
+            };
+            threads.into_iter().map(finish).collect()
         });
         Draws::from_chains(chains.into_iter().collect::<Result<_, _>>()?)
     }
@@ -162,6 +184,25 @@ impl<'a> Nuts<'a> {
             if count == 0 {
                 return invalid(name, 0.0, "at least 1");
             }
+        }
+        if self.chains > MOST_CHAINS {
+            return invalid("chains", self.chains as f64, "at most 32768");
+        }
+        for (name, count, vectors) in [
+            ("dim", self.dim, VECTORS_PER_CHAIN),
+            ("draws", self.draws, 1),
+        ] {
+            if !has_room::<f64>(count.saturating_mul(vectors * self.chains)) {
+                return invalid(name, count as f64, "small enough for the memory");
+            }
+        }
+        if self
+            .warmup
+            .checked_add(self.draws)
+            .and_then(|each| each.checked_mul(self.chains))
+            .is_none()
+        {
+            return invalid("warmup", self.warmup as f64, "small enough to count");
         }
         if !(self.target_accept > 0.0 && self.target_accept < 1.0) {
             return invalid("target_accept", self.target_accept, "between 0 and 1");

@@ -98,3 +98,45 @@ fn what_is_no_regular_root_is_an_error() {
     assert!(message(|p| implicit_root(&2.0, p, |x, p| [x, p]), 4.0).contains("shapes"));
     assert!(message(|p| implicit_root(&2.0, p, |x, _| x * x - p), 4.0).contains("captures"));
 }
+
+#[test]
+fn a_solution_is_judged_by_its_own_size() {
+    use autodiff::linalg::implicit_root_within;
+    let root =
+        |solution: f64, p: f64| try_gradient(|p| implicit_root(&solution, p, |x, p| x * x - p), &p);
+    assert!(root(1e-6, 1e-16).is_err() && root(1e-14, 1e-40).is_err() && root(2.001, 4.0).is_err());
+    assert_eq!(
+        (root(1e-8, 1e-16).unwrap(), root(2.0001, 4.0).unwrap()),
+        (5e7, 1.0 / 4.0002)
+    );
+
+    let within = |tolerance| {
+        try_gradient(
+            |p| implicit_root_within(tolerance, &2.001, p, |x, p| x * x - p),
+            &4.0,
+        )
+    };
+    assert!(within(1e-3).is_ok() && within(1e-8).is_err());
+    assert!(
+        within(f64::NAN)
+            .unwrap_err()
+            .to_string()
+            .contains("tolerance")
+    );
+
+    // A root of 0 has no size of its own.
+    for solution in [0.0_f64, 1e-17, 1e-10] {
+        let slope = try_gradient(
+            |p| implicit_root(&solution, p, |x, p| x.exp() - p),
+            &1.0_f64,
+        );
+        assert!((slope.unwrap() - 1.0).abs() < 1e-9);
+    }
+    let pair = |second: f64| {
+        try_gradient(
+            |p| Ok(implicit_root(&array![1.0, second], p, |x, p| x * x - p)?.sum()),
+            &array![1.0, 1e-16],
+        )
+    };
+    assert!(pair(1e-8).is_ok() && pair(1e-6).is_err());
+}

@@ -89,3 +89,40 @@ fn a_slightly_wrong_coordinate_is_named() {
     );
     assert_eq!(check_gradient(|x| x.sqrt(), &-1.0).error, f64::INFINITY);
 }
+
+#[test]
+fn a_check_sees_features_of_any_width() {
+    for (rate, b) in [(1e8, 1e-8), (1e8, 0.0), (1e12, 1e-12), (1e-8, 1e8)] {
+        let check = check_gradient(|b| (b * rate + 1.0).recip(), &b);
+        assert!(check.agrees(), "{check}");
+        assert!(
+            !check_gradient(
+                |b| (b * rate + 1.0).recip() + ignore_derivatives(b) * rate * 1e-4,
+                &b
+            )
+            .agrees()
+        );
+    }
+    for x in [1e-12, 1e-9, 1.0] {
+        assert!(check_gradient(|x| x.exp() - 1.0, &x).agrees());
+    }
+}
+
+#[cfg(feature = "distributions")]
+#[test]
+fn a_check_of_a_function_that_can_fail() {
+    let check =
+        |sigma: f64| try_check_gradient(|sigma| Ok(Normal::new(0.0, sigma)?.logpdf(1e-6)), &sigma);
+    assert!(check(2e-6).unwrap().agrees() && check(-1.0).is_err());
+    let fussy = |x: Var<f64>| {
+        if x > 1.0 {
+            Err(Error::other("too far"))
+        } else {
+            Ok(x)
+        }
+    };
+    assert_eq!(
+        try_check_gradient(fussy, &1.0).unwrap_err().to_string(),
+        "too far"
+    );
+}

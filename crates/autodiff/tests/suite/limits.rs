@@ -57,3 +57,15 @@ fn an_array_that_no_memory_holds() {
     assert_panics(&["no memory"], || broadcast_to(1.0, 1_usize << 59));
     assert_eq!(gradient(|x| fill(x, 100_000).sum(), &1.0_f64), 1e5);
 }
+
+#[test]
+fn a_size_that_is_absurd_but_has_an_address() {
+    const ABSURD: usize = 1 << 50;
+    let (one, words) = (&array![1.0], &["no memory"]);
+    assert_panics(words, || fill(1.0, ABSURD));
+    assert_panics(words, || replicate(1.0, ABSURD));
+    assert_panics(words, || tile(one, Axis(0), ABSURD));
+    assert_panics(words, || repeat(one, Axis(0), ABSURD));
+    let long = Array1::<f64>::zeros(1 << 23);
+    assert_panics(words, || hessian(|x| x.at(0), &long));
+}

@@ -154,3 +154,21 @@ fn a_missing_derivative_inside_a_checkpoint_reaches_the_caller() {
         "{result:?}"
     );
 }
+
+#[test]
+fn a_checkpoint_that_draws_anew_is_refused() {
+    let draw = || {
+        let count = std::cell::Cell::new(1.0);
+        move || count.replace(count.get() + 1.0)
+    };
+    let (first, second, words) = (draw(), draw(), &["another value when it was run again"]);
+    crate::assert_panics(words, || {
+        gradient(|x| checkpointed(x, move |x| x * first()), &1.0)
+    });
+    crate::assert_panics(words, || {
+        gradient(
+            |x| scan_arrays(x, x, [()], move |x, _, _| x * second()).sum(),
+            &array![1.0],
+        )
+    });
+}

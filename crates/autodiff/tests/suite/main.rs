@@ -3,7 +3,11 @@
 #[cfg(all(feature = "distributions", feature = "linalg"))]
 mod array_programs;
 mod arrays;
+#[cfg(feature = "distributions")]
+mod cancellation;
 mod complex;
+#[cfg(all(feature = "distributions", feature = "recursive-arrays"))]
+mod costs;
 mod custom;
 mod debugging;
 #[cfg(all(feature = "distributions", feature = "linalg"))]
@@ -26,7 +30,10 @@ mod optimize;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod programs;
+mod routes;
 mod scale;
+#[cfg(feature = "linalg")]
+mod ties;
 mod zeros;
 
 use std::cell::RefCell;

@@ -116,3 +116,29 @@ fn nesting_has_a_limit() {
     assert_eq!(nest(63), 1.0);
     assert_panics(&["nested 63 deep"], || nest(64));
 }
+
+#[cfg(debug_assertions)]
+#[test]
+fn a_dual_number_of_another_differentiation_is_refused() {
+    let (confused, mut kept) = (&["another forward differentiation"], Dual::constant(0.0));
+    derivative(|x| std::mem::replace(&mut kept, x), 2.0);
+    assert_panics_here(confused, || derivative(|y| y * kept, 3.0));
+    assert_panics_here(confused, || {
+        derivative(|y| autodiff::arrays::sum(&[y, kept]), 3.0)
+    });
+    assert_panics_here(confused, || hessian(|y| y * y * Var::constant(kept), &3.0));
+    assert_eq!(derivative(|y| y * kept.value() + y.max(kept), 3.0), 3.0);
+
+    derivative(
+        |x| {
+            let other =
+                std::thread::spawn(move || assert_panics(confused, || derivative(|y| y * x, 3.0)));
+            other.join().map(|_| x).unwrap()
+        },
+        2.0,
+    );
+    let mut first = None;
+    assert_panics_here(confused, || {
+        jacobian_forward(|x| *first.get_or_insert(x[0]) * x[8], &[1.0; 9])
+    });
+}

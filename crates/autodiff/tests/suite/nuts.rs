@@ -123,3 +123,45 @@ fn failures_name_their_cause() {
 fn a_panic_in_a_chain_reaches_the_caller() {
     assert_panics(&[], || short(1).sample(|x| Ok(x.at(1))));
 }
+
+#[test]
+fn a_proper_density_may_be_flat_in_places() -> Result<(), Error> {
+    let median = |t: Var<Array1<f64>>| {
+        Ok(Laplace::new(t.at(0), 1.0)?.loglikelihood(&array![-0.9, -0.5, 0.6, 1.1]))
+    };
+    for seed in 0..5 {
+        assert!((short(1).seed(seed).sample(median)?.summary()[0].mean - 0.06).abs() < 0.4);
+    }
+    let boxed =
+        |t: Var<Array1<f64>>| Ok(Uniform::new(-3.0, 3.0)?.logpdf(t.at(0)) - t.at(1).powi(2));
+    let uniform = &Nuts::new(2).chains(2).warmup(300).sample(boxed)?.summary()[0];
+    assert!(
+        uniform.mean.abs() < 0.5 && (uniform.sd - 3.0_f64.sqrt()).abs() < 0.25,
+        "{uniform:?}"
+    );
+    Ok(())
+}
+
+#[test]
+fn absurd_settings_are_refused() {
+    for (nuts, name) in [
+        (short(1 << 50), "dim"),
+        (short(1).chains(1 << 40), "chains"),
+        (short(1).draws(1 << 50), "draws"),
+        (short(1).warmup(usize::MAX), "warmup"),
+    ] {
+        assert!(
+            nuts.sample(standard_normal)
+                .unwrap_err()
+                .to_string()
+                .contains(name)
+        );
+    }
+}
+
+#[cfg(feature = "find-nan")]
+#[test]
+fn the_search_for_a_nan_sees_the_chains() {
+    let (draws, found) = find_non_finite(|| short(1).sample(|x| Ok((x.at(0) - 10.0).sqrt())));
+    assert!(draws.is_err() && found.value.is_some_and(|origin| origin.name() == "sqrt"));
+}

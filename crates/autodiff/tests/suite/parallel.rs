@@ -77,3 +77,55 @@ fn a_chunk_cannot_confuse_the_perturbations_of_its_caller() {
     };
     assert_panics(&["same scalar type"], || derivative(|c| c * inner(c), 2.0));
 }
+
+#[test]
+fn a_thread_that_waits_may_take_up_an_unrelated_derivative() {
+    let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let (sender, slopes) = std::sync::mpsc::channel();
+    let slope = pool.install(|| {
+        let square = |x: Dual<f64>| {
+            rayon_core::spawn(move || sender.send(derivative(|y| y * y, 5.0)).unwrap());
+            rayon_core::yield_now();
+            x * x
+        };
+        derivative(square, 3.0)
+    });
+    assert_eq!((slope, slopes.try_recv()), (6.0, Ok(10.0)));
+}
+
+#[test]
+fn many_independent_gradients_in_one_scope() {
+    let pool = ThreadPoolBuilder::new().num_threads(8).build().unwrap();
+    let slow = |x, _| {
+        std::thread::yield_now();
+        x
+    };
+    pool.scope(|scope| {
+        for _ in 0..2000 {
+            scope.spawn(move |_| assert_eq!(gradient(|x| parallel_sum(x, 0..8, slow), &1.0), 8.0));
+        }
+    });
+}
+
+#[cfg(feature = "measures")]
+#[test]
+fn a_report_is_made_once_wherever_it_is() {
+    let model = |x: Var<f64>| {
+        let chunks = parallel_sum(x, ["a", "b", "c"], |x, name| {
+            report(name, x);
+            x
+        });
+        checkpointed(chunks, |x| {
+            report("d", x);
+            x * x
+        })
+    };
+    let (slope, quantities) = autodiff::measures::observe(|| gradient(model, &1.0));
+    assert_eq!(
+        (
+            slope,
+            String::from_iter(quantities.into_iter().map(|quantity| quantity.name))
+        ),
+        (18.0, "abcd".into())
+    );
+}

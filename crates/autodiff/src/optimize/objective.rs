@@ -1,23 +1,8 @@
-//! A differentiable function as a problem for the solvers of [argmin]. It needs the feature `argmin`.
-//!
-//! ```
-//! use autodiff::optimize::Objective;
-//! use autodiff::optimize::argmin::core::{Executor, State};
-//! use autodiff::optimize::argmin::solver::{linesearch::MoreThuenteLineSearch, quasinewton::LBFGS};
-//!
-//! let objective = Objective::new(|x| Ok((x.at(0) - 3.0).powi(2) + (x.at(1) + x.at(0)).powi(2)), [0.0, 0.0]);
-//! let solver = LBFGS::new(MoreThuenteLineSearch::new(), 5);
-//! let result = Executor::new(&objective, solver).configure(|state| state.param(objective.start()).max_iters(20)).run()?;
-//! let best = result.state.get_best_param().unwrap().clone();
-//! let [a, b] = objective.into_point(&best)?;
-//! assert!(f64::hypot(a - 3.0, b + 3.0) < 1e-6);
-//! # Ok::<(), autodiff::optimize::argmin::core::Error>(())
-//! ```
+//! A differentiable function as a problem for argmin's solvers.
 
 use std::cell::RefCell;
 use std::fmt;
 
-pub use argmin;
 use argmin::core::{CostFunction, Gradient};
 use chainrules_core::{Differentiable, Error, Primitive, tangent};
 
@@ -26,7 +11,25 @@ use crate::{Var, try_value_and_gradient};
 /// A function of any differentiable value. A solver sees that value's scalars as a `Vec`, in logical order.
 ///
 /// A reference to it is a `CostFunction` and a `Gradient`. Asking for both at one point evaluates the
-/// function once. Its errors end the solver's run, and can be downcast to [`Error`].
+/// function once. Its errors can be downcast to [`Error`].
+///
+/// Prefer [`minimize`](super::minimize). argmin's `run` is `Ok` whether or not the solver converged, and even if an error
+/// ended a line search. So read the reason before you use the point:
+///
+/// ```
+/// use autodiff::optimize::Objective;
+/// use autodiff::optimize::argmin::core::{Executor, State, TerminationReason};
+/// use autodiff::optimize::argmin::solver::{linesearch::MoreThuenteLineSearch, quasinewton::LBFGS};
+///
+/// let objective = Objective::new(|x| Ok((x.at(0) - 3.0).powi(2) + (x.at(1) + x.at(0)).powi(2)), [0.0, 0.0]);
+/// let solver = LBFGS::new(MoreThuenteLineSearch::new(), 5);
+/// let result = Executor::new(&objective, solver).configure(|state| state.param(objective.start()).max_iters(20)).run()?;
+/// assert_eq!(result.state.get_termination_reason(), Some(&TerminationReason::SolverConverged));
+/// let best = result.state.get_best_param().unwrap().clone();
+/// let [a, b] = objective.into_point(&best)?;
+/// assert!(f64::hypot(a - 3.0, b + 3.0) < 1e-6);
+/// # Ok::<(), autodiff::optimize::argmin::core::Error>(())
+/// ```
 pub struct Objective<V: Differentiable, F> {
     start: Vec<V::Scalar>,
     state: RefCell<State<V, F>>,
@@ -38,10 +41,10 @@ struct State<V: Differentiable, F> {
     last: Option<Evaluation<V::Scalar>>,
 }
 
-struct Evaluation<T> {
+pub(super) struct Evaluation<T> {
     at: Vec<T>,
-    cost: T,
-    gradient: Vec<T>,
+    pub(super) cost: T,
+    pub(super) gradient: Vec<T>,
 }
 
 impl<T: Primitive, V: Differentiable<Scalar = T>, F: FnMut(Var<V>) -> Result<Var<T>, Error>>
@@ -75,7 +78,11 @@ impl<T: Primitive, V: Differentiable<Scalar = T>, F: FnMut(Var<V>) -> Result<Var
         Ok(point)
     }
 
-    fn evaluate<R>(&self, at: &[T], read: impl FnOnce(&Evaluation<T>) -> R) -> Result<R, Error> {
+    pub(super) fn evaluate<R>(
+        &self,
+        at: &[T],
+        read: impl FnOnce(&Evaluation<T>) -> R,
+    ) -> Result<R, Error> {
         let State {
             function,
             point,
