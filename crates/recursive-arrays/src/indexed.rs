@@ -132,6 +132,22 @@ macro_rules! part {
 }
 pub(crate) use part;
 
+/// The result of form `$P` of the rule `$Rule`, which a tape records once however often a loop asks.
+macro_rules! apply_once {
+    ($P:ty, $Rule:ident, $x:expr) => {{
+        let key = || (std::any::TypeId::of::<$Rule>(), 0);
+        match Argument::recall::<$P>($x, key) {
+            Some(y) => y,
+            None => {
+                let y = apply($Rule, (ByRef($x),));
+                Argument::remember::<$P>($x, key, &y);
+                y
+            }
+        }
+    }};
+}
+pub(crate) use apply_once;
+
 #[track_caller]
 pub(crate) fn check_member(function: &str, index: usize, count: usize) {
     assert!(

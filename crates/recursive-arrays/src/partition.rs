@@ -6,7 +6,7 @@ use chainrules_core::engine::{dim_of, index_out_of_bounds, len_of};
 use chainrules_core::*;
 
 use crate::forms::{Parts, RealParts};
-use crate::indexed::part;
+use crate::indexed::{apply_once, part};
 use crate::rules::{FromFlat, FromParts, ToFlat, ToParts};
 
 /// A tuple of up to six parts, seen as one flat vector. The parts are scalars, arrays of any ranks, or
@@ -141,7 +141,7 @@ pub trait Partitioned<P: Parts>: Argument<Form = ArrayPartition<P>> + Sized {
     where
         P: Members,
     {
-        unbundle(apply(ToParts, (ByRef(self),)))
+        unbundle(apply_once!(P, ToParts, self))
     }
 
     /// The element at `index` of the flat vector.

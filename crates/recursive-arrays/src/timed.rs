@@ -4,7 +4,7 @@ use chainrules_broadcast::broadcast;
 
 use chainrules_core::*;
 
-use crate::indexed::{Like, inspect, part};
+use crate::indexed::{Like, apply_once, inspect, part};
 use crate::rules::{Named, ToStates};
 use crate::{Indexed, Trajectory, VectorOfArray};
 
@@ -14,7 +14,7 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
     /// The states without their times.
     #[track_caller]
     fn states(&self) -> At<VectorOfArray<K>, Self::Scalar> {
-        apply(ToStates, (ByRef(self),))
+        apply_once!(VectorOfArray<K>, ToStates, self)
     }
 
     /// The times.

@@ -48,6 +48,17 @@ fn a_field_that_is_read_again_and_again() {
 }
 
 #[test]
+fn a_part_that_is_read_again_and_again() {
+    assert_linear(|len| {
+        let x = ArrayPartition::new((Array1::<f64>::ones(len), Array1::<f64>::ones(2)));
+        assert_eq!(
+            gradient(|x| (0..len).map(|i| x.parts().0.at(i) * 2.0).sum(), &x)[len - 1],
+            2.0
+        );
+    });
+}
+
+#[test]
 fn a_field_that_was_first_read_in_a_closure() {
     use autodiff::chainrules::{EngineConfig, RuleConfig};
     let total = |p: Var<Layer>| {
