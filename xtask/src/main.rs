@@ -4,6 +4,7 @@ mod api;
 mod cargo;
 mod layers;
 mod outside;
+mod released;
 mod rustdoc;
 mod tables;
 
@@ -24,6 +25,7 @@ usage: cargo xtask <command>
   check-compile                             compare 100,000 random compiled programs with the tape
   check-install                             run gradients from outside the checkout, by git URL and archive
   check-memory                              run the tests that stress tapes and programs under valgrind
+  check-released                            run the last release's examples and models on today's crates
   compare DIR [model…]                      time the models in DIR beside Stan and JAX
   conformance [DIR]                         check values and derivatives against the reference tables
   gpu-bundle                                build one program that checks and times a GPU
@@ -43,6 +45,7 @@ fn main() -> Result<ExitCode> {
         Some((Some("check-compile"), [])) => check_compile,
         Some((Some("check-install"), [])) => outside::check_install,
         Some((Some("check-memory"), [])) => check_memory,
+        Some((Some("check-released"), [])) => released::check,
         Some((Some("gpu-bundle"), [])) => gpu_bundle,
         Some((Some(package @ ("conformance" | "gradbench" | "posteriors")), rest)) => {
             return run_in_release(package, rest);

@@ -87,7 +87,7 @@ pub struct Limits {
 
 /// A factor of a [`Gemm`].
 #[derive(Clone, Copy, Debug)]
-pub struct Factor {
+pub struct GemmOperand {
     /// Its first element.
     pub address: Address,
     /// The distance between its columns, as it is stored.
@@ -104,8 +104,8 @@ pub struct Gemm {
     pub m: usize,
     pub n: usize,
     pub k: usize,
-    pub a: Factor,
-    pub b: Factor,
+    pub a: GemmOperand,
+    pub b: GemmOperand,
     pub c: Address,
 }
 

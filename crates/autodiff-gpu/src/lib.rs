@@ -81,5 +81,5 @@ pub use rules::transfer::to_device;
 #[doc(hidden)]
 pub mod engine {
     pub use crate::cuda::compile;
-    pub use crate::device::{Address, Driver, Factor, Function, Gemm, Limits, THREADS};
+    pub use crate::device::{Address, Driver, Function, Gemm, GemmOperand, Limits, THREADS};
 }

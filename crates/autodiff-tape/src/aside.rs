@@ -11,7 +11,7 @@ use crate::{Tracked, Var};
 
 /// The value of `f` at `x`. Nothing is tracked, so no pullback is kept.
 #[track_caller]
-pub(crate) fn evaluate<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
+pub(crate) fn value_aside<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
     f: impl FnOnce(X) -> Y,
     x: Values<X>,
 ) -> Values<Y> {
@@ -44,7 +44,7 @@ pub(crate) fn pull<X: Tracked, Y: Tracked<Scalar = X::Scalar>, E: From<NotImplem
     Ok((y, input.take_gradient(&tape)))
 }
 
-/// The cotangent of `x`, by a second run of the `f` that [`evaluate`] has found to be `y` there. That run reports nothing.
+/// The cotangent of `x`, by a second run of the `f` that [`value_aside`] has found to be `y` there. That run reports nothing.
 ///
 /// # Panics
 /// If `f` is now another function.
@@ -78,7 +78,7 @@ pub(crate) fn pull_again<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
     // Tracked values may round otherwise than constants, and `f` may amplify that. Constants repeat exactly.
     assert!(
         is_within(X::Scalar::epsilon().plain().powf(0.75), again)
-            || (0..REPEATS).all(|_| is_within(0.0, evaluate(&f, x.to_tangent()))),
+            || (0..REPEATS).all(|_| is_within(0.0, value_aside(&f, x.to_tangent()))),
         "a checkpointed closure gave another value when it was run again: draw random numbers outside it, or seed its \
          generator inside it"
     );

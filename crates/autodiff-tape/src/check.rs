@@ -4,7 +4,7 @@ use std::fmt;
 
 use chainrules_core::{Differentiable, Error, tangent};
 
-use crate::aside::evaluate;
+use crate::aside::value_aside;
 use crate::gradient::or_panic;
 use crate::{Var, try_gradient};
 
@@ -97,7 +97,7 @@ pub fn try_check_gradient<X: Differentiable<Scalar = f64>>(
                     Var::constant(f64::NAN)
                 })
             };
-            let y = evaluate(or_nan, tangent::unflatten(x, &point));
+            let y = value_aside(or_nan, tangent::unflatten(x, &point));
             failure.map_or(Ok(y), Err)
         };
         let Estimate {

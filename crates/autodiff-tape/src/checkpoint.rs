@@ -6,7 +6,7 @@ use chainrules_core::engine::{borrow, pool};
 use chainrules_core::{Dense, Differentiable, Real, tangent};
 use ndarray::{Array, Axis, Dimension, RemoveAxis};
 
-use crate::aside::{enter, evaluate, pull_again};
+use crate::aside::{enter, pull_again, value_aside};
 use crate::{Tracked, Var};
 
 /// `f(x)`, with nothing kept of its inside. `f` runs again during the backward pass, and must then do the same.
@@ -28,7 +28,7 @@ pub fn checkpointed<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
     f: impl Fn(X) -> Y + 'static,
 ) -> Y {
     let x = X::joined(x);
-    let y = evaluate(&f, x.value());
+    let y = value_aside(&f, x.value());
     Y::parted(enter::<X::Form, Y::Form, X::Scalar>(
         x,
         y.to_tangent(),
@@ -99,7 +99,7 @@ pub fn scan_arrays<
     let mut states = pool::blank::<T, _>(shape);
     states.index_axis_mut(Axis(0), 0).assign(&state);
     for (input, mut next) in inputs.iter().zip(states.outer_iter_mut().skip(1)) {
-        state = evaluate(
+        state = value_aside(
             |(state, parameters)| step(state, parameters, input),
             (state, parameters.to_tangent()),
         );

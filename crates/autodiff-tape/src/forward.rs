@@ -1,14 +1,16 @@
 //! Forward-mode derivatives. The closure gets plain values that hold dual numbers: an array of them for an
 //! array, and for a derived struct its tangent struct.
 
-use chainrules_core::engine::{Origin, Perturbing, borrow, into_scalars, pool};
-use chainrules_core::num_traits::Zero;
+use chainrules_core::engine::{Origin, Perturbing, borrow};
+
 use chainrules_core::{
     Argument, Differentiable, Dual, Error, Form, Of, Real, Tangent, tangent, to_scalars,
 };
-use ndarray::Array2;
 
+use crate::evaluate::evaluate_at;
+use crate::gradient::or_panic;
 use crate::tape::spare;
+use crate::{Inputs, Var};
 
 /// The derivative of a function of one scalar, whose result may be a scalar, an array or a struct.
 ///
@@ -53,14 +55,78 @@ pub fn pushforward<X: Differentiable, Y: Argument<Scalar = Dual<X::Scalar>>>(
     x: &X,
     direction: &Tangent<X>,
 ) -> (Of<Y::Form, X::Scalar>, Of<Y::Form, X::Scalar>) {
+    or_panic(try_pushforward(|x| Ok(f(x)), x, direction))
+}
+
+/// [`derivative`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`.
+#[track_caller]
+pub fn try_derivative<T: Real, Y: Argument<Scalar = Dual<T>>>(
+    f: impl FnOnce(Dual<T>) -> Result<Y, Error>,
+    x: T,
+) -> Result<Of<Y::Form, T>, Error> {
+    Ok(try_pushforward::<T, Y>(f, &x, &T::one())?.1)
+}
+
+/// [`pushforward`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`.
+#[track_caller]
+pub fn try_pushforward<X: Differentiable, Y: Argument<Scalar = Dual<X::Scalar>>>(
+    f: impl FnOnce(Of<X::Form, Dual<X::Scalar>>) -> Result<Y, Error>,
+    x: &X,
+    direction: &Tangent<X>,
+) -> Result<(Of<Y::Form, X::Scalar>, Of<Y::Form, X::Scalar>), Error> {
     let (_perturbing, origin) = (perturbing::<Dual<X::Scalar>>(), Origin::fresh());
-    let y = to_scalars(f(perturbed("pushforward", origin, x, direction)));
+    let y = to_scalars(f(perturbed("pushforward", origin, x, direction))?);
     origin.check::<Y::Form, X::Scalar, 1>(&y);
     spare::after_forward_pass();
-    (
+    Ok((
         tangent::map(&y, Dual::value),
         tangent::map(&y, |y| y.tangents()[0]),
-    )
+    ))
+}
+
+/// [`pushforward`] for the function that [`gradient`](crate::gradient()) takes, which must be generic over its scalar.
+///
+/// ```
+/// use autodiff_tape::{Var, jvp};
+/// use chainrules_core::Real;
+/// use ndarray::{Array1, array};
+///
+/// fn scaled<T: Real>((a, x): (Var<T>, Var<Array1<T>>)) -> Var<Array1<T>> {
+///     a * x
+/// }
+///
+/// let (y, dy) = jvp(scaled, (&2.0, &array![1.0, 3.0]), &(1.0, array![0.0, 0.5]));
+/// assert_eq!((y, dy), (array![2.0, 6.0], array![1.0, 4.0]));
+/// ```
+///
+/// # Panics
+/// As `pushforward` and [`evaluate`](crate::evaluate()) do.
+#[track_caller]
+pub fn jvp<X: Inputs, Y: Argument<Scalar = Var<Dual<X::Scalar>>>>(
+    f: impl FnOnce(X::TrackedAt<Dual<X::Scalar>>) -> Y,
+    x: X,
+    direction: &X::Gradient,
+) -> (Of<Y::Form, X::Scalar>, Of<Y::Form, X::Scalar>) {
+    or_panic(try_jvp(|x| Ok(f(x)), x, direction))
+}
+
+/// [`jvp`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`.
+#[track_caller]
+pub fn try_jvp<X: Inputs, Y: Argument<Scalar = Var<Dual<X::Scalar>>>>(
+    f: impl FnOnce(X::TrackedAt<Dual<X::Scalar>>) -> Result<Y, Error>,
+    x: X,
+    direction: &X::Gradient,
+) -> Result<(Of<Y::Form, X::Scalar>, Of<Y::Form, X::Scalar>), Error> {
+    try_pushforward(|x| evaluate_at::<X, _, Y>(f, x), &x.values(), direction)
 }
 
 /// Starts a differentiation in the dual number `D`.
@@ -96,67 +162,4 @@ pub(crate) fn perturbed<X: Differentiable>(
         &mut |x: &mut Dual<X::Scalar>, dx: X::Scalar| *x = origin.mark(Dual::new(x.value(), [dx])),
     );
     duals
-}
-
-/// The columns that one pass of [`jacobian_forward`] yields: the `f64`s in the widest register.
-const BATCH: usize = 8;
-
-/// The Jacobian of `f` at `x`, with a row per scalar of the result and a column per scalar of `x`, both in
-/// logical order.
-///
-/// `f` runs once per eight columns, so this suits few inputs; for few results see
-/// [`jacobian_reverse`](crate::jacobian_reverse).
-///
-/// ```
-/// use ndarray::array;
-///
-/// let jacobian = autodiff_tape::jacobian_forward(|[a, b]| [a * b, a + b, b], &[2.0, 3.0]);
-/// assert_eq!(jacobian, array![[3.0, 2.0], [1.0, 1.0], [0.0, 1.0]]);
-/// ```
-///
-/// # Panics
-/// As [`derivative`] does, where each pass counts as a differentiation of its own. Also if the size of the result changes
-/// between calls, or there is no memory for the matrix.
-#[track_caller]
-pub fn jacobian_forward<
-    X: Differentiable,
-    Y: Argument<Scalar = Dual<X::Scalar, BATCH>> + 'static,
->(
-    mut f: impl FnMut(Of<X::Form, Dual<X::Scalar, BATCH>>) -> Y,
-    x: &X,
-) -> Array2<X::Scalar> {
-    let _perturbing = perturbing::<Dual<X::Scalar, BATCH>>();
-    let (columns, mut jacobian) = (tangent::len(x), Array2::zeros((0, 0)));
-    for first in (0..columns.max(1)).step_by(BATCH) {
-        let (mut positions, origin) = (0.., Origin::fresh());
-        let y = f(tangent::map(x, |x| {
-            let position = positions.next();
-            origin.mark(Dual::new(
-                x,
-                std::array::from_fn(|k| {
-                    Real::from_constant(f64::from(position == Some(first + k)))
-                }),
-            ))
-        }));
-        let y = into_scalars(y);
-        origin.check::<Y::Form, X::Scalar, BATCH>(&y);
-        let rows = tangent::len(&y);
-        if first == 0 {
-            pool::allocatable::<X::Scalar>(&[rows, columns]);
-            jacobian = Array2::from_elem((rows, columns), X::Scalar::zero());
-        }
-        assert!(
-            rows == jacobian.nrows(),
-            "jacobian_forward: the result had {} scalars, and then {rows}",
-            jacobian.nrows()
-        );
-        let (width, mut start) = (BATCH.min(columns - first), first);
-        let entries = jacobian.as_slice_mut().expect("the layout is standard");
-        Y::Form::for_each(&*y.hold(), &mut |y: Dual<X::Scalar, BATCH>| {
-            entries[start..start + width].copy_from_slice(&y.tangents()[..width]);
-            start += columns;
-        });
-    }
-    spare::after_forward_pass();
-    jacobian
 }

@@ -1,10 +1,10 @@
 //! Reverse-mode derivatives.
 
-use chainrules_core::engine::{Level, borrow, elements::write_flat, pool, unit};
+use chainrules_core::engine::{Level, borrow, elements::write_flat};
 use chainrules_core::num_traits::One;
 use chainrules_core::{Argument, Differentiable, Error, Form, Of, Pullback, tangent};
-use ndarray::{Array2, Ix2};
 
+use crate::inputs::FormOf;
 use crate::tape::spare::Owned;
 use crate::var::Link;
 use crate::{Inputs, Var};
@@ -63,14 +63,29 @@ pub fn gradient_with_aux<X: Inputs, Aux>(
     f: impl FnOnce(X::Tracked) -> (Var<X::Scalar>, Aux),
     x: X,
 ) -> (X::Scalar, Aux, X::Gradient) {
+    or_panic(try_gradient_with_aux(|x| Ok(f(x)), x))
+}
+
+/// [`gradient_with_aux`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`, or [`Error::NotImplemented`].
+///
+/// # Panics
+/// If `f` returns a value from another tape.
+#[track_caller]
+pub fn try_gradient_with_aux<X: Inputs, Aux>(
+    f: impl FnOnce(X::Tracked) -> Result<(Var<X::Scalar>, Aux), Error>,
+    x: X,
+) -> Result<(X::Scalar, Aux, X::Gradient), Error> {
     let mut aux = None;
     let loss = |x| {
-        let (y, other) = f(x);
+        let (y, other) = f(x)?;
         aux = Some(other);
-        y
+        Ok(y)
     };
-    let (y, gradient) = value_and_gradient(loss, x);
-    (y, aux.expect("the closure has run"), gradient)
+    let (y, gradient) = try_value_and_gradient(loss, x)?;
+    Ok((y, aux.expect("the closure has run"), gradient))
 }
 
 /// Writes the [`gradient`] into `out`, in logical order, and returns the value. This is the form that
@@ -138,7 +153,6 @@ pub fn try_gradient_into<X: Inputs>(
     x: X,
     out: &mut [X::Scalar],
 ) -> Result<X::Scalar, Error> {
-    type FormOf<X> = <<X as Inputs>::Gradient as Differentiable>::Form;
     const { chainrules_core::engine::require_host::<FormOf<X>>() };
     // The gradient's buffers must be back in the pool before the tape's end trims it.
     let tape = Owned::new();
@@ -235,35 +249,6 @@ pub fn try_pullback<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
         Ok(take_gradient(&inputs, &tape))
     });
     Ok((y, pullback))
-}
-
-/// The matrix of [`jacobian_forward`](crate::jacobian_forward), from one recording and a sweep per row, which suits
-/// few results. It panics as [`gradient`] does.
-///
-/// ```
-/// use ndarray::array;
-///
-/// let jacobian = autodiff_tape::jacobian_reverse(|x| x * x.at(0), &array![2.0, 3.0]);
-/// assert_eq!(jacobian, array![[4.0, 0.0], [3.0, 2.0]]);
-/// ```
-#[track_caller]
-pub fn jacobian_reverse<X: Inputs, Y: Argument<Scalar = Var<X::Scalar>>>(
-    f: impl FnOnce(X::Tracked) -> Y,
-    x: X,
-) -> Array2<X::Scalar> {
-    let (y, pullback) = pullback(f, x);
-    let (rows, mut entries) = (tangent::len(&y), Vec::new());
-    if rows == 0 {
-        return Array2::zeros((0, tangent::len(&pullback.call(&y))));
-    }
-    for i in 0..rows {
-        let row = tangent::flatten(&pullback.call(&unit(&y, i)));
-        if i == 0 {
-            entries.reserve_exact(pool::allocatable::<X::Scalar>(&[rows, row.len()]));
-        }
-        entries.extend(row);
-    }
-    pool::into_array(Ix2(rows, entries.len() / rows), entries)
 }
 
 #[track_caller]

@@ -1,18 +1,21 @@
 //! Second derivatives, as gradients over dual numbers.
 
 use chainrules_core::engine::{Origin, pool, unit};
-use chainrules_core::{Differentiable, Dual, Error, Tangent, tangent};
+use chainrules_core::{Differentiable, Dual, Error, Of, Tangent, tangent};
 use ndarray::{Array2, aview1};
 
 use crate::forward::{perturbed, perturbing};
 use crate::gradient::or_panic;
-use crate::{Var, try_gradient};
+use crate::{Inputs, Var, try_value_and_gradient};
 
 /// The scalar at which a Hessian's function is recorded.
 type Perturbed<X> = Dual<<X as Differentiable>::Scalar>;
 
 /// What that function gets.
 type Point<X> = Var<<X as Differentiable>::With<Perturbed<X>>>;
+
+/// A value and its gradient.
+type FirstOrder<X> = (<X as Differentiable>::Scalar, Tangent<X>);
 
 /// The product of the Hessian of `f` at `x` with `direction`, without forming the Hessian.
 ///
@@ -43,17 +46,28 @@ pub fn hvp<X: Differentiable>(
 /// That of `f`, or [`Error::NotImplemented`].
 ///
 /// # Panics
-/// As [`try_gradient`] and [`pushforward`](crate::pushforward) do.
+/// As [`try_gradient`](crate::try_gradient) and [`pushforward`](crate::pushforward) do.
 #[track_caller]
 pub fn try_hvp<X: Differentiable>(
     f: impl FnOnce(Point<X>) -> Result<Var<Perturbed<X>>, Error>,
     x: &X,
     direction: &Tangent<X>,
 ) -> Result<Tangent<X>, Error> {
+    Ok(along(|x| f(x.retag()), x, direction)?.1)
+}
+
+/// The value, the gradient and the Hessian's product with `direction`.
+#[track_caller]
+fn along<X: Differentiable>(
+    f: impl FnOnce(Var<Of<X::Form, Perturbed<X>>>) -> Result<Var<Perturbed<X>>, Error>,
+    x: &X,
+    direction: &Tangent<X>,
+) -> Result<(FirstOrder<X>, Tangent<X>), Error> {
     let (_perturbing, origin) = (perturbing::<Perturbed<X>>(), Origin::fresh());
-    let gradient = try_gradient(|x| f(x.retag()), &perturbed("hvp", origin, x, direction))?;
+    let (y, gradient) = try_value_and_gradient(f, &perturbed("hvp", origin, x, direction))?;
     origin.check::<X::Form, X::Scalar, 1>(&gradient);
-    Ok(tangent::map(&gradient, |dx| dx.tangents()[0]))
+    let product = tangent::map(&gradient, |dx| dx.tangents()[0]);
+    Ok(((y.value(), tangent::map(&gradient, Dual::value)), product))
 }
 
 /// The matrix of second derivatives of `f` at `x`, whose scalars are numbered in logical order. It takes an
@@ -82,23 +96,65 @@ pub fn hessian<X: Differentiable>(
 /// That of `f`, or [`Error::NotImplemented`].
 ///
 /// # Panics
-/// As [`try_gradient`] and [`pushforward`](crate::pushforward) do.
+/// As [`try_gradient`](crate::try_gradient) and [`pushforward`](crate::pushforward) do.
 #[track_caller]
 pub fn try_hessian<X: Differentiable>(
     mut f: impl FnMut(Point<X>) -> Result<Var<Perturbed<X>>, Error>,
     x: &X,
 ) -> Result<Array2<X::Scalar>, Error> {
+    Ok(by_rows(|x| f(x.retag()), x)?.1)
+}
+
+/// The value with the gradient, unless `x` has no scalars, and the Hessian.
+#[track_caller]
+fn by_rows<X: Differentiable>(
+    mut f: impl FnMut(Var<Of<X::Form, Perturbed<X>>>) -> Result<Var<Perturbed<X>>, Error>,
+    x: &X,
+) -> Result<(Option<FirstOrder<X>>, Array2<X::Scalar>), Error> {
     let len = tangent::len(x);
     pool::allocatable::<X::Scalar>(&[len, len]);
-    let mut hessian = Array2::zeros((len, len));
+    let (mut first, mut hessian) = (None, Array2::zeros((len, len)));
     for (i, mut row) in hessian.outer_iter_mut().enumerate() {
-        row.assign(&aview1(&tangent::flatten(&try_hvp(
-            &mut f,
-            x,
-            &unit(x, i),
-        )?)));
+        let (at_x, product) = along(&mut f, x, &unit(x, i))?;
+        row.assign(&aview1(&tangent::flatten(&product)));
+        first = Some(at_x);
     }
-    Ok(hessian)
+    Ok((first, hessian))
+}
+
+/// The value, the gradient and the [`hessian`] at any point that [`gradient`](crate::gradient()) takes. It panics as
+/// `hessian` does.
+///
+/// ```
+/// use ndarray::array;
+///
+/// let (y, gradient, h) = autodiff_tape::value_gradient_hessian(|(a, b)| a * b * b, (&2.0, &3.0));
+/// assert_eq!((y, gradient, h), (18.0, (9.0, 12.0), array![[0.0, 6.0], [6.0, 4.0]]));
+/// ```
+#[track_caller]
+pub fn value_gradient_hessian<X: Inputs>(
+    mut f: impl FnMut(X::TrackedAt<Dual<X::Scalar>>) -> Var<Dual<X::Scalar>>,
+    x: X,
+) -> (X::Scalar, X::Gradient, Array2<X::Scalar>) {
+    or_panic(try_value_gradient_hessian(|x| Ok(f(x)), x))
+}
+
+/// [`value_gradient_hessian`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`, or [`Error::NotImplemented`].
+#[track_caller]
+pub fn try_value_gradient_hessian<X: Inputs>(
+    mut f: impl FnMut(X::TrackedAt<Dual<X::Scalar>>) -> Result<Var<Dual<X::Scalar>>, Error>,
+    x: X,
+) -> Result<(X::Scalar, X::Gradient, Array2<X::Scalar>), Error> {
+    let (x, mut f) = (x.values(), |x| f(X::parted(x)));
+    let (first, hessian) = by_rows(&mut f, &x)?;
+    let (y, gradient) = match first {
+        Some(first) => first,
+        None => along(f, &x, &x)?.0,
+    };
+    Ok((y, gradient, hessian))
 }
 
 /// The diagonal of the [`hessian`], in the shape of `x`. It takes as long as the whole, but not the memory. Where
@@ -120,7 +176,7 @@ pub fn hessian_diagonal<X: Differentiable>(
 /// That of `f`, or [`Error::NotImplemented`].
 ///
 /// # Panics
-/// As [`try_gradient`] and [`pushforward`](crate::pushforward) do.
+/// As [`try_gradient`](crate::try_gradient) and [`pushforward`](crate::pushforward) do.
 #[track_caller]
 pub fn try_hessian_diagonal<X: Differentiable>(
     mut f: impl FnMut(Point<X>) -> Result<Var<Perturbed<X>>, Error>,

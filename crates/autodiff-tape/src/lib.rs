@@ -16,12 +16,15 @@
 mod aside;
 mod check;
 mod checkpoint;
+mod evaluate;
 mod forward;
 mod gradient;
 mod hessian;
 mod inputs;
+mod jacobian;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod precompiled;
 mod tape;
 mod tracing;
 mod tracked;
@@ -30,13 +33,18 @@ mod watch;
 
 pub use check::{GradientCheck, check_gradient, try_check_gradient};
 pub use checkpoint::{checkpointed, checkpointed_loop, scan_arrays};
-pub use forward::{derivative, jacobian_forward, pushforward};
+pub use evaluate::{evaluate, try_evaluate};
+pub use forward::{derivative, jvp, pushforward, try_derivative, try_jvp, try_pushforward};
 pub use gradient::{
-    gradient, gradient_into, gradient_with_aux, jacobian_reverse, pullback, try_gradient,
-    try_gradient_into, try_pullback, try_value_and_gradient, value_and_gradient,
+    gradient, gradient_into, gradient_with_aux, pullback, try_gradient, try_gradient_into,
+    try_gradient_with_aux, try_pullback, try_value_and_gradient, value_and_gradient,
 };
-pub use hessian::{hessian, hessian_diagonal, hvp, try_hessian, try_hessian_diagonal, try_hvp};
+pub use hessian::{
+    hessian, hessian_diagonal, hvp, try_hessian, try_hessian_diagonal, try_hvp,
+    try_value_gradient_hessian, value_gradient_hessian,
+};
 pub use inputs::Inputs;
+pub use jacobian::*;
 #[cfg(feature = "rayon")]
 pub use parallel::{parallel_sum, try_parallel_sum};
 pub use tracked::Tracked;
@@ -47,6 +55,7 @@ pub use watch::{NonFinite, Operation, find_non_finite};
 /// What the workspace's own crates build on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
+    pub use crate::precompiled::common_operations;
     pub use crate::tracing::{Trace, Tracer, must_use_tape};
     pub use crate::watch::is_on as is_searching;
 }

@@ -161,7 +161,7 @@ impl Tracer {
         // A short input is a list, which a trace has no use for.
         let x = reshape(x, x.len());
         LABELS.with_borrow_mut(|labels| {
-            labels.nowhere = Some(active::tape_of::<f64>(x.id()).id(NOWHERE))
+            labels.nowhere = Some(active::tape_of::<f64>(&x.id()).id(NOWHERE))
         });
         label_whole(x.id(), trace::start(x.len(), self.unrolls));
         let y = f(x)?;

@@ -41,6 +41,9 @@
 pub mod nuts;
 #[cfg(feature = "argmin")]
 pub mod optimize;
+#[cfg(feature = "distributions")]
+#[doc(hidden)]
+pub mod precompiled;
 
 #[cfg(feature = "compile")]
 pub use autodiff_compile as compile;
@@ -75,11 +78,14 @@ pub mod prelude {
     pub use autodiff_tape::find_non_finite;
     #[doc(no_inline)]
     pub use autodiff_tape::{
-        Var, check_gradient, checkpointed, checkpointed_loop, derivative, gradient, gradient_into,
-        gradient_with_aux, hessian, hessian_diagonal, hvp, jacobian_forward, jacobian_reverse,
-        pullback, pushforward, scan_arrays, try_check_gradient, try_gradient, try_gradient_into,
-        try_hessian, try_hessian_diagonal, try_hvp, try_pullback, try_value_and_gradient,
-        value_and_gradient,
+        Var, check_gradient, checkpointed, checkpointed_loop, derivative, evaluate, gradient,
+        gradient_into, gradient_with_aux, hessian, hessian_diagonal, hvp, jacobian_by_columns,
+        jacobian_forward, jacobian_reverse, jvp, pullback, pushforward, scan_arrays,
+        try_check_gradient, try_derivative, try_evaluate, try_gradient, try_gradient_into,
+        try_gradient_with_aux, try_hessian, try_hessian_diagonal, try_hvp, try_jacobian_by_columns,
+        try_jacobian_forward, try_jacobian_reverse, try_jvp, try_pullback, try_pushforward,
+        try_value_and_gradient, try_value_and_jacobian, try_value_gradient_hessian,
+        value_and_gradient, value_and_jacobian, value_gradient_hessian,
     };
     #[cfg(feature = "rayon")]
     #[doc(no_inline)]

@@ -7,7 +7,7 @@ use chainrules_core::*;
 use ndarray::{Axis, RemoveAxis};
 
 use crate::described;
-use crate::lanes::{Direction, Lanes, Whole};
+use crate::lanes::{AxisLanes, Direction, Whole};
 use crate::reduce::scale;
 use crate::softmax::{below, exponentiate, subtract_mean, subtract_shares};
 
@@ -78,7 +78,7 @@ impl LaneMap {
     }
 
     /// The result, and what the derivatives need: the softmax, or else the argument.
-    fn evaluate<W: Real<Base = f64>>(self, lanes: Lanes, x: &[W]) -> (Buffer<W>, Buffer<W>) {
+    fn evaluate<W: Real<Base = f64>>(self, lanes: AxisLanes, x: &[W]) -> (Buffer<W>, Buffer<W>) {
         let (mut y, mut kept) = (Buffer::copied(x), Buffer::copied(x));
         match self {
             Self::Cumsum => lanes
@@ -156,7 +156,7 @@ impl LaneMap {
 
 /// `f` of each lane of `d` and of `kept`.
 fn each_lane<K: Form, T: Real>(
-    lanes: Lanes,
+    lanes: AxisLanes,
     kept: &[T::Wide],
     d: &Of<K, T>,
     f: impl Fn(&[T::Wide], &mut [T::Wide]),
@@ -169,7 +169,7 @@ fn each_lane<K: Form, T: Real>(
     d
 }
 
-fn shaped<K: Form, T: Real>(lanes: Lanes, like: &K::Ref<T>, gathered: &[T::Wide]) -> Of<K, T> {
+fn shaped<K: Form, T: Real>(lanes: AxisLanes, like: &K::Ref<T>, gathered: &[T::Wide]) -> Of<K, T> {
     let mut flat = Buffer::blank(gathered.len(), T::zero());
     lanes.scatter(&mut flat, false, gathered);
     in_shape_of::<K, T>(like, &flat)
@@ -190,40 +190,13 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, Over: Direction<X:
         }
     }
 
-    fn rrule(self, x: Input<X>) -> Result<(Tangent<X>, impl Pullback1<Tangent<X>, X>), Infallible> {
-        let (lanes, _) = self.1.lanes::<T>(self.0.name(), &x);
-        let (y, kept) = self
-            .0
-            .evaluate(lanes, &lanes.gather(&X::Form::elements::<T>(&x)));
-        Ok((
-            shaped::<X::Form, T>(lanes, &x, &y),
-            move |dy: &Tangent<X>, dx: Sink<X>| {
-                lanes.scatter_into(
-                    dx,
-                    &each_lane::<X::Form, T>(lanes, &kept, dy, |kept, d| self.0.pull(kept, d)),
-                );
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Tangent<X>, impl Pushforward1<Tangent<X>, X>), Infallible> {
-        let (lanes, _) = self.1.lanes::<T>(self.0.name(), &x);
-        let (y, kept) = self
-            .0
-            .evaluate(lanes, &lanes.gather(&X::Form::elements::<T>(&x)));
-        Ok((
-            shaped::<X::Form, T>(lanes, &x, &y),
-            move |dx: Option<&Tangent<X>>| match dx {
-                Some(dx) => shaped::<X::Form, T>(
-                    lanes,
-                    &x,
-                    &each_lane::<X::Form, T>(lanes, &kept, dx, |kept, d| self.0.push(kept, d)),
-                ),
-                None => X::Form::map(&*x, &mut |_: T| T::zero()),
-            },
-        ))
+    both_modes! {
+        fn(self, x: X) {
+            let (lanes, _) = self.1.lanes::<T>(self.0.name(), &x);
+            let (y, kept) = self.0.evaluate(lanes, &lanes.gather(&X::Form::elements::<T>(&x)));
+        }
+        value: shaped::<X::Form, T>(lanes, &x, &y),
+        push: |dx| shaped::<X::Form, T>(lanes, &x, &each_lane::<X::Form, T>(lanes, &kept, dx, |kept, d| self.0.push(kept, d))),
+        pull: |dy, dx| lanes.scatter_into(dx, &each_lane::<X::Form, T>(lanes, &kept, dy, |kept, d| self.0.pull(kept, d))),
     }
 }

@@ -2,11 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use chainrules_core::engine::pool;
+use chainrules_core::toolkit::{blank, copy};
 use chainrules_core::*;
-use ndarray::{Array, Array1, Array2, ArrayRef1, ArrayRef2, Ix1, Ix2};
-
-use crate::linear::linear_rule;
+use ndarray::{Array, Array1, Array2, ArrayRef2, Ix1, Ix2};
 
 /// `x` with zeros above diagonal `k`, where 0 is the main one and 1 the one above it.
 #[track_caller]
@@ -31,40 +29,48 @@ pub fn from_diag<A: Argument<Form = Vector>>(x: A) -> At<Matrix, A::Scalar> {
 pub struct Band(pub RangeInclusive<isize>);
 
 impl Band {
-    fn check(&self, _: &[usize]) {}
-
-    fn value<T: Real>(&self, x: &ArrayRef2<T>) -> Array2<T> {
-        let mut y = Matrix::map(x, &mut |_: T| T::zero());
-        self.adjoint(x, &mut y);
-        y
-    }
-
-    fn adjoint<T: Real>(&self, dy: &ArrayRef2<T>, dx: &mut Array2<T>) {
-        for ((i, j), dx) in dx.indexed_iter_mut() {
-            if self.0.contains(&(j as isize - i as isize)) {
-                *dx += dy[(i, j)];
+    fn of<T: Real>(&self, x: &ArrayRef2<T>) -> Array2<T> {
+        let mut y = copy(x);
+        for ((i, j), y) in y.indexed_iter_mut() {
+            if !self.0.contains(&(j as isize - i as isize)) {
+                *y = T::zero();
             }
         }
+        y
     }
 }
-linear_rule!([] Band: Ix2 => Ix2);
+
+impl<T: Real> Rule1<Array<T, Ix2>> for Band {
+    type Output = Array<T, Ix2>;
+    type Error = Infallible;
+
+    both_modes! {
+        fn(self, x: Array2<T>) {}
+        linear: |x| self.of(x),
+        pull: |dy, dx| dx.add(self.of(dy)),
+    }
+
+    __moves_elements!(Rule1(x: Array<T, Ix2>));
+}
 
 /// The rule of [`from_diag`].
 #[derive(Clone, Copy, Debug)]
 pub struct FromDiag;
 
-impl FromDiag {
-    fn check(&self, _: &[usize]) {}
+impl<T: Real> Rule1<Array<T, Ix1>> for FromDiag {
+    type Output = Array<T, Ix2>;
+    type Error = Infallible;
 
-    fn value<T: Real>(&self, x: &ArrayRef1<T>) -> Array2<T> {
-        let mut y = pool::blank(Ix2(x.len(), x.len()));
-        y.fill(T::zero());
-        y.diag_mut().assign(x);
-        y
+    both_modes! {
+        fn(self, x: Array1<T>) {}
+        linear: |x| {
+            let mut y = blank(Ix2(x.len(), x.len()));
+            y.fill(T::zero());
+            y.diag_mut().assign(x);
+            y
+        },
+        pull: |dy, dx| dx.add(dy.diag()),
     }
 
-    fn adjoint<T: Real>(&self, dy: &Array2<T>, dx: &mut Array1<T>) {
-        dx.zip_mut_with(&dy.diag(), |dx, &dy| *dx += dy);
-    }
+    __moves_elements!(Rule1(x: Array<T, Ix1>));
 }
-linear_rule!([] FromDiag: Ix1 => Ix2);

@@ -9,7 +9,7 @@ use chainrules_core::num_complex::Complex;
 use chainrules_core::*;
 use ndarray::{Axis, DimMax, Dimension, Ix0, Ix1, Ix2, IxDyn};
 
-use crate::linear::shapes_differ;
+use crate::checks::shapes_differ;
 
 /// What joining the blocks `B` gives, with the dimension `E`.
 type Joined<B, E> =
@@ -332,29 +332,14 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Blocks<Cell: Cell>>, E: Dimens
 
     __moves_elements!(Rule1(blocks: X));
 
-    fn rrule(
-        self,
-        blocks: Input<X>,
-    ) -> Result<(Self::Output, impl Pullback1<Self::Output, X>), Infallible> {
-        let layout = self.plan(X::Form::shape::<T>(&blocks), CellOf::<X>::WIDTH);
-        Ok((
-            layout.value::<X::Form, T>(&blocks),
-            move |dy: &Self::Output, dblocks: Sink<X>| {
-                let dy = Elements::<T>::of::<<CellOf<X> as Cell>::Array<E>>(dy);
-                write_elements(dblocks, |dx, add| {
-                    layout.for_each_piece(|source, target| {
-                        write_slice(&mut dx[source], add, &dy[target])
-                    })
-                });
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        blocks: Input<X>,
-    ) -> Result<(Self::Output, impl Pushforward1<Self::Output, X>), Infallible> {
-        let layout = self.plan(X::Form::shape::<T>(&blocks), CellOf::<X>::WIDTH);
-        linear(blocks, move |blocks| layout.value::<X::Form, T>(blocks))
+    both_modes! {
+        fn(self, blocks: X) { let layout = self.plan(X::Form::shape::<T>(&blocks), CellOf::<X>::WIDTH); }
+        linear: |blocks| layout.value::<X::Form, T>(blocks),
+        pull: |dy, dblocks| {
+            let dy = Elements::<T>::of::<<CellOf<X> as Cell>::Array<E>>(dy);
+            write_elements(dblocks, |dx, add| {
+                layout.for_each_piece(|source, target| write_slice(&mut dx[source], add, &dy[target]))
+            });
+        },
     }
 }

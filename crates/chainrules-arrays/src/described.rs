@@ -6,10 +6,10 @@ use std::ops::{Add, Mul};
 use chainrules_core::engine::trace::{self, LONG, Seq, Symbol, Template};
 use chainrules_core::{Number, functions};
 
-use crate::lanes::Lanes;
+use crate::lanes::AxisLanes;
 use crate::{LaneMap, Reduction};
 
-impl Lanes {
+impl AxisLanes {
     /// The first elements of all lanes, then the second ones, and so on.
     fn places(self, x: Seq) -> Vec<Seq> {
         let Self { len, inner, .. } = self;
@@ -33,8 +33,8 @@ impl Lanes {
     }
 }
 
-pub(crate) fn sums(lanes: Lanes, x: Seq) -> Seq {
-    let Lanes { len, inner, .. } = lanes;
+pub(crate) fn sums(lanes: AxisLanes, x: Seq) -> Seq {
+    let AxisLanes { len, inner, .. } = lanes;
     match lanes.count() {
         1 => x.sum(),
         _ if lanes.are_short() && len <= 8 => {
@@ -107,7 +107,11 @@ fn logsumexp(places: &[Seq]) -> Seq {
     .map(places)
 }
 
-pub(crate) fn reduce(reduction: Reduction, lanes: Lanes, x: impl FnOnce() -> Seq) -> Option<Seq> {
+pub(crate) fn reduce(
+    reduction: Reduction,
+    lanes: AxisLanes,
+    x: impl FnOnce() -> Seq,
+) -> Option<Seq> {
     let places = || lanes.places(x());
     match reduction {
         _ if !lanes.are_short() => None,
@@ -119,7 +123,7 @@ pub(crate) fn reduce(reduction: Reduction, lanes: Lanes, x: impl FnOnce() -> Seq
     }
 }
 
-pub(crate) fn along(map: LaneMap, lanes: Lanes, x: impl FnOnce() -> Seq) -> Option<Seq> {
+pub(crate) fn along(map: LaneMap, lanes: AxisLanes, x: impl FnOnce() -> Seq) -> Option<Seq> {
     if let (LaneMap::Cumsum, 1, LONG..) = (map, lanes.count(), lanes.len) {
         let states = trace::rule(functions::Add).scan((-0.0).into(), &[x()]);
         return Some(states.pick(1..=lanes.len));

@@ -1,6 +1,5 @@
 //! Dropout.
 
-use chainrules_core::engine::elements::{Elements, write_elements};
 use chainrules_core::*;
 use rand::Rng;
 
@@ -92,28 +91,9 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Numeric>> Rule1<X> for Dropout
     type Output = Tangent<X>;
     type Error = Infallible;
 
-    fn rrule(self, x: Input<X>) -> Result<(Tangent<X>, impl Pullback1<Tangent<X>, X>), Infallible> {
-        Ok((
-            self.value::<X::Form, T>(&x),
-            move |dy: &Tangent<X>, dx: Sink<X>| {
-                write_elements(dx, |dx, add| {
-                    for (position, (dx, &dy)) in dx
-                        .iter_mut()
-                        .zip(&*Elements::<T>::of::<X::Form>(dy))
-                        .enumerate()
-                    {
-                        *dx = self.scaled::<X::Form, T>(position, dy)
-                            + if add { *dx } else { T::zero() };
-                    }
-                });
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Tangent<X>, impl Pushforward1<Tangent<X>, X>), Infallible> {
-        linear(x, move |x| self.value::<X::Form, T>(x))
+    both_modes! {
+        fn(self, x: X) {}
+        linear: |x| self.value::<X::Form, T>(x),
+        pull: |dy, dx| dx.add_value(self.value::<X::Form, T>(engine::borrow::<X::Form, T>(dy))),
     }
 }

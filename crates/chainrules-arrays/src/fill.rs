@@ -68,23 +68,10 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Cell>, D: Dimension + 'static>
 
     __moves_elements!(Rule1(x: X));
 
-    fn rrule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pullback1<Self::Output, X>), Infallible> {
-        Ok((
-            self.value::<X::Form, T>(&x),
-            |dy: &Self::Output, dx: Sink<X>| {
-                add_copies(dx, &Elements::<T>::of::<<X::Form as Cell>::Array<D>>(dy));
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pushforward1<Self::Output, X>), Infallible> {
-        linear(x, move |x| self.value::<X::Form, T>(x))
+    both_modes! {
+        fn(self, x: X) {}
+        linear: |x| self.value::<X::Form, T>(x),
+        pull: |dy, dx| add_copies(dx, &Elements::<T>::of::<<X::Form as Cell>::Array<D>>(dy)),
     }
 }
 
@@ -103,22 +90,9 @@ impl<T: Real, X: Differentiable<Scalar = T>> Rule1<X> for Replicate {
 
     __moves_elements!(Rule1(x: X));
 
-    fn rrule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pullback1<Self::Output, X>), Infallible> {
-        Ok((
-            self.value::<X::Form, T>(&x),
-            |dy: &Self::Output, dx: Sink<X>| {
-                add_copies(dx, &Elements::<T>::of::<Vec<X::Form>>(dy));
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pushforward1<Self::Output, X>), Infallible> {
-        linear(x, move |x| self.value::<X::Form, T>(x))
+    both_modes! {
+        fn(self, x: X) {}
+        linear: |x| self.value::<X::Form, T>(x),
+        pull: |dy, dx| add_copies(dx, &Elements::<T>::of::<Vec<X::Form>>(dy)),
     }
 }

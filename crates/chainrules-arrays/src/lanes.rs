@@ -1,13 +1,14 @@
 //! An array as lanes that are contiguous and in double precision.
 
+use chainrules_core::engine::Level;
 use chainrules_core::engine::elements::{Elements, write_elements};
 use chainrules_core::engine::pool::Buffer;
-use chainrules_core::engine::{Level, is, retype_slice};
 use chainrules_core::num_traits::Zero;
+use chainrules_core::toolkit::scalars_as;
 use chainrules_core::{Container, Dense, Differentiable, Point, Real, Sink};
 use ndarray::{Axis, Dimension, Ix0, RemoveAxis};
 
-use crate::linear::axis_len;
+use crate::checks::axis_len;
 
 /// All elements as one lane, where an [`Axis`] could stand.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +29,7 @@ pub trait Direction<K: Container>: Copy + 'static {
         self,
         function: &str,
         x: &K::Ref<T>,
-    ) -> (Lanes, <Self::Reduced as chainrules_core::Arranged>::Dim);
+    ) -> (AxisLanes, <Self::Reduced as chainrules_core::Arranged>::Dim);
 }
 
 impl<K: Container> Direction<K> for Whole {
@@ -36,9 +37,9 @@ impl<K: Container> Direction<K> for Whole {
     type Sendable = Self;
 
     #[inline]
-    fn lanes<T: Real>(self, _: &str, x: &K::Ref<T>) -> (Lanes, Ix0) {
+    fn lanes<T: Real>(self, _: &str, x: &K::Ref<T>) -> (AxisLanes, Ix0) {
         (
-            Lanes {
+            AxisLanes {
                 outer: 1,
                 len: K::len::<T>(x),
                 inner: 1,
@@ -56,26 +57,26 @@ impl<K: Container<Dim: RemoveAxis>> Direction<K> for Axis {
         self,
         function: &str,
         x: &K::Ref<T>,
-    ) -> (Lanes, <K::Dim as Dimension>::Smaller) {
+    ) -> (AxisLanes, <K::Dim as Dimension>::Smaller) {
         let dim = K::dim::<T>(x);
         let len = axis_len(function, dim.slice(), self);
         let (outer, inner) = (
             dim.slice()[..self.0].iter().product(),
             dim.slice()[self.0 + 1..].iter().product(),
         );
-        (Lanes { outer, len, inner }, dim.remove_axis(self))
+        (AxisLanes { outer, len, inner }, dim.remove_axis(self))
     }
 }
 
 /// An array seen as `[outer, len, inner]`, whose lanes run along the middle axis.
 #[derive(Clone, Copy, Debug)]
-pub struct Lanes {
+pub struct AxisLanes {
     pub(crate) outer: usize,
     pub(crate) len: usize,
     pub(crate) inner: usize,
 }
 
-impl Lanes {
+impl AxisLanes {
     pub(crate) fn count(self) -> usize {
         self.outer * self.inner
     }
@@ -91,8 +92,10 @@ impl Lanes {
 
     /// The lanes of `x`, one after the other.
     pub(crate) fn gather<T: Real>(self, x: &[T]) -> Elements<'_, T::Wide> {
-        if self.inner == 1 && is::<T, T::Wide>() {
-            return Elements::Borrowed(retype_slice(x));
+        if self.inner == 1
+            && let Some(wide) = scalars_as(x)
+        {
+            return Elements::Borrowed(wide);
         }
         let mut gathered = Buffer::blank(x.len(), T::Wide::zero());
         self.for_each_position(|position, place| gathered[place] = x[position].widen());

@@ -18,12 +18,12 @@
 mod along;
 mod band;
 mod cat;
+mod checks;
 mod described;
 mod dropout;
 mod fill;
 mod iterate;
 mod lanes;
-mod linear;
 mod parts;
 mod rank;
 mod rearrange;
@@ -58,7 +58,7 @@ pub use update::*;
 #[doc(hidden)]
 pub mod engine {
     pub use crate::cat::{Block, Joins, Layout};
-    pub use crate::linear::{axis_len, check_indices};
+    pub use crate::checks::{axis_len, check_indices};
     pub use crate::rank::{RankedForm, Sealed as SealedRanked};
     pub use crate::slice::check_bounds;
 }

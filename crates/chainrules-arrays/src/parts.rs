@@ -8,6 +8,9 @@ pub type Like<A, K> = At<
     <A as Argument>::Scalar,
 >;
 
+/// The form of a [`Like`].
+pub(crate) type Reduced<Whole, K> = <<Whole as chainrules_core::Arranged>::Domain as Domain>::Of<K>;
+
 /// `$real` of a real `$x`. Of a complex one, `$combine` of the `$real` of its two parts.
 macro_rules! by_parts {
     ($A:ty, |$x:ident| $real:expr, |$re:ident, $im:ident| $combine:expr) => {

@@ -1,12 +1,11 @@
 //! The same elements in another shape or order.
 
-use chainrules_core::engine::elements::{Elements, write_elements, write_slice};
 use chainrules_core::engine::trace::{Described, Description};
-use chainrules_core::engine::{Extent, dim_of, len_of, pool};
+use chainrules_core::toolkit::*;
 use chainrules_core::*;
-use ndarray::{Array, ArrayRef, Axis, Dimension, IntoDimension, Ix1, RemoveAxis};
+use ndarray::{Array, Axis, Dimension, IntoDimension, Ix1, RemoveAxis};
 
-use crate::linear::{axis_len, check_indices, linear_rule};
+use crate::checks::{axis_len, check_indices};
 
 /// The scalars of `x`, in logical order, as an array of the given shape. `x` is any differentiable value.
 ///
@@ -113,23 +112,6 @@ pub fn index_axis<A: Argument<Form = Dense<D>>, D: RemoveAxis<Smaller: 'static> 
 #[derive(Clone, Copy, Debug)]
 pub struct Reshape<D>(pub D);
 
-impl<D: Dimension + 'static> Reshape<D> {
-    #[track_caller]
-    fn check<K: Form, T: Real>(&self, x: &K::Ref<T>) {
-        const { engine::require_host::<K>() };
-        if pool::checked_size(self.0.slice()) != K::len::<T>(x) {
-            panic!(
-                "{}",
-                Error::shape_mismatch("reshape", K::shape::<T>(x), self.0.slice())
-            );
-        }
-    }
-
-    fn value<K: Form, T: Real>(&self, x: &K::Ref<T>) -> Array<T, D> {
-        Dense::from_elements(&Extent::Axes(self.0.clone()), K::elements(x).into_vec())
-    }
-}
-
 impl<T: Real, X: Differentiable<Scalar = T>, D: Dimension + 'static> Rule1<X> for Reshape<D> {
     type Output = Array<T, D>;
     type Error = Infallible;
@@ -138,25 +120,15 @@ impl<T: Real, X: Differentiable<Scalar = T>, D: Dimension + 'static> Rule1<X> fo
         Some(x.elements().into())
     }
 
-    fn rrule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Array<T, D>, impl Pullback1<Array<T, D>, X>), Infallible> {
-        self.check::<X::Form, T>(&x);
-        Ok((
-            self.value::<X::Form, T>(&x),
-            |dy: &Array<T, D>, dx: Sink<X>| {
-                write_elements(dx, |dx, add| write_slice(dx, add, &Dense::elements(dy)));
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Array<T, D>, impl Pushforward1<Array<T, D>, X>), Infallible> {
-        self.check::<X::Form, T>(&x);
-        linear(x, move |x| self.value::<X::Form, T>(x))
+    both_modes! {
+        fn(self, x: X) {
+            const { engine::require_host::<X::Form>() };
+            if checked_size(self.0.slice()) != X::Form::len::<T>(&x) {
+                panic!("{}", Error::shape_mismatch("reshape", X::Form::shape::<T>(&x), self.0.slice()));
+            }
+        }
+        linear: |x| into_array(self.0.clone(), X::Form::elements::<T>(x).into_vec()),
+        pull: |dy, dx| write_elements(dx, |dx, add| write_slice(dx, add, &elements(dy))),
     }
 }
 
@@ -178,105 +150,71 @@ impl<T: Real, V: Differentiable> Rule1<Array<T, Ix1>> for Unflatten<'_, V> {
         Some(x.elements().into())
     }
 
-    fn rrule(
-        self,
-        x: Input<Array<T, Ix1>>,
-    ) -> Result<(Self::Output, impl Pullback1<Self::Output, Array<T, Ix1>>), Infallible> {
-        Ok((
-            tangent::unflatten(self.0, &Vector::elements(&x)),
-            |dy: &Self::Output, dx: Sink<Array<T, Ix1>>| {
-                write_elements(dx, |dx, add| {
-                    write_slice(dx, add, &Elements::<T>::of::<V::Form>(dy))
-                });
-            },
-        ))
+    both_modes! {
+        fn(self, x: Array<T, Ix1>) {}
+        linear: |x| tangent::unflatten(self.0, &elements(x)),
+        pull: |dy, dx| write_elements(dx, |dx, add| write_slice(dx, add, &Elements::<T>::of::<V::Form>(dy))),
     }
-
-    fn frule(
-        self,
-        x: Input<Array<T, Ix1>>,
-    ) -> Result<(Self::Output, impl Pushforward1<Self::Output, Array<T, Ix1>>), Infallible> {
-        linear(x, move |x| {
-            tangent::unflatten(self.0, &Vector::elements::<T>(x))
-        })
-    }
-}
-
-fn add<T: Real, D: Dimension>(dx: &mut ArrayRef<T, D>, dy: &ArrayRef<T, D>) {
-    dx.zip_mut_with(dy, |dx, &dy| *dx += dy);
 }
 
 /// The rule of [`permute`].
 #[derive(Clone, Copy, Debug)]
 pub struct Permute<D>(pub D);
 
-impl<D: Dimension + 'static> Permute<D> {
-    #[track_caller]
-    fn check(&self, shape: &[usize]) {
-        let axes = self.0.slice();
-        let complete =
-            axes.len() == shape.len() && (0..axes.len()).all(|axis| axes.contains(&axis));
-        assert!(
-            complete,
-            "permute: {axes:?} does not name each axis of the shape {shape:?} once"
-        );
+impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Permute<D> {
+    type Output = Array<T, D>;
+    type Error = Infallible;
+
+    both_modes! {
+        fn(self, x: Array<T, D>) {
+            let (axes, shape) = (self.0.slice(), x.shape());
+            let is_complete = axes.len() == shape.len() && (0..axes.len()).all(|axis| axes.contains(&axis));
+            assert!(is_complete, "permute: {axes:?} does not name each axis of the shape {shape:?} once");
+        }
+        linear: |x| copy(&x.view().permuted_axes(self.0.clone())),
+        pull: |dy, dx| {
+            let mut back = self.0.clone();
+            self.0.slice().iter().enumerate().for_each(|(place, &axis)| back[axis] = place);
+            dx.add(dy.view().permuted_axes(back));
+        },
     }
 
-    fn value<T: Real>(&self, x: &ArrayRef<T, D>) -> Array<T, D> {
-        Dense::copy(&x.view().permuted_axes(self.0.clone()))
-    }
-
-    fn adjoint<T: Real>(&self, dy: &Array<T, D>, dx: &mut Array<T, D>) {
-        add(&mut dx.view_mut().permuted_axes(self.0.clone()), dy);
-    }
+    __moves_elements!(Rule1(x: Array<T, D>));
 }
-linear_rule!([D: Dimension + 'static] Permute<D>: D => D);
 
 /// The rule of [`reverse`].
 #[derive(Clone, Copy, Debug)]
 pub struct Reverse(pub Axis);
 
-impl Reverse {
-    const BACKWARDS: ndarray::Slice = ndarray::Slice {
-        start: 0,
-        end: None,
-        step: -1,
-    };
+impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Reverse {
+    type Output = Array<T, D>;
+    type Error = Infallible;
 
-    #[track_caller]
-    fn check(&self, shape: &[usize]) {
-        axis_len("reverse", shape, self.0);
+    both_modes! {
+        fn(self, x: Array<T, D>) {
+            axis_len("reverse", x.shape(), self.0);
+            let backwards = ndarray::Slice::new(0, None, -1);
+        }
+        linear: |x| copy(&x.slice_axis(self.0, backwards)),
+        pull: |dy, dx| dx.add(dy.slice_axis(self.0, backwards)),
     }
 
-    fn value<T: Real, D: Dimension + 'static>(&self, x: &ArrayRef<T, D>) -> Array<T, D> {
-        Dense::copy(&x.slice_axis(self.0, Self::BACKWARDS))
-    }
-
-    fn adjoint<T: Real, D: Dimension>(&self, dy: &Array<T, D>, dx: &mut Array<T, D>) {
-        add(dx, &dy.slice_axis(self.0, Self::BACKWARDS));
-    }
+    __moves_elements!(Rule1(x: Array<T, D>));
 }
-linear_rule!([D: Dimension + 'static] Reverse: D => D);
 
 /// The rule of [`index_axis`].
 #[derive(Clone, Copy, Debug)]
 pub struct IndexAxis(pub Axis, pub usize);
 
-impl IndexAxis {
-    #[track_caller]
-    fn check(&self, shape: &[usize]) {
-        check_indices("index_axis", shape, self.0, [self.1]);
+impl<T: Real, D: RemoveAxis<Smaller: 'static> + 'static> Rule1<Array<T, D>> for IndexAxis {
+    type Output = Array<T, D::Smaller>;
+    type Error = Infallible;
+
+    both_modes! {
+        fn(self, x: Array<T, D>) { check_indices("index_axis", x.shape(), self.0, [self.1]); }
+        linear: |x| copy(&x.index_axis(self.0, self.1)),
+        pull: |dy, dx| dx.add_with(|dx| add_into(&mut dx.index_axis_mut(self.0, self.1), dy)),
     }
 
-    fn value<T: Real, D: RemoveAxis<Smaller: 'static>>(
-        &self,
-        x: &ArrayRef<T, D>,
-    ) -> Array<T, D::Smaller> {
-        Dense::copy(&x.index_axis(self.0, self.1))
-    }
-
-    fn adjoint<T: Real, D: RemoveAxis>(&self, dy: &Array<T, D::Smaller>, dx: &mut Array<T, D>) {
-        add(&mut dx.index_axis_mut(self.0, self.1), dy);
-    }
+    __moves_elements!(Rule1(x: Array<T, D>));
 }
-linear_rule!([D: RemoveAxis<Smaller: 'static> + 'static] IndexAxis: D => D::Smaller);

@@ -153,48 +153,25 @@ where
     type Output = Array2<T>;
     type Error = Infallible;
 
-    fn rrule(
-        self,
-        first: Input<[T; S]>,
-        parameters: Input<[T; P]>,
-    ) -> Result<(Array2<T>, impl Pullback2<Array2<T>, [T; S], [T; P]>), Infallible> {
-        let (y, states) = self.run(&first, &parameters);
-        Ok((
-            y,
-            move |dy: &Array2<T>, dfirst: Sink<[T; S]>, dparameters: Sink<[T; P]>| {
-                let mut total = [T::zero().widen(); N];
-                for (state, dy) in states.iter().zip(dy) {
-                    for (total, slope) in total.iter_mut().zip(state.tangents()) {
-                        *total += dy.strong_mul(slope).widen();
-                    }
+    both_modes! {
+        fn(self, first: [T; S], parameters: [T; P]) { let (y, states) = self.run(&first, &parameters); }
+        value: y,
+        push: |dfirst, dparameters| {
+            let (dfirst, dparameters) = (*dfirst.unwrap_or(&[T::zero(); S]), *dparameters.unwrap_or(&[T::zero(); P]));
+            table(&states, S, |state| {
+                let terms = state.tangents().into_iter().zip(dfirst.into_iter().chain(dparameters));
+                terms.map(|(slope, dx)| slope.strong_mul(dx)).sum()
+            })
+        },
+        pull: |dy, dfirst, dparameters| {
+            let mut total = [T::zero().widen(); N];
+            for (state, dy) in states.iter().zip(dy) {
+                for (total, slope) in total.iter_mut().zip(state.tangents()) {
+                    *total += dy.strong_mul(slope).widen();
                 }
-                dfirst.add_value(from_fn(|i| T::narrow(total[i])));
-                dparameters.add_value(from_fn(|i| T::narrow(total[S + i])));
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        first: Input<[T; S]>,
-        parameters: Input<[T; P]>,
-    ) -> Result<(Array2<T>, impl Pushforward2<Array2<T>, [T; S], [T; P]>), Infallible> {
-        let (y, states) = self.run(&first, &parameters);
-        Ok((
-            y,
-            move |dfirst: Option<&[T; S]>, dparameters: Option<&[T; P]>| {
-                let (dfirst, dparameters) = (
-                    dfirst.map_or([T::zero(); S], |dx| *dx),
-                    dparameters.map_or([T::zero(); P], |dx| *dx),
-                );
-                table(&states, S, |state| {
-                    let terms = state
-                        .tangents()
-                        .into_iter()
-                        .zip(dfirst.into_iter().chain(dparameters));
-                    terms.map(|(slope, dx)| slope.strong_mul(dx)).sum()
-                })
-            },
-        ))
+            }
+            dfirst.add_value(from_fn(|i| T::narrow(total[i])));
+            dparameters.add_value(from_fn(|i| T::narrow(total[S + i])));
+        },
     }
 }

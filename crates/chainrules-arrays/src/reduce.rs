@@ -5,16 +5,17 @@ use chainrules_broadcast::elementwise;
 use chainrules_core::engine::elements::{Elements, strong_dot, strong_scale, sum};
 use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::{Described, Description};
-use chainrules_core::engine::{Extent, KnownReal, Level, retype};
+use chainrules_core::engine::{Extent, KnownReal, Level, known_form};
 use chainrules_core::num_complex::Complex;
 use chainrules_core::num_traits::Zero;
+use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
 use chainrules_math::slices::Factor;
 use ndarray::{Axis, RemoveAxis};
 
 use crate::described;
-use crate::lanes::{Direction, Lanes, Whole};
-use crate::parts::{Like, by_parts};
+use crate::lanes::{AxisLanes, Direction, Whole};
+use crate::parts::{Like, Reduced, by_parts};
 use crate::softmax::{Peak, exponentiate};
 use crate::sum::PerLane;
 
@@ -83,7 +84,10 @@ fn product_over<A: Argument<Form: Numeric<Parts = K>>, K: Container, Over: Direc
     over: Over,
 ) -> Like<A, Over::Reduced> {
     if const { <A::Form as Arranged>::Domain::WIDTH == 1 } {
-        return retype(apply(Reduce(Reduction::Product, over), (KnownReal(x),)));
+        return known_form::<Reduced<A::Form, Over::Reduced>, _>(apply(
+            Reduce(Reduction::Product, over),
+            (KnownReal(x),),
+        ));
     }
     let parts = [to_scalars(re(ByRef(&x))), to_scalars(im(x))];
     let (lanes, dim) = over.lanes::<A::Scalar>("product_axis", engine::borrow::<K, _>(&parts[0]));
@@ -98,10 +102,9 @@ fn product_over<A: Argument<Form: Numeric<Parts = K>>, K: Container, Over: Direc
         [product.re, product.im].map(A::Scalar::narrow)
     });
     type Products<K> = <K as Container>::Complex;
-    retype(from_scalars(Products::<Over::Reduced>::from_elements(
-        &Extent::Axes(dim),
-        products.collect(),
-    )))
+    known_form::<Reduced<A::Form, Over::Reduced>, _>(from_scalars(
+        Products::<Over::Reduced>::from_elements(&Extent::Axes(dim), products.collect()),
+    ))
 }
 
 /// What [`Reduce`] computes of each lane.
@@ -149,7 +152,7 @@ impl Reduction {
     }
 
     /// The result per lane, and its slope in each element.
-    fn linearize<W: Real<Base = f64>>(self, lanes: Lanes, x: &[W]) -> (Buffer<W>, Buffer<W>) {
+    fn linearize<W: Real<Base = f64>>(self, lanes: AxisLanes, x: &[W]) -> (Buffer<W>, Buffer<W>) {
         let (mut y, mut slopes) = (
             Buffer::blank(lanes.count(), W::zero()),
             Buffer::blank(x.len(), W::zero()),
@@ -226,7 +229,7 @@ fn extreme<W: Real<Base = f64>>(x: &[W], slopes: &mut [W], sign: f64) -> W {
         .iter_mut()
         .zip(x)
         .for_each(|(slope, x)| *slope = if wins(x) { share } else { W::zero() });
-    match W::DEPTH > 0 && best.is_finite() {
+    match !is_plain::<W>() && best.is_finite() {
         // The sum is zero, and brings the winners' derivatives.
         true => {
             x.iter()
@@ -301,55 +304,25 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, Over: Direction<X:
         }
     }
 
-    fn rrule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pullback1<Self::Output, X>), Infallible> {
-        let (lanes, dim) = self.1.lanes::<T>(self.0.name(), &x);
-        let (y, slopes) = self
-            .0
-            .linearize(lanes, &lanes.gather(&X::Form::elements::<T>(&x)));
-        let y = Over::Reduced::from_elements(
-            &Extent::Axes(dim),
-            Buffer::mapped(&y, T::narrow).into_vec(),
-        );
-        Ok((y, move |dy: &Self::Output, dx: Sink<X>| {
-            let mut terms = Buffer::blank(slopes.len(), T::Wide::zero());
-            for ((terms, slopes), dy) in lanes
-                .of_mut(&mut terms)
-                .zip(lanes.of(&slopes))
-                .zip(&*Elements::<T>::of::<Over::Reduced>(dy))
-            {
+    both_modes! {
+        fn(self, x: X) {
+            let (lanes, dim) = self.1.lanes::<T>(self.0.name(), &x);
+            let (y, slopes) = self.0.linearize(lanes, &lanes.gather(&X::Form::elements::<T>(&x)));
+            let extent = Extent::Axes(dim);
+        }
+        value: Over::Reduced::from_elements(&extent, Buffer::mapped(&y, T::narrow).into_vec()),
+        push: |dx| {
+            let dx = Elements::<T>::of::<X::Form>(dx);
+            let dx = lanes.gather(&dx);
+            let dy = lanes.of(&dx).zip(lanes.of(&slopes)).map(|(dx, slopes)| T::narrow(strong_dot(dx, slopes)));
+            Over::Reduced::from_elements(&extent, dy.collect())
+        },
+        pull: |dy, dx| {
+            let (mut terms, dy) = (Buffer::blank(slopes.len(), T::Wide::zero()), Elements::<T>::of::<Over::Reduced>(dy));
+            for ((terms, slopes), dy) in lanes.of_mut(&mut terms).zip(lanes.of(&slopes)).zip(&*dy) {
                 strong_scale(terms, false, slopes, Factor::Uniform(dy.widen()));
             }
             lanes.scatter_into(dx, &terms);
-        }))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pushforward1<Self::Output, X>), Infallible> {
-        let (lanes, dim) = self.1.lanes::<T>(self.0.name(), &x);
-        let (y, slopes) = self
-            .0
-            .linearize(lanes, &lanes.gather(&X::Form::elements::<T>(&x)));
-        let result = move |y: Vec<T>| Over::Reduced::from_elements(&Extent::Axes(dim.clone()), y);
-        Ok((
-            result(Buffer::mapped(&y, T::narrow).into_vec()),
-            move |dx: Option<&Tangent<X>>| {
-                let Some(dx) = dx else {
-                    return result(vec![T::zero(); lanes.count()]);
-                };
-                let dx = Elements::<T>::of::<X::Form>(dx);
-                result(
-                    lanes
-                        .of(&lanes.gather(&dx))
-                        .zip(lanes.of(&slopes))
-                        .map(|(dx, slopes)| T::narrow(strong_dot(dx, slopes)))
-                        .collect(),
-                )
-            },
-        ))
+        },
     }
 }

@@ -2,12 +2,12 @@
 
 use chainrules_core::engine::elements::{Elements, add_in_double_precision};
 use chainrules_core::engine::pool::{self, Buffer};
-use chainrules_core::engine::{Level, retype_slice, retype_slice_mut};
+use chainrules_core::toolkit::{floats, floats_mut, is_plain, scalars_as_mut};
 use chainrules_core::*;
 use chainrules_math::runs::{self, Run};
 use ndarray::{Array, ArrayRef, Axis, Dimension};
 
-use crate::linear::{axis_len, check_indices};
+use crate::checks::{axis_len, check_indices};
 
 /// The subviews of `x` at `indices` along `axis`, in that order. Indices may repeat.
 ///
@@ -34,7 +34,7 @@ pub fn masked_axis<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
 ) -> At<Dense<D>, A::Scalar> {
     let dim = engine::dim_of(&x);
     if axis_len("masked_axis", dim.slice(), axis) != mask.len() {
-        crate::linear::shapes_differ("masked_axis", dim.slice(), &[mask.len()]);
+        crate::checks::shapes_differ("masked_axis", dim.slice(), &[mask.len()]);
     }
     select(
         x,
@@ -94,27 +94,10 @@ impl<T: Real, D: Dimension + 'static> Rule1<Array<T, D>> for Select<'_> {
 
     __moves_elements!(Rule1(x: Array<T, D>));
 
-    fn rrule(
-        self,
-        x: Input<Array<T, D>>,
-    ) -> Result<(Array<T, D>, impl Pullback1<Array<T, D>, Array<T, D>>), Infallible> {
-        let gather = Gather::new::<T>("select", self, x.shape());
-        Ok((
-            gather.apply(&x),
-            move |dy: &Array<T, D>, dx: Sink<Array<T, D>>| {
-                dx.add_with(|dx| {
-                    gather.scatter_add(Dense::elements_mut(dx), &Elements::of_view(dy.view()))
-                });
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<Array<T, D>>,
-    ) -> Result<(Array<T, D>, impl Pushforward1<Array<T, D>, Array<T, D>>), Infallible> {
-        let gather = Gather::new::<T>("select", self, x.shape());
-        linear(x, move |x| gather.apply(x))
+    both_modes! {
+        fn(self, x: Array<T, D>) { let gather = Gather::new::<T>("select", self, x.shape()); }
+        linear: |x| gather.apply(x),
+        pull: |dy, dx| dx.add_with(|dx| gather.scatter_add(Dense::elements_mut(dx), &Dense::elements(dy))),
     }
 }
 
@@ -138,6 +121,7 @@ enum Indices {
 }
 
 impl Gather {
+    #[inline(never)]
     #[track_caller]
     pub(crate) fn new<T: Real>(
         function: &str,
@@ -146,7 +130,7 @@ impl Gather {
     ) -> Self {
         let axis_len = axis_len(function, shape, axis);
         let inner = shape[axis.0 + 1..].iter().product();
-        let encoded = Indices::new(indices, inner == 1 && T::DEPTH == 0);
+        let encoded = Indices::new(indices, inner == 1 && is_plain::<T>());
         match &encoded {
             Indices::Each(indices) => check_indices(function, shape, axis, indices.iter().copied()),
             Indices::Runs(runs) => {
@@ -173,6 +157,7 @@ impl Gather {
         y
     }
 
+    #[inline(never)]
     fn gather<T: Real>(&self, y: &mut [T], x: &[T]) {
         let inner = self.inner;
         for (y, x) in y
@@ -180,9 +165,7 @@ impl Gather {
             .zip(x.chunks_exact(self.axis_len * inner))
         {
             match &self.indices {
-                Indices::Runs(runs) => {
-                    runs::expand::<T::Base>(retype_slice_mut(y), runs, retype_slice(x))
-                }
+                Indices::Runs(runs) => runs::expand::<T::Base>(floats_mut(y), runs, floats(x)),
                 Indices::Each(indices) if inner == 1 => y
                     .iter_mut()
                     .zip(indices.iter())
@@ -196,6 +179,7 @@ impl Gather {
         }
     }
 
+    #[inline(never)]
     pub(crate) fn scatter_add<T: Real>(&self, dx: &mut [T], dy: &[T]) {
         if dy.is_empty() {
             return;
@@ -204,7 +188,7 @@ impl Gather {
         if dy.len() < dx.len() && matches!(self.indices, Indices::Each(_)) {
             self.scatter_add_as(dx, dy, |dy| dy);
         } else {
-            add_in_double_precision(dx, |dx| self.scatter_add_as(dx, dy, Level::widen));
+            add_in_double_precision(dx, |dx| self.scatter_add_as(dx, dy, T::widen));
         }
     }
 
@@ -215,9 +199,11 @@ impl Gather {
             .zip(dy.chunks_exact(self.count * inner))
         {
             match &self.indices {
-                Indices::Runs(runs) => {
-                    runs::add_sums::<T::Base>(retype_slice_mut(dx), runs, retype_slice(dy))
-                }
+                Indices::Runs(runs) => runs::add_sums(
+                    scalars_as_mut(dx).expect("sums of plain floats are in double precision"),
+                    runs,
+                    floats(dy),
+                ),
                 Indices::Each(indices) if inner == 1 => dy
                     .iter()
                     .zip(indices.iter())

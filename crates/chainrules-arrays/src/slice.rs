@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use chainrules_broadcast::engine::short_part;
+use chainrules_core::engine::elements::write_slice;
+use chainrules_core::engine::known_form;
 use chainrules_core::engine::trace::{Described, Description, Seq};
-use chainrules_core::engine::{Engine, List, Listed, is, retype};
 use chainrules_core::*;
-use ndarray::{Array, Dimension, Ix1, SliceArg, SliceInfoElem, aview1};
+use ndarray::{Array, Dimension, SliceArg, SliceInfoElem};
 
 /// A copy of the part of `x` that `s![..]` describes. Its pullback costs the size of that part.
 ///
@@ -19,14 +21,11 @@ where
     D: Dimension + 'static,
     I: SliceArg<D> + 'static,
 {
-    if const { A::Scalar::LISTS }
-        && is::<I::OutDim, Ix1>()
+    if const { matches!(I::OutDim::NDIM, Some(1)) }
         && let Some(run) = as_run(info.as_ref())
-        && let Some(Listed::Recorded(list)) = A::listed::<A::Scalar>(&x)
-        && run.start < run.end
-        && run.end <= list.len()
+        && let Some(part) = short_part(&x, run)
     {
-        return retype(list.part(run));
+        return known_form::<Dense<I::OutDim>, _>(part);
     }
     engine::pick_out::<Dense<I::OutDim>, _, A>(Slice(info), x)
 }
@@ -44,23 +43,24 @@ impl<T: Real, D: Dimension + 'static, I: SliceArg<D> + 'static> Rule1<Array<T, D
         Some(Seq::of_labels(x.labelled().slice(&self.0).to_owned()).into())
     }
 
-    #[inline(always)]
     fn rrule(
         self,
         x: Input<Array<T, D>>,
     ) -> Result<(Self::Output, impl Pullback1<Self::Output, Array<T, D>>), Infallible> {
         check_bounds(self.0.as_ref(), x.shape());
-        let run = as_run(self.0.as_ref()).filter(|_| is::<I::OutDim, Ix1>());
+        let run = as_run(self.0.as_ref());
         let y = match (run.clone(), x.as_slice()) {
-            (Some(run), Some(x)) => retype(Vector::copy::<T>(&aview1(&x[run]))),
+            (Some(run), Some(x)) => {
+                let mut dim = I::OutDim::zeros(1);
+                dim[0] = run.len();
+                engine::pool::into_array(dim, engine::pool::Buffer::copied(&x[run]).into_vec())
+            }
             _ => Dense::copy::<T>(&x.slice(&self.0)),
         };
         Ok((y, move |dy: &Self::Output, dx: Sink<Array<T, D>>| {
             dx.add_with(|dx| match (run.clone(), dx.as_slice_mut(), dy.as_slice()) {
-                (Some(run), Some(dx), Some(dy)) => {
-                    dx[run].iter_mut().zip(dy).for_each(|(dx, &dy)| *dx += dy)
-                }
-                _ => dx.slice_mut(&self.0).zip_mut_with(dy, |dx, &dy| *dx += dy),
+                (Some(run), Some(dx), Some(dy)) => write_slice(&mut dx[run], true, dy),
+                _ => engine::elements::add_into(&mut dx.slice_mut(&self.0), dy),
             });
         }))
     }
@@ -91,7 +91,6 @@ fn as_run(info: &[SliceInfoElem]) -> Option<Range<usize>> {
 
 /// # Panics
 /// If the slice does not fit. ndarray's own panic has neither the shape nor the caller's line.
-#[inline]
 #[track_caller]
 pub fn check_bounds(info: &[SliceInfoElem], shape: &[usize]) {
     let indexing = || info.iter().filter(|element| !element.is_new_axis());

@@ -3,10 +3,10 @@
 use chainrules_core::Real;
 use chainrules_core::engine::elements::{strong_dot, sum};
 use chainrules_core::engine::pool::Buffer;
-use chainrules_core::engine::retype_slice_mut;
+use chainrules_core::toolkit::{floats_mut, is_plain};
 use chainrules_math::slices;
 
-use crate::lanes::Lanes;
+use crate::lanes::AxisLanes;
 
 /// Σ eˣ is e^`height` · (1 + `rest`).
 #[derive(Clone, Copy, Default)]
@@ -37,7 +37,7 @@ pub(crate) fn below<W: Real>(x: W, height: W) -> W {
 
 /// Writes exp(x − height) in one vectorised pass, however short the lanes are.
 pub(crate) fn exponentiate<W: Real<Base = f64>>(
-    lanes: Lanes,
+    lanes: AxisLanes,
     x: &[W],
     e: &mut [W],
 ) -> Buffer<Peak<W>> {
@@ -53,8 +53,8 @@ pub(crate) fn exponentiate<W: Real<Base = f64>>(
             .for_each(|(e, &x)| *e = below(x, height));
         peaks[lane].height = height;
     }
-    if const { W::DEPTH == 0 } {
-        slices::exp(retype_slice_mut(e));
+    if const { is_plain::<W>() } {
+        slices::exp(floats_mut(e));
     } else {
         e.iter_mut().for_each(|e| *e = e.exp());
     }

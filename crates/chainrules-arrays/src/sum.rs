@@ -1,18 +1,18 @@
 //! Sums and means, accumulated in double precision.
 
-use chainrules_broadcast::{broadcast_sum, complex::complex, elementwise};
+use chainrules_broadcast::{broadcast_sum, complex::complex, elementwise, engine::short_sum};
 use chainrules_core::engine::elements::{
-    self, Elements, add_in_double_precision, write_elements, write_slice,
+    self, add_in_double_precision, write_elements, write_slice,
 };
 use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::{Described, Description};
-use chainrules_core::engine::{Engine, Extent, Level, dim_of, len_of};
+use chainrules_core::engine::{Extent, dim_of, len_of};
 use chainrules_core::*;
 use ndarray::{Array, Axis, Dimension, RemoveAxis};
 
+use crate::checks::axis_len;
 use crate::described;
-use crate::lanes::{Direction, Lanes};
-use crate::linear::axis_len;
+use crate::lanes::{AxisLanes, Direction};
 use crate::parts::{Like, by_parts};
 
 /// The real form that has an element per lane along an axis of an `A`.
@@ -28,19 +28,10 @@ pub fn sum<A: Argument<Form: Numeric>>(x: A) -> Like<A, Point> {
 #[inline]
 #[track_caller]
 fn total<A: Argument<Form: Container>>(x: A) -> A::Scalar {
-    if const { A::Scalar::LISTS }
-        && A::Scalar::wants_scalars()
-        && let Some(list) = A::listed::<A::Scalar>(&x)
-        && let Some(len) = list.len()
-    {
-        // A closure would lose the caller's line.
-        let mut sum = A::Scalar::default().widen();
-        for i in 0..len {
-            sum += list.get(i).widen();
-        }
-        return A::Scalar::narrow(sum);
+    match short_sum(&x) {
+        Some(sum) => sum,
+        None => apply(Sum, (x,)),
     }
-    apply(Sum, (x,))
 }
 
 /// The mean of all elements, real or complex, which is NaN if there are none.
@@ -127,7 +118,7 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule1<X> for Sum {
 #[derive(Clone, Copy, Debug)]
 pub struct SumAxis(pub Axis);
 
-fn sums<T: Real, E: Dimension + 'static>((lanes, dim): &(Lanes, E), x: &[T]) -> Array<T, E> {
+fn sums<T: Real, E: Dimension + 'static>((lanes, dim): &(AxisLanes, E), x: &[T]) -> Array<T, E> {
     let mut y = Buffer::filled(lanes.count(), T::zero());
     if lanes.inner == 1 {
         y.iter_mut()
@@ -159,39 +150,18 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container<Dim = D>>, D: Remove
         Some(described::sums(lanes, x.elements()).into())
     }
 
-    fn rrule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pullback1<Self::Output, X>), Infallible> {
-        let plan = Direction::<X::Form>::lanes::<T>(self.0, "sum_axis", &x);
-        let Lanes { len, inner, .. } = plan.0;
-        Ok((
-            sums(&plan, &X::Form::elements::<T>(&x)),
-            move |dy: &Self::Output, dx: Sink<X>| {
-                let dy = Elements::of_view(dy.view());
-                write_elements(dx, |dx, add| {
-                    for (block, dy) in dx
-                        .chunks_exact_mut((len * inner).max(1))
-                        .zip(dy.chunks_exact(inner.max(1)))
-                    {
-                        match (dy, add) {
-                            (&[dy], true) => block.iter_mut().for_each(|dx| *dx += dy),
-                            (&[dy], false) => block.fill(dy),
-                            _ => block
-                                .chunks_exact_mut(inner)
-                                .for_each(|row| write_slice(row, add, dy)),
-                        }
-                    }
-                });
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pushforward1<Self::Output, X>), Infallible> {
-        let plan = Direction::<X::Form>::lanes::<T>(self.0, "sum_axis", &x);
-        linear(x, move |x| sums(&plan, &X::Form::elements::<T>(x)))
+    both_modes! {
+        fn(self, x: X) { let plan = Direction::<X::Form>::lanes::<T>(self.0, "sum_axis", &x); }
+        linear: |x| sums(&plan, &X::Form::elements::<T>(x)),
+        pull: |dy, dx| write_elements(dx, |dx, add| {
+            let (AxisLanes { len, inner, .. }, dy) = (plan.0, Dense::elements(dy));
+            for (block, dy) in dx.chunks_exact_mut((len * inner).max(1)).zip(dy.chunks_exact(inner.max(1))) {
+                match (dy, add) {
+                    (&[dy], true) => block.iter_mut().for_each(|dx| *dx += dy),
+                    (&[dy], false) => block.fill(dy),
+                    _ => block.chunks_exact_mut(inner).for_each(|row| write_slice(row, add, dy)),
+                }
+            }
+        }),
     }
 }

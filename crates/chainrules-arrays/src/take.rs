@@ -4,7 +4,7 @@ use chainrules_core::engine::{dim_of, index_out_of_bounds, pool};
 use chainrules_core::*;
 use ndarray::{Array, Array1, ArrayRef, Axis, Dimension, IntoDimension, Ix1, Ix2};
 
-use crate::linear::{axis_len, shapes_differ};
+use crate::checks::{axis_len, shapes_differ};
 use crate::select::{Gather, Select};
 
 /// The element at each of `indices`, such as `[(0, 1), (2, 2)]`. Indices may repeat.
@@ -158,24 +158,9 @@ impl<T: Real, D: Dimension + 'static, E: Dimension + 'static> Rule1<Array<T, D>>
 
     __moves_elements!(Rule1(x: Array<T, D>));
 
-    fn rrule(
-        self,
-        x: Input<Array<T, D>>,
-    ) -> Result<(Array<T, E>, impl Pullback1<Array<T, E>, Array<T, D>>), Infallible> {
-        let gather = self.plan::<T>(x.len());
-        Ok((
-            self.value(&gather, &x),
-            move |dy: &Array<T, E>, dx: Sink<Array<T, D>>| {
-                dx.add_with(|dx| gather.scatter_add(Dense::elements_mut(dx), &Dense::elements(dy)));
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<Array<T, D>>,
-    ) -> Result<(Array<T, E>, impl Pushforward1<Array<T, E>, Array<T, D>>), Infallible> {
-        let gather = self.plan::<T>(x.len());
-        linear(x, move |x| self.value(&gather, x))
+    both_modes! {
+        fn(self, x: Array<T, D>) { let gather = self.plan::<T>(x.len()); }
+        linear: |x| self.value(&gather, x),
+        pull: |dy, dx| dx.add_with(|dx| gather.scatter_add(Dense::elements_mut(dx), &Dense::elements(dy))),
     }
 }

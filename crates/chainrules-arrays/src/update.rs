@@ -6,7 +6,7 @@ use chainrules_core::engine::{dim_of, pool};
 use chainrules_core::*;
 use ndarray::{Array, ArrayRef, Axis, Dimension, SliceArg, aview0};
 
-use crate::linear::{axis_len, check_indices, shapes_differ};
+use crate::checks::{axis_len, check_indices, shapes_differ};
 use crate::select::{Gather, Select};
 use crate::slice::check_bounds;
 
@@ -237,25 +237,18 @@ macro_rules! update_rule {
                 Some(fitted($name, $plan, values.input.shape()).describe(old, values).into())
             }
 
-            fn rrule($this, $x: Input<Array<T, D>>, values: Input<Array<T, $E>>)
-                -> Result<(Array<T, D>, impl Pullback2<Array<T, D>, Array<T, D>, Array<T, $E>>), Infallible>
-            {
-                let update = fitted($name, $plan, values.shape());
-                Ok((updated(&update, &$x, &values), move |dy: &Array<T, D>, dx: Sink<Array<T, D>>, dvalues: Sink<Array<T, $E>>| {
+            both_modes! {
+                fn($this, $x: Array<T, D>, values: Array<T, $E>) { let update = fitted($name, $plan, values.shape()); }
+                value: updated(&update, &$x, &values),
+                push: |dx, dvalues| {
+                    let zeros = (Array::zeros($x.raw_dim()), Array::zeros(values.raw_dim()));
+                    updated(&update, dx.unwrap_or(&zeros.0), dvalues.unwrap_or(&zeros.1))
+                },
+                pull: |dy, dx, dvalues| {
                     let mut rest = dy.to_tangent();
                     dvalues.add(update.take_share(&mut rest));
                     dx.add(rest);
-                }))
-            }
-
-            fn frule($this, $x: Input<Array<T, D>>, values: Input<Array<T, $E>>)
-                -> Result<(Array<T, D>, impl Pushforward2<Array<T, D>, Array<T, D>, Array<T, $E>>), Infallible>
-            {
-                let update = fitted($name, $plan, values.shape());
-                let zeros = (Array::zeros($x.raw_dim()), Array::zeros(values.raw_dim()));
-                Ok((updated(&update, &$x, &values), move |dx: Option<&Array<T, D>>, dvalues: Option<&Array<T, $E>>| {
-                    updated(&update, dx.unwrap_or(&zeros.0), dvalues.unwrap_or(&zeros.1))
-                }))
+                },
             }
         }
     };

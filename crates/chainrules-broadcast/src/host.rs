@@ -1,16 +1,16 @@
 //! Tuples of real arguments on the host.
 
-use chainrules_core::engine::{Extent, Level, Lifted, retype, scalars_of};
+use chainrules_core::engine::{Extent, Level, Lifted, known_form, scalars_of};
 use chainrules_core::*;
-use ndarray::Dimension;
 
 use crate::arguments::Fuse;
 use crate::expression::{Expr, Expression, Placeholder};
 use crate::formula::Formula;
-use crate::linearization::Linearize;
-use crate::rules::{Broadcast, BroadcastSum, Forms, Joined, Onto, Planned};
+use crate::kernel::{Plan, Planned, are_scalars};
+use crate::linearization::{Linearize, Passes, WithPlan};
+use crate::rules::{Broadcast, Forms, Joined, Onto};
 use crate::shape::{joined, stretch};
-use crate::short::Short;
+use crate::short::{Short, may_be_short};
 use crate::unzip_broadcast::{Formulas, UnzipBroadcast};
 
 /// A tuple of `N` real scalars and arrays on the host, whose elements an ordinary closure can take.
@@ -41,20 +41,72 @@ pub trait OnHost<const N: usize>: Arguments {
 
 /// A tuple of references to `N` real scalars and arrays on the host, for generic code that knows the form `J`
 /// and the scalar `S` of a result but cannot prove them. An axis that no operand has gets the length 1.
-pub trait Operands<const N: usize>: Sized {
+pub trait Operands<const N: usize>: Copy {
     /// The tuple of [`Expr`] that a closure gets.
     type Placeholders;
 
     #[doc(hidden)]
     const PLACEHOLDERS: Self::Placeholders;
 
-    /// `f` of each element.
+    /// Which operands are scalars.
+    type Plan<const SUMMED: bool>: Plan<N>;
+
+    /// The operands, if all are scalars.
     #[track_caller]
-    fn map_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, N>) -> At<J, S>;
+    fn scalars<S: Real>(self) -> [S; N];
+
+    /// The operands, if they are scalars and short vectors of one length.
+    #[track_caller]
+    fn short<S: Real>(&self) -> Option<Short<'_, S, N>>;
+
+    /// [`map_as`](Self::map_as) as one rule.
+    #[track_caller]
+    fn mapped<J: Container, S: Real>(self, f: &dyn Passes<S::Inner, N>) -> At<J, S>;
+
+    /// [`sum_as`](Self::sum_as) as one rule.
+    #[track_caller]
+    fn summed<J: Container, S: Real>(self, f: &dyn Passes<S::Inner, N>) -> S;
+
+    /// `f` of each element, or the sum of those. The result has the form `Y`, which for a sum is `Point`.
+    #[inline(always)]
+    #[track_caller]
+    fn evaluate<J: Container, Y: Form, S: Real, const SUMMED: bool>(
+        self,
+        f: impl Linearize<S::Inner, N>,
+    ) -> At<Y, S> {
+        if const { Y::IS_SCALAR && are_scalars::<Self::Plan<SUMMED>, N>() } {
+            return known_form::<Y, S>(on_scalars(f, self.scalars::<S>()));
+        }
+        if const { may_be_short::<J, S>() }
+            && let Some(short) = self.short::<S>()
+        {
+            if const { SUMMED } {
+                return known_form::<Y, S>(short.sum::<Self::Plan<true>>(&f));
+            } else if let Some(y) = short.map::<Self::Plan<false>>(&f) {
+                return known_form::<Y, _>(y);
+            }
+        }
+        let f = WithPlan::<_, Self::Plan<SUMMED>, S>::new(f);
+        if const { SUMMED } {
+            known_form::<Y, S>(self.summed::<J, S>(&f))
+        } else {
+            known_form::<Y, _>(self.mapped::<J, S>(&f))
+        }
+    }
+
+    /// `f` of each element.
+    #[inline(always)]
+    #[track_caller]
+    fn map_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, N>) -> At<J, S> {
+        self.evaluate::<J, J, S, false>(f)
+    }
 
     /// The sum of `f` of each element.
+    #[inline(always)]
     #[track_caller]
-    fn sum_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, N>) -> S;
+    fn sum_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, N>) -> S {
+        self.evaluate::<J, Point, S, true>(f)
+    }
 
     /// See [`broadcast`](crate::broadcast).
     #[inline(always)]
@@ -97,23 +149,6 @@ pub fn on_scalars<S: Real, const N: usize>(f: impl Linearize<S::Inner, N>, argum
     <S as Level>::linearized(y, partials, S::watched(f.name(), y, arguments))
 }
 
-/// Whether a result of form `J` in the scalar `S` could come from short vectors.
-const fn may_be_short<J: Container, S: Real>() -> bool {
-    S::LISTS && !J::IS_NESTED && matches!(J::Dim::NDIM, Some(1))
-}
-
-/// The operands `$x` in the scalar `$S`, if they are scalars and short vectors.
-macro_rules! short {
-    ($S:ty, $($x:expr),*) => {
-        'short: {
-            Short::<$S, _>::new([$(match Argument::listed($x) {
-                Some(listed) => listed,
-                None => break 'short None,
-            }),*])
-        }
-    };
-}
-
 macro_rules! on_host {
     ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($A:ident $_A2:ident $a:ident $_da:ident $i:tt),*) => {
         on_host!(@ { [$($i),*].len() } ($($A,)*), ($($A::Form,)*): $($A $a $i),*);
@@ -128,29 +163,12 @@ macro_rules! on_host {
 
             #[inline(always)]
             fn map(arguments: $Args, formula: impl Formula<$N>) -> At<Self::Form, Promoted<$Args>> {
-                if const { Joined::<$Forms>::IS_SCALAR } {
-                    retype(Self::sum(arguments, formula))
-                } else if const { may_be_short::<Joined<$Forms>, Promoted<$Args>>() }
-                    && let Some(short) = short!(Promoted<$Args>, $(&arguments.$i),*)
-                    && let Some(y) = short.map::<Planned<$Forms, false>>(&formula)
-                {
-                    retype(y)
-                } else {
-                    apply(Broadcast(formula), arguments)
-                }
+                ($(&arguments.$i,)*).map_as::<Self::Form, Promoted<$Args>>(formula)
             }
 
             #[inline(always)]
             fn sum(arguments: $Args, formula: impl Formula<$N>) -> Promoted<$Args> {
-                if const { Joined::<$Forms>::IS_SCALAR } {
-                    on_scalars(formula, [$(retype($A::promote::<Promoted<$Args>>(&arguments.$i))),*])
-                } else if const { may_be_short::<Joined<$Forms>, Promoted<$Args>>() }
-                    && let Some(short) = short!(Promoted<$Args>, $(&arguments.$i),*)
-                {
-                    short.sum::<Planned<$Forms, true>>(&formula)
-                } else {
-                    apply(BroadcastSum(formula), arguments)
-                }
+                ($(&arguments.$i,)*).sum_as::<Self::Form, Promoted<$Args>>(formula)
             }
 
             fn unzip<F: Formulas<$N, M>, const M: usize>(arguments: $Args, formulas: F) -> At<F::Form<Self::Form>, Promoted<$Args>> {
@@ -160,33 +178,27 @@ macro_rules! on_host {
 
         impl<$($A: Argument<Form: Container>),*> Operands<$N> for ($(&$A,)*) {
             type Placeholders = ($(Expr<Placeholder<$i>>,)*);
+            type Plan<const SUMMED: bool> = Planned<($(<$A::Form as Container>::Flat,)*), SUMMED>;
             const PLACEHOLDERS: Self::Placeholders = ($(Expr(Placeholder::<$i>),)*);
 
             #[inline(always)]
-            fn map_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, $N>) -> At<J, S> {
-                if const { J::IS_SCALAR } {
-                    retype(self.sum_as::<J, S>(f))
-                } else if const { may_be_short::<J, S>() }
-                    && let ($($a,)*) = ($(Lifted::<$A, S>::new(self.$i),)*)
-                    && let Some(short) = short!(S, $(&$a),*)
-                    && let Some(y) = short.map::<Planned<$Forms, false>>(&f)
-                {
-                    retype(y)
-                } else {
-                    apply(Onto::<_, J, false>::new(f), ($(Lifted::<$A, S>::new(self.$i),)*))
-                }
+            fn scalars<S: Real>(self) -> [S; $N] {
+                [$(known_form::<Point, _>(Argument::promote::<S>(&Lifted::<$A, S>::new(self.$i)))),*]
             }
 
             #[inline(always)]
-            fn sum_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, $N>) -> S {
-                $(let $a = Lifted::<$A, S>::new(self.$i);)*
-                if const { $($A::Form::IS_SCALAR)&&* } {
-                    on_scalars(f, [$(retype(Argument::promote::<S>(&$a))),*])
-                } else if const { may_be_short::<J, S>() } && let Some(short) = short!(S, $(&$a),*) {
-                    short.sum::<Planned<$Forms, true>>(&f)
-                } else {
-                    apply(Onto::<_, J, true>::new(f), ($($a,)*))
-                }
+            fn short<S: Real>(&self) -> Option<Short<'_, S, $N>> {
+                Short::new([$($A::listed::<S>(self.$i)?),*])
+            }
+
+            #[inline(always)]
+            fn mapped<J: Container, S: Real>(self, f: &dyn Passes<S::Inner, $N>) -> At<J, S> {
+                apply(Onto::<_, J, $N, false>::new(f), ($(Lifted::<$A, S>::new(self.$i),)*))
+            }
+
+            #[inline(always)]
+            fn summed<J: Container, S: Real>(self, f: &dyn Passes<S::Inner, $N>) -> S {
+                apply(Onto::<_, J, $N, true>::new(f), ($(Lifted::<$A, S>::new(self.$i),)*))
             }
         }
 

@@ -1,14 +1,17 @@
 //! The loop that evaluates a formula and its partials over flat arguments.
 
+use chainrules_core::engine::Level;
+use chainrules_core::toolkit::is_plain;
 use std::marker::PhantomData;
 
-use chainrules_core::engine::{Packed, is_packed_dual, retype, retype_slice, retype_slice_mut};
+use chainrules_core::engine::{retype, retype_slice, retype_slice_mut};
 use chainrules_core::num_traits::Zero;
-use chainrules_core::{__unrolled as unrolled, Dual, Number, Real};
+use chainrules_core::{__unrolled as unrolled, Form, Number, Real};
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 
 use crate::formula::{Formula, Partial};
 use crate::linearization::{evaluate, singles};
+use crate::packed::{Duals, Floats, Packing};
 
 /// What is known of a pass at compile time.
 pub trait Plan<const N: usize> {
@@ -16,6 +19,27 @@ pub trait Plan<const N: usize> {
     const SCALARS: [bool; N];
     /// Whether the values are summed, and with them the partials of the scalars.
     const SUMMED: bool;
+}
+
+/// The plan for arguments of the forms `K`.
+pub struct Planned<K, const SUMMED: bool>(PhantomData<K>);
+
+macro_rules! planned {
+    ($_Rule:ident $_Pullback:ident $_Pushforward:ident: $($K:ident $_A2:ident $_a:ident $_da:ident $i:tt),*) => {
+        impl<$($K: Form,)* const SUMMED: bool> Plan<{ [$($i),*].len() }> for Planned<($($K,)*), SUMMED> {
+            const SCALARS: [bool; [$($i),*].len()] = [$($K::IS_SCALAR),*];
+            const SUMMED: bool = SUMMED;
+        }
+    };
+}
+chainrules_core::__for_each_arity!(planned);
+
+pub(crate) const fn are_scalars<P: Plan<N>, const N: usize>() -> bool {
+    let mut i = 0;
+    while i < N && P::SCALARS[i] {
+        i += 1;
+    }
+    i == N
 }
 
 /// One pass. A scalar argument is a slice of length 1, and an output that is not wanted is empty.
@@ -33,10 +57,10 @@ pub(crate) type Sums<T, const N: usize> = (T, [T; N]);
 impl<T: Real, const N: usize> Pass<'_, T, N> {
     #[inline(always)]
     pub(crate) fn run<P: Plan<N>, F: Formula<N>>(mut self, formula: F) -> Sums<T, N> {
-        let sums = if const { T::DEPTH == 0 } {
-            self.in_lanes::<T::Base, P, F>(formula)
-        } else if const { is_packed_dual::<T>() } {
-            self.in_lanes::<Dual<f64>, P, F>(formula)
+        let sums = if const { is_plain::<T>() } {
+            self.in_lanes::<Floats<T::Base>, P, F>(formula)
+        } else if const { T::IS_DUAL_DOUBLE } {
+            self.in_lanes::<Duals, P, F>(formula)
         } else {
             None
         };
@@ -46,14 +70,17 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
         self.one_by_one::<P, F>(formula, |_, first| first, |_, _| ())
     }
 
-    /// `E` is `T`.
+    /// `E` is the packing of `T`.
     #[inline(always)]
-    fn in_lanes<E: Packed, P: Plan<N>, F: Formula<N>>(&mut self, formula: F) -> Option<Sums<T, N>> {
+    fn in_lanes<E: Packing, P: Plan<N>, F: Formula<N>>(
+        &mut self,
+        formula: F,
+    ) -> Option<Sums<T, N>> {
         if self.len == 0 {
             return None;
         }
-        let kernel = Vectorised {
-            pass: self.retyped::<E>(),
+        let kernel = Vectorised::<E, F, P, N> {
+            pass: self.retyped::<E::Scalar>(),
             formula,
             plan: PhantomData::<P>,
         };
@@ -132,16 +159,16 @@ pub(crate) const fn is_hoisted<P: Plan<N>, F: Formula<N>, const N: usize>() -> b
     i == N
 }
 
-struct Vectorised<'a, E, F, P, const N: usize> {
-    pass: Pass<'a, E, N>,
+struct Vectorised<'a, E: Packing, F, P, const N: usize> {
+    pass: Pass<'a, E::Scalar, N>,
     formula: F,
     plan: PhantomData<P>,
 }
 
-impl<E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Vectorised<'_, E, F, P, N> {
+impl<E: Packing, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Vectorised<'_, E, F, P, N> {
     /// `None` if a derivative is NaN.
-    type Output = Option<Sums<E, N>>;
-    const PAIRED: bool = E::DEPTH == 0;
+    type Output = Option<Sums<E::Scalar, N>>;
+    const PAIRED: bool = is_plain::<E::Scalar>();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
@@ -156,9 +183,9 @@ impl<E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Vectorised
 }
 
 /// A pass in SIMD lanes, one register at a time.
-pub(crate) struct Stepper<'a, S: Simd, E: Packed, F: Formula<N>, P, const N: usize> {
+pub(crate) struct Stepper<'a, S: Simd, E: Packing, F: Formula<N>, P, const N: usize> {
     simd: S,
-    pass: Pass<'a, E, N>,
+    pass: Pass<'a, E::Scalar, N>,
     formula: F,
     plan: PhantomData<P>,
     scalars: [E::Lanes<S>; N],
@@ -170,12 +197,14 @@ pub(crate) struct Stepper<'a, S: Simd, E: Packed, F: Formula<N>, P, const N: usi
     totals: [E::Lanes<S>; N],
 }
 
-impl<'a, S: Simd, E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Stepper<'a, S, E, F, P, N> {
-    const SPLITS: bool = F::SPLITS && P::SUMMED && E::DEPTH == 0;
+impl<'a, S: Simd, E: Packing, F: Formula<N>, P: Plan<N>, const N: usize>
+    Stepper<'a, S, E, F, P, N>
+{
+    const SPLITS: bool = F::SPLITS && P::SUMMED && is_plain::<E::Scalar>();
 
     #[inline(always)]
-    pub(crate) fn new(simd: S, mut pass: Pass<'a, E, N>, formula: F) -> Self {
-        let zero = E::splat(simd, E::zero());
+    pub(crate) fn new(simd: S, mut pass: Pass<'a, E::Scalar, N>, formula: F) -> Self {
+        let zero = E::splat(simd, E::Scalar::zero());
         let mut scalars = [zero; N];
         unrolled!(i < N => {
             if P::SCALARS[i] {
@@ -245,7 +274,7 @@ impl<'a, S: Simd, E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Stepper<
             self.total = self.total + E::first::<S>(y, left);
         } else {
             E::store::<S>(y, pass.values, start);
-            if const { E::DEPTH > 0 } {
+            if const { !is_plain::<E::Scalar>() } {
                 self.total = self.total + E::magnitudes::<S>(y);
             }
         }
@@ -264,20 +293,20 @@ impl<'a, S: Simd, E: Packed, F: Formula<N>, P: Plan<N>, const N: usize> Stepper<
 
     /// `None` if a derivative is NaN.
     #[inline(always)]
-    pub(crate) fn finish(mut self) -> Option<Sums<E, N>> {
+    pub(crate) fn finish(mut self) -> Option<Sums<E::Scalar, N>> {
         if const { Self::SPLITS } {
             self.total = self.total - self.excess.ln_1p();
         }
-        let (total, mut sums) = (E::total::<S>(self.total), [E::zero(); N]);
+        let (total, mut sums) = (E::total::<S>(self.total), [E::Scalar::zero(); N]);
         unrolled!(i < N => {
             if self.pass.wanted[i] {
                 let sum = E::total::<S>(self.totals[i]);
                 if E::has_nan(sum) {
                     return None;
                 }
-                sums[i] = E::narrow(sum);
+                sums[i] = E::Scalar::narrow(sum);
             }
         });
-        (E::DEPTH == 0 || !E::has_nan(total)).then_some((E::narrow(total), sums))
+        (is_plain::<E::Scalar>() || !E::has_nan(total)).then_some((E::Scalar::narrow(total), sums))
     }
 }

@@ -26,12 +26,13 @@ mod design;
 mod elementwise;
 mod expression;
 mod formula;
+mod frame;
 mod host;
 mod kernel;
 mod linearization;
-mod mixed;
+
 mod operators;
-mod pieces;
+mod packed;
 mod regression;
 mod rules;
 mod scan;
@@ -62,8 +63,9 @@ pub mod engine {
     pub use crate::formula::{Formula, Function, Partial};
     pub use crate::host::{Operands, on_scalars};
     pub use crate::linearization::Pointwise;
-    pub use crate::mixed::mixed_sum;
+
     pub use crate::regression::Regression;
     pub use crate::rules::Forms;
     pub use crate::shape::{check_shapes, join_axes, stretch_to};
+    pub use crate::short::{part as short_part, sum as short_sum};
 }

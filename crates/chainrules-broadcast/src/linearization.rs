@@ -1,5 +1,6 @@
 //! An evaluated broadcast's partials, and their products with tangents and cotangents.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use chainrules_core::engine::elements::{strong_scale, write_elements};
@@ -12,7 +13,7 @@ use ndarray::Dimension;
 
 use crate::formula::{Formula, Partial};
 use crate::kernel::{Pass, Plan, Sums, is_hoisted};
-use crate::pieces::Pieces;
+
 use crate::shape::{Outline, add_shrunk, extent, fills, weighted_sum};
 
 /// A way to evaluate a function of `N` elements with its partials.
@@ -95,6 +96,63 @@ impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
     }
 }
 
+/// A [`Linearize`] with its plan. A rule holds it by pointer, so that all formulas share the code around their kernels.
+pub trait Passes<T, const N: usize> {
+    /// The name in error messages, and that of the function's type.
+    fn names(&self) -> (&'static str, &'static str);
+
+    /// What is known of each partial beforehand.
+    fn known(&self) -> [Partial; N];
+
+    /// The function as a trace knows it, if it can.
+    fn template(&self) -> Option<Known>;
+
+    /// Carries out a pass.
+    #[track_caller]
+    fn run(&self, pass: Pass<T, N>) -> Sums<T, N>;
+}
+
+/// The function `F` under the plan `P`, for a result of the scalar `S`.
+pub(crate) struct WithPlan<F, P, S>(F, PhantomData<(P, S)>);
+
+impl<F, P, S> WithPlan<F, P, S> {
+    #[inline(always)]
+    pub(crate) fn new(function: F) -> Self {
+        Self(function, PhantomData)
+    }
+}
+
+impl<F: Linearize<T, N>, P: Plan<N>, S: Real, T: Real, const N: usize> Passes<T, N>
+    for WithPlan<F, P, S>
+{
+    fn names(&self) -> (&'static str, &'static str) {
+        (self.0.name(), std::any::type_name::<F>())
+    }
+
+    fn known(&self) -> [Partial; N] {
+        known(&self.0)
+    }
+
+    fn template(&self) -> Option<Known> {
+        if const { S::TRACES } {
+            self.0.template()
+        } else {
+            None
+        }
+    }
+
+    fn run(&self, pass: Pass<T, N>) -> Sums<T, N> {
+        self.0.run::<P>(pass)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn known<T: Real, const N: usize>(function: &impl Linearize<T, N>) -> [Partial; N] {
+    let mut known = [Partial::Computed; N];
+    unrolled!(i < N => { known[i] = function.known(i); });
+    known
+}
+
 pub(crate) fn template_of<F: Formula<N>, const N: usize>(formula: F) -> Known {
     let evaluate = |x: &[Symbol]| {
         let x = std::array::from_fn(|i| x[i]);
@@ -149,7 +207,7 @@ where
     F: Fn([T; N], [bool; N]) -> (T, [T; N]) + Copy + Send + Sync + 'static,
 {
     fn template(&self, name: &'static str, key: u64) -> Option<Known> {
-        if const { T::DEPTH > 0 || size_of::<T>() != size_of::<f64>() } {
+        if const { !T::IS_DOUBLE } {
             return None;
         }
         let at = *self;
@@ -202,25 +260,22 @@ impl<T: Real, const N: usize> Flat<'_, T, N> {
     #[inline(always)]
     pub(crate) fn linearize<P: Plan<N>>(
         self,
-        function: &impl Linearize<T, N>,
+        known: [Partial; N],
         values: &mut [T],
         run: impl FnOnce(Pass<T, N>) -> Sums<T, N>,
     ) -> (T, [Slope<T>; N]) {
-        let mut slopes = self.blank_slopes::<P>(function);
+        let mut slopes = self.blank_slopes::<P>(known);
         let sums = run(self.pass::<P>(0..self.len, values, &mut slopes, 0));
         (settle::<P, T, N>(&mut slopes, sums), slopes)
     }
 
     /// The slopes that are known beforehand, and room for the others.
     #[inline(always)]
-    pub(crate) fn blank_slopes<P: Plan<N>>(
-        &self,
-        function: &impl Linearize<T, N>,
-    ) -> [Slope<T>; N] {
+    pub(crate) fn blank_slopes<P: Plan<N>>(&self, known: [Partial; N]) -> [Slope<T>; N] {
         let mut slopes = [const { Slope::Unwanted }; N];
         unrolled!(i < N => {
             if self.tracked[i] {
-                slopes[i] = match function.known(i) {
+                slopes[i] = match known[i] {
                     _ if P::SUMMED && P::SCALARS[i] => Slope::Uniform(T::zero()),
                     Partial::Constant(slope) if !P::SUMMED => Slope::Uniform(T::from_constant(slope)),
                     Partial::Argument(j) if !P::SUMMED && P::SCALARS[j] => Slope::Uniform(self.arguments[j][0]),
@@ -284,41 +339,26 @@ impl<T: Real> Slope<T> {
         matches!(self, Self::Argument(j) if *j == position)
     }
 
-    /// `arguments` has the elements of those that a slope can be equal to.
+    /// `argument` gives the elements of one that a slope is equal to.
     #[inline]
-    pub(crate) fn factor<'a>(&'a self, arguments: &[&'a [T]]) -> Factor<'a, T> {
+    pub(crate) fn factor<'a>(&'a self, argument: impl FnOnce(usize) -> &'a [T]) -> Factor<'a, T> {
         match self {
             Self::Unwanted => Factor::Uniform(T::zero()),
             Self::Uniform(slope) => Factor::Uniform(*slope),
-            Self::Argument(j) => Factor::Each(arguments[*j]),
+            Self::Argument(j) => Factor::Each(argument(*j)),
             Self::Stored(slopes) => Factor::Each(slopes),
         }
     }
 
-    /// Passes the cotangent `dy` of a sum over the shape `from` to an argument.
-    #[inline(always)]
-    pub(crate) fn pull_sum<J: Numeric, V: Differentiable<Scalar = T, Form: Container>>(
-        &self,
-        dy: T,
-        from: &Extent<J::Dim>,
-        dx: Sink<V>,
-    ) {
-        match self.factor(&[]) {
-            Factor::Each(slopes) => match Pieces::of::<J>(from)
-                .filter(|pieces| pieces.fit::<J, V>(&dx))
-            {
-                Some(pieces) => pieces.pull(dx, |_, range| (&slopes[range], Factor::Uniform(dy))),
-                None => pull::<J, V>(dx, slopes, Factor::Uniform(dy), from),
-            },
-            Factor::Uniform(total) => write_elements(dx, |out, add| {
-                out[0] = dy.strong_mul(total) + if add { out[0] } else { T::zero() }
-            }),
-        }
+    /// The factor of a slope that is not equal to an argument.
+    #[inline]
+    pub(crate) fn own_factor(&self) -> Factor<'_, T> {
+        self.factor(|_| unreachable!("no argument was kept"))
     }
 }
 
 /// Sums dy · factor, which has the shape `from` of a result of form `J`, back into an argument's sink.
-#[inline(always)]
+#[inline]
 pub(crate) fn pull<J: Numeric, V: Differentiable<Form: Container>>(
     dx: Sink<V>,
     dy: &[V::Scalar],
@@ -335,7 +375,7 @@ pub(crate) fn pull<J: Numeric, V: Differentiable<Form: Container>>(
 
 /// Sums x · factor, of shape `from`, back to the shape `own`. Adds that to `out` if `add`, and
 /// otherwise overwrites `out`.
-#[inline(always)]
+#[inline]
 pub(crate) fn unbroadcast_product<T: Real>(
     out: &mut [T],
     add: bool,
@@ -351,6 +391,7 @@ pub(crate) fn unbroadcast_product<T: Real>(
     }
 }
 
+#[inline(never)]
 fn sum_product<T: Real>(
     out: &mut [T],
     add: bool,

@@ -1,13 +1,14 @@
 //! The sum of a formula whose first argument is a linear predictor, in one pass over the matrix.
 
+use chainrules_core::engine::Level;
+use chainrules_core::num_traits::Zero;
+use chainrules_core::toolkit::is_plain;
 use std::marker::PhantomData;
 
 use chainrules_core::engine::elements::{Elements, strong_scale, write_elements};
 use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::{Described, Description, Seq};
-use chainrules_core::engine::{
-    Extent, Packed, is_packed_dual, retype, retype_slice, retype_slice_mut,
-};
+use chainrules_core::engine::{Extent, retype, retype_slice, retype_slice_mut};
 use chainrules_core::*;
 use chainrules_math::slices::Factor;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
@@ -15,10 +16,12 @@ use ndarray::{Array1, Dimension, Ix1};
 
 use crate::described::traced;
 use crate::design::{DesignMatrix, PANEL};
-use crate::formula::Formula;
-use crate::kernel::{Pass, Plan, Stepper, Sums};
+use crate::formula::{Formula, Partial};
+use crate::frame::Frame;
+use crate::kernel::{Pass, Plan, Planned, Stepper, Sums};
 use crate::linearization::{Flat, template_of};
-use crate::rules::Planned;
+use crate::packed::{Duals, Floats, Packing};
+
 use crate::shape::flatten;
 
 /// The rule for Σᵢ f(a + xᵢ · b, …), whose arguments are b, a and the others of f. All but b are
@@ -40,10 +43,10 @@ impl<F, E: Primitive> Regression<'_, F, E> {
     {
         const { assert!(!F::SHARED_READS[0], "the predictor differs per row") };
         let Self(formula, x) = self;
-        let sums = if const { T::DEPTH == 0 } {
-            self.in_lanes::<E, P, T, N>(&mut pass, b, db)
-        } else if const { is_packed_dual::<T>() } {
-            self.in_lanes::<Dual<f64>, P, T, N>(&mut pass, b, db)
+        let sums = if const { is_plain::<T>() } {
+            self.in_lanes::<Floats<E>, P, T, N>(&mut pass, b, db)
+        } else if const { T::IS_DUAL_DOUBLE } {
+            self.in_lanes::<Duals, P, T, N>(&mut pass, b, db)
         } else {
             None
         };
@@ -64,9 +67,9 @@ impl<F, E: Primitive> Regression<'_, F, E> {
         totals
     }
 
-    /// `U` is `T`.
+    /// `U` is the packing of `T`.
     #[inline(always)]
-    fn in_lanes<U: Packed, P: Plan<N>, T: Real, const N: usize>(
+    fn in_lanes<U: Packing, P: Plan<N>, T: Real, const N: usize>(
         self,
         pass: &mut Pass<T, N>,
         b: &[T],
@@ -78,8 +81,8 @@ impl<F, E: Primitive> Regression<'_, F, E> {
         if pass.len == 0 {
             return None;
         }
-        let kernel = Panels {
-            pass: pass.retyped::<U>(),
+        let kernel = Panels::<U, _, F, P, N> {
+            pass: pass.retyped::<U::Scalar>(),
             formula: self.0,
             plan: PhantomData::<P>,
             x: self.1,
@@ -95,21 +98,21 @@ impl<F, E: Primitive> Regression<'_, F, E> {
 #[repr(align(64))]
 struct Aligned<T>(T);
 
-struct Panels<'a, E, X, F, P, const N: usize> {
-    pass: Pass<'a, E, N>,
+struct Panels<'a, E: Packing, X, F, P, const N: usize> {
+    pass: Pass<'a, E::Scalar, N>,
     formula: F,
     plan: PhantomData<P>,
     x: &'a DesignMatrix<X>,
-    b: &'a [E],
-    db: &'a mut [E],
+    b: &'a [E::Scalar],
+    db: &'a mut [E::Scalar],
 }
 
-impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
+impl<E: Packing, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
     for Panels<'_, E, X, F, P, N>
 {
     /// `None` if a derivative is NaN.
-    type Output = Option<Sums<E, N>>;
-    const PAIRED: bool = E::DEPTH == 0;
+    type Output = Option<Sums<E::Scalar, N>>;
+    const PAIRED: bool = is_plain::<E::Scalar>();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
@@ -122,12 +125,17 @@ impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
             db,
             ..
         } = self;
-        let (rows, width, zero) = (pass.len, Lanes::<S>::WIDTH, E::splat(simd, E::zero()));
+        let (rows, width, zero) = (
+            pass.len,
+            Lanes::<S>::WIDTH,
+            E::splat(simd, E::Scalar::zero()),
+        );
         let mut stepper = Stepper::<S, E, F, P, N>::new(simd, pass, formula);
         let mut sums = Buffer::filled(b.len(), Aligned(zero));
         let sums = &mut sums[..b.len()];
         // A whole strip at a time where the registers allow, so that memory is read in order.
-        let steps = (REGISTERS / S::REGISTERS / (1 + E::DEPTH)).min(PANEL / width);
+        let steps =
+            (REGISTERS / S::REGISTERS / (1 + toolkit::order::<E::Scalar>())).min(PANEL / width);
         let group = steps * width;
         // The slopes of one group of rows are gathered while the next group streams in from memory.
         let mut slopes = [zero; REGISTERS];
@@ -170,7 +178,7 @@ impl<E: Packed, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
             if E::has_nan(sum) {
                 return None;
             }
-            *db = E::narrow(sum);
+            *db = E::Scalar::narrow(sum);
         }
         stepper.finish()
     }
@@ -202,13 +210,14 @@ macro_rules! rule {
                 $(let $a = flatten::<$A::Form, Vector, T>(&$a, &rows);)*
                 let (b, mut slopes_b) = (Elements::of_view(b.view()), Buffer::blank(columns, T::zero()));
                 let flat = Flat { len: rows.size(), arguments: [$(&*$a),*], tracked, as_given: [false; $N] };
-                let (y, slopes) = flat.linearize::<Planned<($($A::Form,)*), true>>(&self.0, &mut [], |pass| {
+                let (y, slopes) = flat.linearize::<Planned<($($A::Form,)*), true>>([Partial::Computed; $N], &mut [], |pass| {
                     self.run::<Planned<($($A::Form,)*), true>, T, $N>(pass, &b, &mut slopes_b)
                 });
 
                 Ok((y, move |&dy: &T, db: Sink<Array1<T>>, $($da: Sink<$A>),*| {
                     write_elements(db, |db, add| strong_scale(db, add, &slopes_b, Factor::Uniform(dy)));
-                    $(slopes[$i].pull_sum::<Vector, $A>(dy, &rows, $da);)*
+                    let frame = Frame::<Vector>::new(rows.clone());
+                    $(frame.pull_sum($da, dy, &slopes[$i]);)*
                 }))
             }
         }

@@ -2,18 +2,16 @@
 
 use std::marker::PhantomData;
 
-use chainrules_core::engine::elements::{Elements, strong_scale};
-use chainrules_core::engine::pool::{self, Buffer};
+use chainrules_core::engine::borrow;
+use chainrules_core::engine::elements::Elements;
 use chainrules_core::engine::trace::{Described, Description, Seq};
-use chainrules_core::engine::{Extent, borrow};
 use chainrules_core::*;
-use chainrules_math::slices::Factor;
 
 use crate::described::{describe, stretched, traced};
-use crate::kernel::Plan;
-use crate::linearization::{Flat, Linearize, Slope, pull};
-use crate::pieces::{Pieces, Source};
-use crate::shape::{flatten, joined, stretch};
+use crate::frame::{Frame, Source, Sources};
+use crate::kernel::Planned;
+use crate::linearization::{Linearize, Passes, Slope, WithPlan};
+use crate::shape::joined;
 use crate::unzip_broadcast::{Formulas, UnzipBroadcast};
 
 /// The rule of [`broadcast`](crate::broadcast).
@@ -24,12 +22,15 @@ pub struct Broadcast<F>(#[doc(hidden)] pub F);
 #[derive(Clone, Copy, Debug)]
 pub struct BroadcastSum<F>(#[doc(hidden)] pub F);
 
-/// [`Broadcast`] or [`BroadcastSum`] over elements of the form `J`.
-pub(crate) struct Onto<F, J, const SUMMED: bool>(F, PhantomData<J>);
+/// [`Broadcast`] or [`BroadcastSum`] of any function, over elements of the form `J`.
+pub(crate) struct Onto<'a, T, J, const N: usize, const SUMMED: bool>(
+    &'a dyn Passes<T, N>,
+    PhantomData<J>,
+);
 
-impl<F, J, const SUMMED: bool> Onto<F, J, SUMMED> {
+impl<'a, T, J, const N: usize, const SUMMED: bool> Onto<'a, T, J, N, SUMMED> {
     #[inline(always)]
-    pub(crate) fn new(function: F) -> Self {
+    pub(crate) fn new(function: &'a dyn Passes<T, N>) -> Self {
         Self(function, PhantomData)
     }
 }
@@ -61,221 +62,136 @@ forms!(A B C D + E);
 forms!(A B C D E + F);
 
 pub(crate) type Joined<K> = <K as Forms>::Joined;
-type ExtentOf<K> = Extent<<Joined<K> as Arranged>::Dim>;
 
-pub(crate) struct Planned<K, const SUMMED: bool>(PhantomData<K>);
+/// Whether a pullback must keep the argument at `position`.
+fn is_kept<T: Real>(slopes: &[Slope<T>], position: usize) -> bool {
+    slopes.iter().any(|slope| slope.is_argument(position))
+}
 
+/// Unpacks the arguments for the methods of [`Frame`].
 macro_rules! rules {
     ($Rule:ident $Pullback:ident $Pushforward:ident: $($A:ident $_A2:ident $a:ident $da:ident $i:tt),*) => {
-        rules!(@ $Rule $Pullback $Pushforward { [$($i),*].len() } ($($A::Form,)*): $($A $a $da $i),*);
+        rules!(@ $Rule $Pullback $Pushforward { [$($i),*].len() } ($($A::Form,)*), ($(<$A::Form as Container>::Flat,)*): $($A $a $da $i),*);
     };
-    (@joined $Rule:ident $Pullback:ident $Pushforward:ident $N:tt $Forms:ty, $Wrapper:ident $SUMMED:literal $Output:ty: $($A:ident $a:ident),*) => {
-        impl<F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for $Wrapper<F>
+    // The frame in the form `$J`, and the arguments in it.
+    (@enter $J:ty, $new:ident, $name:expr, $frame:ident, $x:ident: $($A:ident $a:ident),*) => {
+        let $frame = Frame::<$J>::$new(joined!($J, T, $name, $(&$a => $A::Form),*));
+        let $x = Sources([$($frame.source::<$A::Form, T>(&$a)),*], [$($a.is_tracked()),*]);
+    };
+    (@pull $frame:ident, $slopes:expr, $kept:ident, $dy:expr; $($A:ident $da:ident $i:tt),*) => {{
+        let (dy, kept) = ($dy, [$($kept.$i.as_ref().map_or(Source::NONE, |x| $frame.source::<$A::Form, T>(x))),*]);
+        $(if $da.is_wanted() {
+            $frame.pull($da.reborrow(), &dy, &$slopes[$i], &kept);
+        })*
+    }};
+    (@push $frame:ident, $slopes:expr; $($A:ident $a:ident $da:ident),*) => {
+        $frame.push(&[$($frame.seed::<$A::Form, T>($da)),*], $slopes, &[$($A::Form::elements::<T>(&$a)),*])
+    };
+    (@mapped $Pullback:ident $Pushforward:ident $N:tt $J:ty, $Flat:ty, |$this:ident| $f:expr; $($A:ident $a:ident $da:ident $i:tt),*) => {
+        type Output = Of<$J, T>;
+        type Error = Infallible;
+
+        #[inline(always)]
+        fn rrule($this, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
+            let f: &dyn Passes<T, $N> = $f;
+            rules!(@enter $J, in_pieces, f.names().0, frame, x: $($A $a),*);
+            let (y, slopes) = frame.map::<Planned<$Flat, false>, T, $N>(f, x);
+            let kept = ($(is_kept(&slopes, $i).then(|| $a.keep()),)*);
+            Ok((y, move |dy: &Self::Output, $(mut $da: Sink<$A>),*| {
+                rules!(@pull frame, slopes, kept, frame.source::<$J, T>(borrow::<$J, T>(dy)); $($A $da $i),*)
+            }))
+        }
+
+        fn frule($this, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
+            let f: &dyn Passes<T, $N> = $f;
+            rules!(@enter $J, in_pieces, f.names().0, frame, x: $($A $a),*);
+            let (y, slopes) = frame.map::<Planned<$Flat, false>, T, $N>(f, x);
+            Ok((y, move |$($da: Option<&Tangent<$A>>),*| rules!(@push frame, &slopes; $($A $a $da),*)))
+        }
+    };
+    (@summed $Pullback:ident $N:tt $J:ty, $Flat:ty, |$this:ident| $f:expr; $($A:ident $a:ident $da:ident $i:tt),*) => {
+        type Output = T;
+        type Error = Infallible;
+
+        #[inline(always)]
+        fn rrule($this, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, $($A),*>), Infallible> {
+            let f: &dyn Passes<T, $N> = $f;
+            rules!(@enter $J, in_pieces, f.names().0, frame, x: $($A $a),*);
+            let (y, slopes) = frame.sum::<Planned<$Flat, true>, T, $N>(f, x);
+            Ok((y, move |&dy: &T, $($da: Sink<$A>),*| { $(frame.pull_sum($da, dy, &slopes[$i]);)* }))
+        }
+    };
+    (@described $SUMMED:literal, |$this:ident| $name:expr; $($A:ident $a:ident),*) => {
+        fn describe_to_trace(&$this, $($a: &Described<$A>),*) -> Option<Description> {
+            describe($name, $this.0.template()?, $SUMMED, &[$(traced($a)?),*])
+        }
+    };
+    (@ $Rule:ident $Pullback:ident $Pushforward:ident $N:tt $Forms:ty, $Flat:ty: $($A:ident $a:ident $da:ident $i:tt),*) => {
+        impl<J: Container, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Onto<'_, T, J, $N, false> {
+            rules!(@mapped $Pullback $Pushforward $N J, $Flat, |self| self.0; $($A $a $da $i),*);
+            rules!(@described false, |self| self.0.names().0; $($A $a),*);
+
+            fn rule_name(this: &Self) -> &'static str {
+                this.0.names().1
+            }
+        }
+
+        impl<J: Container, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Onto<'_, T, J, $N, true> {
+            rules!(@summed $Pullback $N J, $Flat, |self| self.0; $($A $a $da $i),*);
+            rules!(@described true, |self| self.0.names().0; $($A $a),*);
+
+            fn rule_name(this: &Self) -> &'static str {
+                this.0.names().1
+            }
+        }
+
+        impl<F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Broadcast<F>
         where
             $Forms: Forms,
         {
-            type Output = $Output;
+            rules!(@mapped $Pullback $Pushforward $N Joined<$Forms>, $Flat, |self| &WithPlan::<F, Planned<$Flat, false>, T>::new(self.0); $($A $a $da $i),*);
+            rules!(@described false, |self| self.0.name(); $($A $a),*);
+        }
+
+        impl<F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for BroadcastSum<F>
+        where
+            $Forms: Forms,
+        {
+            rules!(@summed $Pullback $N Joined<$Forms>, $Flat, |self| &WithPlan::<F, Planned<$Flat, true>, T>::new(self.0); $($A $a $da $i),*);
+            rules!(@described true, |self| self.0.name(); $($A $a),*);
+        }
+
+        impl<F: Formulas<$N, M>, const M: usize, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for UnzipBroadcast<F, M>
+        where
+            $Forms: Forms,
+        {
+            type Output = Of<F::Form<Joined<$Forms>>, T>;
             type Error = Infallible;
 
-            #[inline(always)]
+            fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
+                let operands = stretched("unzip_broadcast", &[$(traced($a)?),*])?;
+                Some(Seq::join(&self.0.templates().map(|template| template.map(&operands))).into())
+            }
+
             fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
-                Onto::<F, Joined<$Forms>, $SUMMED>::new(self.0).rrule($($a),*)
+                rules!(@enter Joined<$Forms>, new, "unzip_broadcast", frame, x: $($A $a),*);
+                let (ys, slopes) = self.evaluate::<Planned<$Flat, false>, _, T, $N>(&frame, x);
+                let kept = ($(is_kept(slopes.as_flattened(), $i).then(|| $a.keep()),)*);
+                Ok((ys, move |dys: &Self::Output, $(mut $da: Sink<$A>),*| {
+                    for (dy, slopes) in F::members::<Joined<$Forms>, T>(dys).into_iter().zip(&slopes) {
+                        rules!(@pull frame, slopes, kept, Source::Flat(Elements::of::<Joined<$Forms>>(dy)); $($A $da $i),*)
+                    }
+                }))
             }
 
             fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
-                Onto::<F, Joined<$Forms>, $SUMMED>::new(self.0).frule($($a),*)
-            }
-
-            fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
-                describe(self.0.name(), self.0.template()?, $SUMMED, &[$(traced($a)?),*])
+                rules!(@enter Joined<$Forms>, new, "unzip_broadcast", frame, x: $($A $a),*);
+                let (ys, slopes) = self.evaluate::<Planned<$Flat, false>, _, T, $N>(&frame, x);
+                Ok((ys, move |$($da: Option<&Tangent<$A>>),*| {
+                    F::tuple::<Joined<$Forms>, T>(slopes.each_ref().map(|slopes| rules!(@push frame, slopes; $($A $a $da),*)))
+                }))
             }
         }
-    };
-    (@ $Rule:ident $Pullback:ident $Pushforward:ident $N:tt $Forms:ty: $($A:ident $a:ident $da:ident $i:tt),*) => {
-        const _: () = {
-            impl<$($A: Form,)* const SUMMED: bool> Plan<$N> for Planned<($($A,)*), SUMMED> {
-                const SCALARS: [bool; $N] = [$($A::IS_SCALAR),*];
-                const SUMMED: bool = SUMMED;
-            }
-
-            /// Gives `f` the arguments, stretched to `extent`.
-            #[inline(always)]
-            fn with_flat<J: Container, R, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                extent: &Extent<J::Dim>,
-                ($($a,)*): ($(&Input<$A>,)*),
-                f: impl FnOnce(Flat<T, $N>) -> R,
-            ) -> R {
-                let tracked = [$($a.is_tracked()),*];
-                $(let $a = flatten::<$A::Form, J, T>($a, extent);)*
-                let as_given = [$(matches!($a, Elements::Borrowed(_))),*];
-                f(Flat { len: extent.size(), arguments: [$(&*$a),*], tracked, as_given })
-            }
-
-            fn sources<'a, J: Container, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                pieces: &Pieces<J::Dim>,
-                ($($a,)*): ($(&'a Input<$A>,)*),
-            ) -> ([Source<'a, T>; $N], [bool; $N]) {
-                ([$(pieces.source::<$A::Form, J, T>($a)),*], [$($a.is_tracked()),*])
-            }
-
-            #[inline(always)]
-            #[track_caller]
-            fn evaluate<J: Container, F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                function: F,
-                ($($a,)*): ($(&Input<$A>,)*),
-            ) -> (Of<J, T>, Extent<J::Dim>, [Slope<T>; $N]) {
-                let extent = joined!(J, T, function.name(), $($a => $A::Form),*);
-                if const { J::IS_RECURSIVE } && let Some(pieces) = Pieces::of::<J>(&extent) {
-                    let (mut y, mut runs) = (J::blank::<T>(&extent), Vec::new());
-                    J::runs_mut(&mut y, &mut |run| runs.push(run));
-                    let (_, slopes) = pieces.linearize::<Planned<$Forms, false>, T, $N>(&function, sources::<J, T, $($A),*>(&pieces, ($($a,)*)), runs);
-                    return (y, extent, slopes);
-                }
-                let mut y = pool::take(extent.size(), T::zero());
-                let (_, slopes) = with_flat::<J, _, T, $($A),*>(&extent, ($($a,)*), #[inline(always)] |flat| {
-                    flat.linearize::<Planned<$Forms, false>>(&function, &mut y, |pass| function.run::<Planned<$Forms, false>>(pass))
-                });
-                (J::from_elements(&extent, y), extent, slopes)
-            }
-
-            /// The arguments that one of `slopes` is equal to.
-            #[inline(always)]
-            fn keep<T: Real, $($A: Differentiable<Scalar = T>),*>(slopes: &[Slope<T>], ($($a,)*): ($(&Input<$A>,)*)) -> ($(Option<Kept<$A>>,)*) {
-                ($(slopes.iter().any(|slope| slope.is_argument($i)).then(|| $a.keep()),)*)
-            }
-
-            #[inline(always)]
-            fn pull_each<J: Container, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                (extent, slopes, kept): (&Extent<J::Dim>, &[Slope<T>; $N], &($(Option<Kept<$A>>,)*)),
-                dy: &Of<J, T>,
-                ($($da,)*): ($(Sink<$A>,)*),
-            ) {
-                if const { J::IS_RECURSIVE }
-                    && let Some(pieces) = Pieces::of::<J>(extent)
-                    $(&& pieces.fit::<J, $A>(&$da))*
-                {
-                    let dy = pieces.source::<J, J, T>(borrow::<J, T>(dy));
-                    let kept = [$(kept.$i.as_ref().map_or(Source::Runs(Vec::new()), |x| pieces.source::<$A::Form, J, T>(x))),*];
-                    $(pieces.pull($da, |piece, range| {
-                        let factor = match slopes[$i] {
-                            Slope::Argument(j) => Factor::Each(kept[j].get(piece, range.clone())),
-                            _ => slopes[$i].factor(&[]).skip(range.start),
-                        };
-                        (dy.get(piece, range), factor)
-                    });)*
-                    return;
-                }
-                let dy = Elements::<T>::of::<J>(dy);
-                let kept = [$(kept.$i.as_ref().map_or(Elements::Borrowed(&[]), |x| $A::Form::elements::<T>(x))),*];
-                let kept = [$(&*kept[$i]),*];
-                $(pull::<J, $A>($da, &dy, slopes[$i].factor(&kept), extent);)*
-            }
-
-            fn push_each<J: Container, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                (extent, slopes): (&Extent<J::Dim>, &[Slope<T>; $N]),
-                ($($a,)*): ($(&Input<$A>,)*),
-                ($($da,)*): ($(Option<&Tangent<$A>>,)*),
-            ) -> Of<J, T> {
-                $(let $a = $A::Form::elements::<T>($a);)*
-                let (arguments, mut dy) = ([$(&*$a),*], Buffer::filled(extent.size(), T::zero()));
-                $(if let Some(dx) = $da {
-                    let dx = stretch::<$A::Form, J, T>(borrow::<$A::Form, T>(dx), extent);
-                    strong_scale(&mut dy, true, &dx, slopes[$i].factor(&arguments));
-                })*
-                J::from_elements(extent, dy.into_vec())
-            }
-
-            impl<J: Container, F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Onto<F, J, false> {
-                type Output = Of<J, T>;
-                type Error = Infallible;
-
-                #[inline(always)]
-                fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
-                    let (y, extent, slopes) = evaluate::<J, F, T, $($A),*>(self.0, ($(&$a,)*));
-                    let kept = keep(&slopes, ($(&$a,)*));
-                    Ok((y, move |dy: &Self::Output, $($da: Sink<$A>),*| pull_each::<J, T, $($A),*>((&extent, &slopes, &kept), dy, ($($da,)*))))
-                }
-
-                fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
-                    let (y, extent, slopes) = evaluate::<J, F, T, $($A),*>(self.0, ($(&$a,)*));
-                    Ok((y, move |$($da: Option<&Tangent<$A>>),*| push_each::<J, T, $($A),*>((&extent, &slopes), ($(&$a,)*), ($($da,)*))))
-                }
-
-                fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
-                    describe(self.0.name(), self.0.template()?, false, &[$(traced($a)?),*])
-                }
-            }
-
-            impl<J: Container, F: Linearize<T, $N>, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for Onto<F, J, true> {
-                type Output = T;
-                type Error = Infallible;
-
-                fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
-                    describe(self.0.name(), self.0.template()?, true, &[$(traced($a)?),*])
-                }
-
-                #[inline(always)]
-                fn rrule(self, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, $($A),*>), Infallible> {
-                    let extent = joined!(J, T, self.0.name(), $(&$a => $A::Form),*);
-                    let (y, slopes) = if const { J::IS_RECURSIVE } && let Some(pieces) = Pieces::of::<J>(&extent) {
-                        pieces.linearize::<Planned<$Forms, true>, T, $N>(&self.0, sources::<J, T, $($A),*>(&pieces, ($(&$a,)*)), Vec::new())
-                    } else {
-                        with_flat::<J, _, T, $($A),*>(&extent, ($(&$a,)*), #[inline(always)] |flat| {
-                            flat.linearize::<Planned<$Forms, true>>(&self.0, &mut [], |pass| self.0.run::<Planned<$Forms, true>>(pass))
-                        })
-                    };
-                    Ok((y, move |&dy: &T, $($da: Sink<$A>),*| {
-                        $(slopes[$i].pull_sum::<J, $A>(dy, &extent, $da);)*
-                    }))
-                }
-            }
-
-            rules!(@joined $Rule $Pullback $Pushforward $N $Forms, Broadcast false Of<Joined<$Forms>, T>: $($A $a),*);
-            rules!(@joined $Rule $Pullback $Pushforward $N $Forms, BroadcastSum true T: $($A $a),*);
-
-            #[track_caller]
-            fn evaluate_all<F: Formulas<$N, M>, const M: usize, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
-                formulas: F,
-                ($($a,)*): ($(&Input<$A>,)*),
-            ) -> (Of<F::Form<Joined<$Forms>>, T>, ExtentOf<$Forms>, [[Slope<T>; $N]; M])
-            where
-                $Forms: Forms,
-            {
-                let extent = joined!(Joined<$Forms>, T, "unzip_broadcast", $($a => $A::Form),*);
-                let (ys, slopes) = with_flat::<Joined<$Forms>, _, T, $($A),*>(&extent, ($($a,)*), |flat| formulas.evaluate::<Planned<$Forms, false>, T>(flat));
-                (F::tuple::<Joined<$Forms>, T>(ys.map(|y| Joined::<$Forms>::from_elements(&extent, y))), extent, slopes)
-            }
-
-            impl<F: Formulas<$N, M>, const M: usize, T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*> $Rule<$($A),*> for UnzipBroadcast<F, M>
-            where
-                $Forms: Forms,
-            {
-                type Output = Of<F::Form<Joined<$Forms>>, T>;
-                type Error = Infallible;
-
-                fn describe_to_trace(&self, $($a: &Described<$A>),*) -> Option<Description> {
-                    let operands = stretched("unzip_broadcast", &[$(traced($a)?),*])?;
-                    Some(Seq::join(&self.0.templates().map(|template| template.map(&operands))).into())
-                }
-
-                fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
-                    let (ys, extent, slopes) = evaluate_all(self.0, ($(&$a,)*));
-                    let kept = keep(slopes.as_flattened(), ($(&$a,)*));
-                    Ok((ys, move |dys: &Self::Output, $(mut $da: Sink<$A>),*| {
-                        for (dy, slopes) in F::members::<Joined<$Forms>, T>(dys).into_iter().zip(&slopes) {
-                            pull_each::<Joined<$Forms>, T, $($A),*>((&extent, slopes, &kept), dy, ($($da.reborrow(),)*));
-                        }
-                    }))
-                }
-
-                fn frule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pushforward<Self::Output, $($A),*>), Infallible> {
-                    let (ys, extent, slopes) = evaluate_all(self.0, ($(&$a,)*));
-                    Ok((ys, move |$($da: Option<&Tangent<$A>>),*| {
-                        F::tuple::<Joined<$Forms>, T>(slopes.each_ref().map(|slopes| push_each::<Joined<$Forms>, T, $($A),*>((&extent, slopes), ($(&$a,)*), ($($da,)*))))
-                    }))
-                }
-            }
-        };
     };
 }
 chainrules_core::__for_each_arity!(rules);

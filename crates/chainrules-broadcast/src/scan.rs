@@ -5,7 +5,8 @@
 use chainrules_core::engine::elements::{Elements, strong_scale};
 use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::{Described, Description};
-use chainrules_core::engine::{Extent, borrow, pool, retype_slice, retype_slice_mut};
+use chainrules_core::engine::{Extent, borrow, pool};
+use chainrules_core::toolkit::{floats, floats_mut, is_plain};
 use chainrules_core::{__unrolled as unrolled, *};
 use chainrules_math::slices::Factor;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
@@ -14,9 +15,9 @@ use ndarray::{Array1, Ix1};
 use crate::described::{stretched, traced};
 use crate::expression::{Expr, Expression};
 use crate::formula::Formula;
-use crate::kernel::Plan;
-use crate::linearization::{Flat, Slope, evaluate, pull, singles, template_of};
-use crate::rules::{Forms, Planned};
+use crate::kernel::{Plan, Planned};
+use crate::linearization::{Flat, Slope, evaluate, known, pull, singles, template_of};
+use crate::rules::Forms;
 use crate::shape::{flatten, joined, stretch};
 use crate::{Broadcast, Broadcastable};
 
@@ -83,7 +84,7 @@ fn run<P: Plan<N>, T: Real, const N: usize>(
     let mut steps = Flat { ..inputs };
     (steps.arguments[0], steps.tracked[0]) = (&states[..steps.len], true);
     let mut recomputed = Buffer::blank(steps.len, T::zero());
-    let (_, slopes) = steps.linearize::<P>(&formula, &mut recomputed, |mut pass| {
+    let (_, slopes) = steps.linearize::<P>(known::<T, N>(&formula), &mut recomputed, |mut pass| {
         let sums = pass.retyped::<T>().run::<P, _>(formula);
         // SIMD functions round otherwise, which can put a step on the other side of a jump.
         match are_close(pass.values, &states[1..]) {
@@ -105,17 +106,17 @@ fn are_close<T: Real>(a: &[T], b: &[T]) -> bool {
 
 /// The whole cotangent of each state: its own, and what the later states pass back.
 fn carry_back<T: Real>(dy: &[T], slope: &Slope<T>) -> Buffer<T> {
-    let (slope, last) = (slope.factor(&[]), dy.len() - 1);
+    let (slope, last) = (slope.own_factor(), dy.len() - 1);
     let (mut totals, mut carried) = (Buffer::blank(dy.len(), T::zero()), dy[last]);
     totals[last] = carried;
-    if const { T::DEPTH == 0 } {
+    if const { is_plain::<T>() } {
         dispatch(CarryBack::<T::Base> {
-            dy: retype_slice(dy),
+            dy: floats(dy),
             slopes: match slope {
-                Factor::Each(slopes) => retype_slice(slopes),
-                Factor::Uniform(ref slope) => retype_slice(std::slice::from_ref(slope)),
+                Factor::Each(slopes) => floats(slopes),
+                Factor::Uniform(ref slope) => floats(std::slice::from_ref(slope)),
             },
-            totals: retype_slice_mut(&mut totals),
+            totals: floats_mut(&mut totals),
         });
         // A NaN stays one to the end, and may be from 0 · ∞.
         if !totals[0].is_nan() {
@@ -190,7 +191,7 @@ macro_rules! rule {
                         let totals = carry_back(&Elements::of_view(dy.view()), &slopes[0]);
                         dfirst.add(totals[0]);
                         let steps = Extent::Axes(Ix1(dy.len() - 1));
-                        $(pull::<Vector, $A>($da, &totals[1..], slopes[$i].factor(&[]), &steps);)*
+                        $(pull::<Vector, $A>($da, &totals[1..], slopes[$i].own_factor(), &steps);)*
                     }))
                 }
 
@@ -207,10 +208,10 @@ macro_rules! rule {
                         dy[0] = dfirst.copied().unwrap_or_default();
                         $(if let Some(dx) = $da {
                             let dx = stretch::<$A::Form, Vector, T>(borrow::<$A::Form, T>(dx), &Extent::Axes(Ix1(steps)));
-                            strong_scale(&mut dy[1..], true, &dx, slopes[$i].factor(&[]));
+                            strong_scale(&mut dy[1..], true, &dx, slopes[$i].own_factor());
                         })*
                         for step in 0..steps {
-                            let carried = dy[step].strong_mul(slopes[0].factor(&[]).get(step));
+                            let carried = dy[step].strong_mul(slopes[0].own_factor().get(step));
                             dy[step + 1] += carried;
                         }
                         dy.into()

@@ -1,10 +1,11 @@
 //! NumPy's broadcasting of shapes, and its adjoint. Recursive arrays broadcast member by member.
 
+use chainrules_core::engine::Extent;
 use chainrules_core::engine::elements::{
     Elements, add_in_double_precision, strong_dot, strong_scale, sum,
 };
 use chainrules_core::engine::pool::{Buffer, checked_size};
-use chainrules_core::engine::{Extent, is, retype_slice, retype_slice_mut};
+use chainrules_core::toolkit::{floats, floats_mut, is_plain, scalars_as_mut};
 use chainrules_core::{Arranged, Error, Numeric, Real, Shape};
 use chainrules_math::slices::{Factor, repeat_each};
 use ndarray::Dimension;
@@ -130,11 +131,15 @@ fn join_members(function: &'static str, a: Outline, b: Outline) -> Shape {
 ///
 /// # Panics
 /// If two conflict. It names `function` as the cause.
-#[inline(always)]
+#[inline]
 #[track_caller]
 pub fn join_axes<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D {
-    if let Err(error) = check_shapes(function, shapes) {
-        panic!("{error}");
+    #[cold]
+    #[track_caller]
+    fn refuse(function: &'static str, shapes: &[&[usize]]) {
+        if let Err(error) = check_shapes(function, shapes) {
+            panic!("{error}");
+        }
     }
     let rank = D::NDIM.or_else(|| shapes.iter().map(|shape| shape.len()).max());
     let mut joined = D::zeros(rank.unwrap_or(0));
@@ -143,9 +148,12 @@ pub fn join_axes<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D
         for (joined, &len) in joined.slice_mut().iter_mut().rev().zip(shape.iter().rev()) {
             if *joined == 1 {
                 *joined = len;
+            } else if len != 1 && len != *joined {
+                refuse(function, shapes);
             }
         }
     }
+
     checked_size(joined.slice());
     joined
 }
@@ -154,7 +162,7 @@ pub fn join_axes<D: Dimension>(function: &'static str, shapes: &[&[usize]]) -> D
 ///
 /// # Errors
 /// If two of them conflict; `function` is named as the cause.
-#[inline(always)]
+#[inline]
 pub fn check_shapes(function: &'static str, shapes: &[&[usize]]) -> Result<(), Error> {
     for (i, shape) in shapes.iter().enumerate() {
         if let Some(earlier) = shapes[..i].iter().find(|earlier| conflict(earlier, shape)) {
@@ -164,7 +172,7 @@ pub fn check_shapes(function: &'static str, shapes: &[&[usize]]) -> Result<(), E
     Ok(())
 }
 
-#[inline(always)]
+#[inline]
 fn conflict(a: &[usize], b: &[usize]) -> bool {
     a.iter()
         .rev()
@@ -202,7 +210,7 @@ pub(crate) fn fills<D: Dimension, E: Dimension>(own: &Extent<D>, to: &Extent<E>)
 }
 
 /// The scalars of `x` when it is stretched to the shape `to` of a result of form `J`.
-#[inline(always)]
+#[inline]
 pub(crate) fn stretch<'a, K: Numeric, J: Numeric, T: Real>(
     x: &'a K::Ref<T>,
     to: &Extent<J::Dim>,
@@ -233,7 +241,7 @@ pub(crate) fn flatten<'a, K: Numeric, J: Numeric, T: Real>(
     }
 }
 
-#[inline(always)]
+#[inline]
 pub(crate) fn stretch_elements<'a, T: Real, D: Dimension, E: Dimension>(
     x: Elements<'a, T>,
     own: &Extent<D>,
@@ -270,9 +278,9 @@ fn repeat_axes<T: Real>(x: &[T], own: &[usize], wide: &mut [T], to: &[usize]) {
         _ if wide.is_empty() => {}
         &[x] => wide.fill(x),
         _ if x.len() == wide.len() => wide.copy_from_slice(x),
-        _ if T::DEPTH == 0 && own.len() == to.len() && own[0] == x.len() => {
+        _ if is_plain::<T>() && own.len() == to.len() && own[0] == x.len() => {
             let count = wide.len() / x.len();
-            repeat_each::<T::Base>(retype_slice_mut(wide), retype_slice(x), count);
+            repeat_each::<T::Base>(floats_mut(wide), floats(x), count);
         }
         _ => {
             let (count, inner) = if own.len() < to.len() {
@@ -289,6 +297,7 @@ fn repeat_axes<T: Real>(x: &[T], own: &[usize], wide: &mut [T], to: &[usize]) {
 }
 
 /// The adjoint of stretching `own` to `from`, applied to wide · factor and added to `out`.
+#[inline(never)]
 pub(crate) fn add_shrunk<T: Real>(
     mut out: &mut [T],
     own: Outline,
@@ -310,7 +319,7 @@ pub(crate) fn add_shrunk<T: Real>(
 }
 
 /// Σ x · factor.
-#[inline]
+#[inline(never)]
 pub(crate) fn weighted_sum<T: Real>(x: &[T], factor: Factor<T>) -> T {
     match factor {
         Factor::Uniform(factor) => sum(x).strong_mul(factor),
@@ -379,12 +388,9 @@ fn add_unstretched<T: Real>(
             }
             let term = |i: usize| row[i].strong_mul(factor.get(i)).widen();
             match (row_is_kept, row_len >= LONG_ROW) {
-                (true, true) if is::<T, T::Wide>() => strong_scale(
-                    retype_slice_mut(&mut out[offset..][..row_len]),
-                    true,
-                    row,
-                    factor,
-                ),
+                (true, true) if let Some(out) = scalars_as_mut(&mut out[offset..][..row_len]) => {
+                    strong_scale(out, true, row, factor)
+                }
                 (true, _) => (0..row_len).for_each(|i| out[offset + i] += term(i)),
                 (false, true) => out[offset] += weighted_sum(row, factor).widen(),
                 (false, false) => out[offset] += (0..row_len).map(term).sum(),

@@ -1,14 +1,54 @@
-//! Broadcasts over short vectors, as scalar operations.
+//! Operations on short vectors, as scalar ones. No other file of a rule crate knows that an engine may hold those as lists.
 
-use chainrules_core::engine::{Level, Listed, SHORT};
+use std::ops::Range;
+
+use chainrules_core::engine::{Engine, Level, List, Listed, SHORT};
 use chainrules_core::num_traits::{One, Zero};
-use chainrules_core::{__unrolled as unrolled, At, Real, Vector};
+use chainrules_core::{__unrolled as unrolled, Argument, At, Container, Real, Vector};
+use ndarray::Dimension;
 
 use crate::kernel::Plan;
 use crate::linearization::Linearize;
 
+/// Whether a result of form `J` in the scalar `S` could come from short vectors.
+pub(crate) const fn may_be_short<J: Container, S: Real>() -> bool {
+    S::LISTS && !J::IS_NESTED && matches!(J::Dim::NDIM, Some(1))
+}
+
+/// The elements of `x` in `range`, if it is a short vector that has them.
+#[inline]
+#[track_caller]
+pub fn part<A: Argument>(x: &A, range: Range<usize>) -> Option<At<Vector, A::Scalar>> {
+    match A::listed::<A::Scalar>(x)? {
+        Listed::Recorded(list) if range.start < range.end && range.end <= list.len() => {
+            Some(list.part(range))
+        }
+        _ => None,
+    }
+}
+
+/// The sum of `x`, if it is a short vector.
+#[inline]
+#[track_caller]
+pub fn sum<A: Argument<Form: Container>>(x: &A) -> Option<A::Scalar> {
+    #[inline(never)]
+    #[track_caller]
+    fn of<S: Real>(x: Listed<S>) -> Option<S> {
+        // A closure would lose the caller's line.
+        let mut sum = S::zero().widen();
+        for i in 0..x.len()? {
+            sum += x.get(i).widen();
+        }
+        Some(S::narrow(sum))
+    }
+    if const { may_be_short::<A::Form, A::Scalar>() } && A::Scalar::wants_scalars() {
+        return of(A::listed::<A::Scalar>(x)?);
+    }
+    None
+}
+
 /// Scalars, and short vectors of one length.
-pub(crate) struct Short<'a, S: Real, const N: usize> {
+pub struct Short<'a, S: Real, const N: usize> {
     operands: [Listed<'a, S>; N],
     wanted: [bool; N],
     len: usize,
@@ -53,7 +93,7 @@ impl<'a, S: Real, const N: usize> Short<'a, S, N> {
     /// `f` of each element, unless all are constant.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn map<P: Plan<N>>(self, f: &impl Linearize<S::Inner, N>) -> Option<At<Vector, S>> {
+    pub(crate) fn map<P: Plan<N>>(&self, f: &impl Linearize<S::Inner, N>) -> Option<At<Vector, S>> {
         let (f, mut results) = (
             f.hoisted::<P>(self.at(0).1, self.wanted),
             [S::zero(); SHORT],
@@ -70,7 +110,7 @@ impl<'a, S: Real, const N: usize> Short<'a, S, N> {
     /// The sum of `f` of each element.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn sum<P: Plan<N>>(self, f: &impl Linearize<S::Inner, N>) -> S {
+    pub(crate) fn sum<P: Plan<N>>(&self, f: &impl Linearize<S::Inner, N>) -> S {
         let (zero, one, (first, values)) = (S::Inner::zero(), S::Inner::one(), self.at(0));
         let f = f.hoisted::<P>(values, self.wanted);
         // Only the derivative of `chain` counts. The scalars join it once, with their total slopes.

@@ -77,26 +77,10 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, D: Dimension + 'st
 
     __moves_elements!(Rule1(x: X));
 
-    fn rrule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Array<T, D>, impl Pullback1<Array<T, D>, X>), Infallible> {
-        self.check::<X::Form, T>(&x);
-        Ok((
-            self.value::<X::Form, T>(&x),
-            |dy: &Array<T, D>, dx: Sink<X>| {
-                let from = Extent::Axes(dy.raw_dim());
-                pull::<Dense<D>, X>(dx, &Dense::elements(dy), Factor::Uniform(T::one()), &from);
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Array<T, D>, impl Pushforward1<Array<T, D>, X>), Infallible> {
-        self.check::<X::Form, T>(&x);
-        linear(x, move |x| self.value::<X::Form, T>(x))
+    both_modes! {
+        fn(self, x: X) { self.check::<X::Form, T>(&x); }
+        linear: |x| self.value::<X::Form, T>(x),
+        pull: |dy, dx| pull::<Dense<D>, X>(dx, &Dense::elements(dy), Factor::Uniform(T::one()), &Extent::Axes(dy.raw_dim())),
     }
 }
 
@@ -164,25 +148,16 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>, K: Container> Rule
         )
     }
 
-    fn rrule(self, d: Input<X>) -> Result<(Of<K, T>, impl Pullback1<Of<K, T>, X>), Infallible> {
-        let to = extent::<X::Form, X::Form, T>(&d);
-        check("unbroadcast", &self.shapes[0], &to);
-        Ok((
-            self.value::<X::Form, T>(&d),
-            move |dy: &Of<K, T>, dd: Sink<X>| {
-                let wide = stretch_elements(Elements::of::<K>(dy), &self.shapes[0], &to);
-                pull::<X::Form, X>(dd, &wide, Factor::Uniform(T::one()), &to);
-            },
-        ))
-    }
-
-    fn frule(self, d: Input<X>) -> Result<(Of<K, T>, impl Pushforward1<Of<K, T>, X>), Infallible> {
-        check(
-            "unbroadcast",
-            &self.shapes[0],
-            &extent::<X::Form, X::Form, T>(&d),
-        );
-        linear(d, move |d| self.value::<X::Form, T>(d))
+    both_modes! {
+        fn(self, d: X) {
+            let to = extent::<X::Form, X::Form, T>(&d);
+            check("unbroadcast", &self.shapes[0], &to);
+        }
+        linear: |d| self.value::<X::Form, T>(d),
+        pull: |dy, dd| {
+            let wide = stretch_elements(Elements::of::<K>(dy), &self.shapes[0], &to);
+            pull::<X::Form, X>(dd, &wide, Factor::Uniform(T::one()), &to);
+        },
     }
 }
 

@@ -53,14 +53,10 @@ where
     type Output = Y;
     type Error = Infallible;
 
-    fn rrule(self, x: Input<X>) -> Result<(Y, impl Pullback1<Y, X>), Infallible> {
-        Ok((unzip(X::Form::copy::<T>(&*x)), |dy: &Y, dx: Sink<X>| {
-            dx.add_value(X::zip(dy.to_tangent()))
-        }))
-    }
-
-    fn frule(self, x: Input<X>) -> Result<(Y, impl Pushforward1<Y, X>), Infallible> {
-        linear(x, |x| unzip(X::Form::copy::<T>(x)))
+    both_modes! {
+        fn(self, x: X) {}
+        linear: |x| unzip(X::Form::copy::<T>(x)),
+        pull: |dy, dx| dx.add_value(X::zip(dy.to_tangent())),
     }
 }
 

@@ -7,8 +7,9 @@ use chainrules_core::*;
 use crate::Broadcastable;
 use crate::expression::{Expr, Expression};
 use crate::formula::Formula;
+use crate::frame::{Frame, Sources};
 use crate::kernel::Plan;
-use crate::linearization::{Flat, Slope, template_of};
+use crate::linearization::{Flat, Slope, known, template_of};
 
 /// [`broadcast`](crate::broadcast) for a closure that returns a tuple of up to six expressions. Each
 /// goes straight into an array of its own, and the arguments are read from memory once.
@@ -48,6 +49,22 @@ impl<F, const M: usize> UnzipBroadcast<F, M> {
         F: Formulas<N, M>,
     {
         Self(f(P::Values::PLACEHOLDERS))
+    }
+
+    /// The results, and the slopes of each.
+    pub(crate) fn evaluate<P: Plan<N>, J: Container, T: Real, const N: usize>(
+        self,
+        frame: &Frame<J>,
+        x: Sources<T, N>,
+    ) -> (Of<F::Form<J>, T>, [[Slope<T>; N]; M])
+    where
+        F: Formulas<N, M>,
+    {
+        let (ys, slopes) = self.0.evaluate::<P, T>(x.flat(frame.whole.size()));
+        (
+            F::tuple::<J, T>(ys.map(|y| J::from_elements(&frame.whole, y))),
+            slopes,
+        )
     }
 }
 
@@ -104,7 +121,7 @@ macro_rules! formulas {
             }
 
             fn evaluate<P: Plan<N>, T: Real>(self, flat: Flat<T, N>) -> ([Vec<T>; $M], [[Slope<T>; N]; $M]) {
-                let mut slopes = [$(flat.blank_slopes::<P>(&self.$i)),*];
+                let mut slopes = [$(flat.blank_slopes::<P>(known::<T, N>(&self.$i))),*];
                 let mut values: [Vec<T>; $M] = std::array::from_fn(|_| pool::take_room(flat.len));
                 for start in (0..flat.len).step_by(TILE) {
                     let tile = start..flat.len.min(start + TILE);

@@ -34,6 +34,7 @@
 //! | To | See |
 //! | --- | --- |
 //! | write a rule | [`Rule1`], [`Input`], [`Sink`], [`apply`] |
+//! | make a rule of arrays short and fast | [`both_modes!`], [`toolkit`] |
 //! | write a scalar rule, or a function with no derivative | [`scalar_rule!`], [`non_differentiable!`] |
 //! | give one call a gradient in place | [`custom_gradient`], [`hook`] |
 //! | call a rule with no engine | [`rrule`], [`frule`] |
@@ -49,6 +50,7 @@ mod error;
 mod rule;
 mod scalar;
 pub mod tangent;
+pub mod toolkit;
 mod value;
 
 pub use std::convert::Infallible;

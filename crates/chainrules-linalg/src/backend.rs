@@ -1,8 +1,8 @@
 //! The calls to faer, which computes in double precision. They are not generic, so that faer is
 //! compiled here and not in each user's crate.
 
-use chainrules_core::engine::{is, retype_slice_mut};
-use chainrules_core::{Breakdown, Form, Matrix, Real};
+use chainrules_core::toolkit::{elements_mut, scalars_as, scalars_as_mut};
+use chainrules_core::{Breakdown, Real};
 use faer::diag::DiagRef;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch};
@@ -19,7 +19,7 @@ use crate::matrices::build;
 
 /// Lends a matrix of plain floats, with no copy if it is a contiguous one of `f64`.
 pub(crate) fn lend<T: Real, R>(a: &ArrayRef2<T>, f: impl FnOnce(Packed<f64>) -> R) -> R {
-    match is::<T, f64>() {
+    match scalars_as::<f64, T>(&[]).is_some() {
         true => f(Stored::new(a.view()).packed()),
         false => f(Stored::new(a.mapv(|x| -> f64 { x.detach().into() }).view()).packed()),
     }
@@ -27,9 +27,9 @@ pub(crate) fn lend<T: Real, R>(a: &ArrayRef2<T>, f: impl FnOnce(Packed<f64>) -> 
 
 /// Lends the rows of a matrix of plain floats, to be changed.
 pub(crate) fn lend_mut<T: Real, R>(a: &mut Array2<T>, f: impl FnOnce(&mut [f64]) -> R) -> R {
-    let elements = Matrix::elements_mut(a);
-    if is::<T, f64>() {
-        return f(retype_slice_mut(elements));
+    let elements = elements_mut(a);
+    if let Some(doubles) = scalars_as_mut(elements) {
+        return f(doubles);
     }
     let mut doubles: Vec<f64> = elements.iter().map(|x| x.detach().into()).collect();
     let result = f(&mut doubles);

@@ -1,10 +1,10 @@
 //! Determinants.
 
-use chainrules_core::engine::Level;
+use chainrules_core::toolkit::{self, is_plain, map};
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2, Axis, s};
 
-use crate::matrices::{build, copy, failed, order, product};
+use crate::matrices::{build, copy, order, product};
 use crate::system::System;
 
 /// The determinant. Its derivatives are right at a singular matrix too.
@@ -40,9 +40,7 @@ pub struct LogAbsDet;
 fn scaled<T: Real>(transposed: Option<Array2<T>>) -> impl Pullback1<T, Array2<T>> {
     move |dy: &T, da: Sink<Array2<T>>| {
         if let Some(transposed) = &transposed {
-            da.add(Matrix::map(&transposed.t(), &mut |slope: T| {
-                dy.strong_mul(slope)
-            }));
+            da.add(map(&transposed.t(), |slope| dy.strong_mul(slope)));
         }
     }
 }
@@ -56,8 +54,7 @@ impl<T: Real> Rule1<Array2<T>> for LogAbsDet {
     }
 
     fn rrule(self, a: Input<Array2<T>>) -> Result<(T, impl Pullback1<T, Array2<T>>), Error> {
-        order("logabsdet", a.shape());
-        let lu = System::new(copy(&a)).map_err(failed("logabsdet"))?;
+        let lu = System::of("logabsdet", &a)?;
         let y = T::narrow(
             lu.diagonal()
                 .map(|pivot| num_traits::Float::ln(pivot.abs().widen()))
@@ -77,8 +74,8 @@ impl<T: Real> Rule1<Array2<T>> for Det {
 
     fn rrule(self, a: Input<Array2<T>>) -> Result<(T, impl Pullback1<T, Array2<T>>), Infallible> {
         order("det", a.shape());
-        let wide = Matrix::map(&a, &mut Level::widen);
-        if T::DEPTH == 0 && !a.is_tracked() {
+        let wide = map(&a, T::widen);
+        if is_plain::<T>() && !a.is_tracked() {
             let y = match System::new(wide) {
                 Ok(lu) => lu.determinant_without(0),
                 Err(cause) => Real::from_constant(if cause == Breakdown::NotFinite {
@@ -90,10 +87,7 @@ impl<T: Real> Rule1<Array2<T>> for Det {
             return Ok((T::narrow(y), scaled(None)));
         }
         let (y, adjugate) = with_adjugate::<T::Wide>(&wide);
-        Ok((
-            T::narrow(y),
-            scaled(Some(Matrix::map(&adjugate, &mut T::narrow))),
-        ))
+        Ok((T::narrow(y), scaled(Some(map(&adjugate, T::narrow)))))
     }
 }
 
@@ -159,7 +153,7 @@ fn with_adjugate<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> (W, Array2<W>) {
         Err(Breakdown::NotFinite) => return (W::nan(), Array2::from_elem((n, n), W::nan())),
         Ok(lu) => {
             let sizes = Vec::from_iter(lu.pivots().iter().map(|pivot| pivot.detach().abs()));
-            if W::DEPTH == 0 || n == 0 || sizes[0] > WELL_SEPARATED * sizes[n - 1] {
+            if is_plain::<W>() || n == 0 || sizes[0] > WELL_SEPARATED * sizes[n - 1] {
                 return lu.with_adjugate();
             }
         }
@@ -232,14 +226,14 @@ fn reveal_rank(mut a: Array2<f64>) -> (Vec<usize>, Vec<usize>, usize) {
 fn expanded<W: Real>(a: &ArrayRef2<W>) -> W {
     match a.nrows() {
         0 => W::one(),
-        n if n > W::DEPTH => W::zero(),
+        n if n > toolkit::order::<W>() => W::zero(),
         n => (0..n).map(|j| a[(0, j)] * cofactor(a, 0, j)).sum(),
     }
 }
 
 fn cofactor<W: Real>(a: &ArrayRef2<W>, row: usize, column: usize) -> W {
     let n = a.nrows() - 1;
-    if n > W::DEPTH {
+    if n > toolkit::order::<W>() {
         return W::zero();
     }
     let minor = expanded(&build((n, n), |i, j| {

@@ -1,8 +1,8 @@
 //! Substitution, LU and Cholesky: by faer for large matrices of floats, and otherwise by plain loops.
 //! Those take no shortcut at special values, so they serve higher orders too.
 
-use chainrules_core::engine::{retype_slice, retype_slice_mut};
-use chainrules_core::{Breakdown, Form, Matrix, Primitive, Real};
+use chainrules_core::toolkit::{elements, elements_mut, floats, floats_mut, is_plain};
+use chainrules_core::{Breakdown, Primitive, Real};
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 use ndarray::{Array2, ArrayRef2};
 
@@ -13,7 +13,7 @@ use crate::matrices::{build, check_finite, copy, masked, symmetric};
 pub const SMALL: usize = 12;
 
 fn is_for_faer<T: Real>(order: usize) -> bool {
-    T::DEPTH == 0 && order > SMALL
+    is_plain::<T>() && order > SMALL
 }
 
 /// The part of a square matrix that is read. A unit triangle has ones on its diagonal.
@@ -45,18 +45,18 @@ impl Triangle {
             });
             return b;
         }
-        if const { T::DEPTH == 0 } && columns > 1 {
-            let (t, x) = (Matrix::elements::<T>(t), Matrix::elements_mut(&mut b));
+        if const { is_plain::<T>() } && columns > 1 {
+            let (t, x) = (elements(t), elements_mut(&mut b));
             dispatch(Substitution::<T::Base> {
                 triangle: self,
                 n,
-                t: retype_slice(&t),
-                x: retype_slice_mut(x),
+                t: floats(&t),
+                x: floats_mut(x),
             });
             return b;
         }
         let (x, downwards) = (
-            Matrix::elements_mut(&mut b),
+            elements_mut(&mut b),
             matches!(self, Self::Lower | Self::UnitLower),
         );
         for step in 0..n {
@@ -167,7 +167,7 @@ impl<T: Real> Eliminated<T> {
         let n = a.nrows();
         let rows = match is_for_faer::<T>(n) {
             true => backend::lend_mut(&mut a, |a| backend::lu(a, n)),
-            false => eliminate(Matrix::elements_mut(&mut a), n),
+            false => eliminate(elements_mut(&mut a), n),
         };
         check_pivots(&a)?;
         Ok(Self { triangles: a, rows })
@@ -232,7 +232,7 @@ pub fn cholesky<T: Real>(a: &ArrayRef2<T>) -> Result<Array2<T>, Breakdown> {
         backend::lend_mut(&mut factor, |a| backend::cholesky(a, n))?;
         return Ok(masked(&factor.t(), |i, j| i >= j));
     }
-    let l = Matrix::elements_mut(&mut factor);
+    let l = elements_mut(&mut factor);
     // Column by column, so that the divisions do not wait for one another.
     for j in 0..n {
         let (above, below) = l.split_at_mut((j + 1) * n);
@@ -253,18 +253,13 @@ pub fn cholesky<T: Real>(a: &ArrayRef2<T>) -> Result<Array2<T>, Breakdown> {
 
 /// The cotangent of the matrix whose factor `l` has the cotangent `dl`, by the loops of [`cholesky`] in reverse.
 pub(crate) fn cholesky_backwards<T: Real>(l: &ArrayRef2<T>, dl: &ArrayRef2<T>) -> Array2<T> {
-    let (n, half, l, mut da) = (
-        l.nrows(),
-        T::from_constant(0.5),
-        Matrix::elements::<T>(l),
-        copy(dl),
-    );
-    let x = Matrix::elements_mut(&mut da);
-    if const { T::DEPTH == 0 } {
+    let (n, half, l, mut da) = (l.nrows(), T::from_constant(0.5), elements(l), copy(dl));
+    let x = elements_mut(&mut da);
+    if const { is_plain::<T>() } {
         dispatch(CholeskyBackwards::<T::Base> {
             n,
-            l: retype_slice(&l),
-            x: retype_slice_mut(x),
+            l: floats(&l),
+            x: floats_mut(x),
         });
         return da;
     }

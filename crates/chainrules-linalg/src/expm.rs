@@ -151,10 +151,6 @@ fn approximant<W: Real<Base = f64>>(a: &ArrayRef2<W>, halvings: i32) -> Option<P
     })
 }
 
-fn value<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
-    exponential(&a.mapv(T::widen)).mapv(T::narrow)
-}
-
 /// The derivative at `a` along `da`.
 fn frechet<T: Real>(a: &ArrayRef2<T>, da: &ArrayRef2<T>) -> Array2<T> {
     let y = exponential(&build(a.dim(), |i, j| {
@@ -177,24 +173,11 @@ impl<T: Real> Rule1<Array2<T>> for Expm {
         Some(Replay::new(*self))
     }
 
-    fn rrule(
-        self,
-        a: Input<Array2<T>>,
-    ) -> Result<(Array2<T>, impl Pullback1<Array2<T>, Array2<T>>), Infallible> {
-        order("expm", a.shape());
-        let (y, a) = (value(&a), a.keep());
-        Ok((y, move |dy: &Array2<T>, da: Sink<Array2<T>>| {
-            da.add(frechet(&a.t(), dy))
-        }))
-    }
-
-    fn frule(
-        self,
-        a: Input<Array2<T>>,
-    ) -> Result<(Array2<T>, impl Pushforward1<Array2<T>, Array2<T>>), Infallible> {
-        order("expm", a.shape());
-        Ok((value(&a), move |da: Option<&Array2<T>>| {
-            da.map_or_else(|| Array2::zeros(a.raw_dim()), |da| frechet(&a, da))
-        }))
+    both_modes! {
+        fn(self, a: Array2<T>) { order("expm", a.shape()); }
+        value: exponential(&a.mapv(T::widen)).mapv(T::narrow),
+        push: |da| frechet(&a, da),
+        keep: { let a = a.keep(); },
+        pull: |dy, da| da.add(frechet(&a.t(), dy)),
     }
 }

@@ -1,16 +1,14 @@
 //! The Cholesky, LU and QR factorisations. The derivatives are those of Murray (2016), de Hoog and others
 //! (2011) and Seeger and others (2017).
 
-use chainrules_core::engine::Level;
-use chainrules_core::engine::pool::Pooled;
-use chainrules_core::engine::trace::{self, Comparison, Described, Description, Seq, Traced};
+use chainrules_core::toolkit::{Pooled, is_plain};
 use chainrules_core::*;
 use ndarray::{Array1, Array2, ArrayRef2, Axis, concatenate};
 
 use crate::backend;
 use crate::elimination::{self, Eliminated, Triangle};
 use crate::matrices::*;
-use crate::unrolled::{Lower, is_small};
+use crate::unrolled::{self, Described, Description};
 
 /// The lower triangular L with L Lᵀ = (A + Aᵀ)/2, so the gradient is symmetric.
 ///
@@ -47,11 +45,7 @@ pub fn lu<A: Argument<Form = Matrix>>(
     a: A,
 ) -> Result<(Vec<usize>, At<Matrix, A::Scalar>, At<Matrix, A::Scalar>), Error> {
     let (rows, l, u) = unbundle(try_apply(Lu, (a,))?);
-    let order = trace::paused(|| detach(ByRef(&rows))).mapv(Into::<f64>::into);
-    if const { A::Scalar::DEPTH > 0 } && trace::is_on() {
-        Comparison::Equal.require(Traced::of(&rows).elements, Seq::data(&order.to_vec()), true);
-    }
-    Ok((order.iter().map(|&row| row as usize).collect(), l, u))
+    Ok((unrolled::pivots(rows), l, u))
 }
 
 /// The thin `(q, r)`, where R's diagonal is not negative. The derivatives exist where that has no zero,
@@ -66,44 +60,9 @@ pub fn qr<A: Argument<Form = Matrix>>(
     Ok(unbundle(try_apply(Qr, (a,))?))
 }
 
-/// Implements `Rule1` for a function of a matrix from `$Point`, which has the methods `new(rule, a)`,
-/// `value()`, `push(da)` and `pull(dy)`.
-macro_rules! matrix_rule {
-    ([$($generics:tt)*] $Rule:ty: $Point:ident => $Y:ty) => {
-        matrix_rule!([$($generics)*] $Rule: $Point => $Y {
-            fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
-                Some(Replay::new(*self))
-            }
-        });
-    };
-    ([$($generics:tt)*] $Rule:ty: $Point:ident => $Y:ty { $($in_a_trace:tt)* }) => {
-        impl<T: Real, $($generics)*> Rule1<Array2<T>> for $Rule {
-            type Output = $Y;
-            type Error = Error;
-
-            $($in_a_trace)*
-
-            fn rrule(self, a: Input<Array2<T>>) -> Result<($Y, impl Pullback1<$Y, Array2<T>>), Error> {
-                let point = $Point::new(self, &a)?;
-                Ok((point.value(), move |dy: &$Y, da: Sink<Array2<T>>| da.add(point.pull(dy))))
-            }
-
-            fn frule(self, a: Input<Array2<T>>) -> Result<($Y, impl Pushforward1<$Y, Array2<T>>), Error> {
-                let point = $Point::new(self, &a)?;
-                Ok((point.value(), move |da: Option<&Array2<T>>| {
-                    da.map_or_else(|| tangent::zero(&point.value()), |da| point.push(da))
-                }))
-            }
-        }
-    };
-}
-pub(crate) use matrix_rule;
-
 /// The rule of [`cholesky`].
 #[derive(Clone, Copy, Debug)]
 pub struct Cholesky;
-
-struct CholeskyFactor<T: Real>(Pooled<Matrix, T>);
 
 /// The lower triangle, with half the diagonal.
 fn halved<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
@@ -112,43 +71,32 @@ fn halved<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
     lower
 }
 
-impl<T: Real> CholeskyFactor<T> {
-    #[track_caller]
-    fn new(_: Cholesky, a: &ArrayRef2<T>) -> Result<Self, Error> {
-        order("cholesky", a.shape());
-        elimination::cholesky(a)
-            .map(|l| Self(Pooled::new(l)))
-            .map_err(failed("cholesky"))
-    }
+impl<T: Real> Rule1<Array2<T>> for Cholesky {
+    type Output = Array2<T>;
+    type Error = Error;
 
-    fn value(&self) -> Array2<T> {
-        copy(&self.0)
-    }
-
-    fn push(&self, da: &Array2<T>) -> Array2<T> {
-        let l = &self.0;
-        let whitened =
-            Triangle::Upper.solve_on_the_right(&l.t(), &Triangle::Lower.solve(l, symmetric(da)));
-        product(l, &halved(&whitened))
-    }
-
-    fn pull(&self, dl: &Array2<T>) -> Array2<T> {
-        let l = &self.0;
-        if l.nrows() <= elimination::SMALL {
-            return elimination::cholesky_backwards(l, dl);
+    both_modes! {
+        fn(self, a: Array2<T>) {
+            order("cholesky", a.shape());
+            let l = Pooled::<Matrix, T>::new(elimination::cholesky(&a).map_err(failed("cholesky"))?);
         }
-        let inner = halved(&product(&l.t(), &masked(dl, |i, j| i >= j)));
-        symmetric(&Triangle::Lower.solve_on_the_right(l, &Triangle::Upper.solve(&l.t(), inner)))
+        value: copy(&l),
+        push: |da| {
+            let whitened = Triangle::Upper.solve_on_the_right(&l.t(), &Triangle::Lower.solve(&l, symmetric(da)));
+            product(&l, &halved(&whitened))
+        },
+        pull: |dl, da| da.add(if l.nrows() <= elimination::SMALL {
+            elimination::cholesky_backwards(&l, dl)
+        } else {
+            let inner = halved(&product(&l.t(), &masked(dl, |i, j| i >= j)));
+            symmetric(&Triangle::Lower.solve_on_the_right(&l, &Triangle::Upper.solve(&l.t(), inner)))
+        }),
+    }
+
+    fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
+        unrolled::cholesky(a)
     }
 }
-matrix_rule!([] Cholesky: CholeskyFactor => Array2<T> {
-    fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
-        match order("cholesky", a.input.shape()) {
-            order if is_small(order) => Some(Lower::cholesky(a.elements(), order).elements().into()),
-            _ => Replay::<(Array2<T>,)>::new(*self).described(a),
-        }
-    }
-});
 
 /// The rule of [`lu`], in whose result the order of the rows is an array with no derivative.
 #[derive(Clone, Copy, Debug)]
@@ -164,7 +112,7 @@ struct LuFactors<T> {
 
 impl<T: Real> LuFactors<T> {
     #[track_caller]
-    fn new(_: Lu, a: &ArrayRef2<T>) -> Result<Self, Error> {
+    fn new(a: &ArrayRef2<T>) -> Result<Self, Error> {
         order("lu", a.shape());
         let lu = Eliminated::new(copy(a)).map_err(failed("lu"))?;
         let (mut l, u) = (
@@ -213,7 +161,22 @@ impl<T: Real> LuFactors<T> {
         )
     }
 }
-matrix_rule!([] Lu: LuFactors => Factors<T>);
+
+impl<T: Real> Rule1<Array2<T>> for Lu {
+    type Output = Factors<T>;
+    type Error = Error;
+
+    both_modes! {
+        fn(self, a: Array2<T>) { let at = LuFactors::new(&a)?; }
+        value: at.value(),
+        push: |da| at.push(da),
+        pull: |dy, da| da.add(at.pull(dy)),
+    }
+
+    fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
+        Some(Replay::new(*self))
+    }
+}
 
 /// The rule of [`qr`].
 #[derive(Clone, Copy, Debug)]
@@ -226,8 +189,8 @@ struct QrFactors<T> {
 }
 
 impl<T: Real> QrFactors<T> {
-    fn new(_: Qr, a: &ArrayRef2<T>) -> Result<Self, Error> {
-        if const { T::DEPTH > 0 } {
+    fn new(a: &ArrayRef2<T>) -> Result<Self, Error> {
+        if const { !is_plain::<T>() } {
             let (q, r) = one_level_down::<_, (Matrix, Matrix), T>(Qr, a)?;
             return Ok(Self { q, r });
         }
@@ -277,4 +240,19 @@ impl<T: Real> QrFactors<T> {
         concatenate![Axis(1), dx, product(q, &dv)]
     }
 }
-matrix_rule!([] Qr: QrFactors => (Array2<T>, Array2<T>));
+
+impl<T: Real> Rule1<Array2<T>> for Qr {
+    type Output = (Array2<T>, Array2<T>);
+    type Error = Error;
+
+    both_modes! {
+        fn(self, a: Array2<T>) { let at = QrFactors::new(&a)?; }
+        value: at.value(),
+        push: |da| at.push(da),
+        pull: |dy, da| da.add(at.pull(dy)),
+    }
+
+    fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
+        Some(Replay::new(*self))
+    }
+}

@@ -1,9 +1,9 @@
 //! The one matrix product that every rule goes through.
 
-use chainrules_core::engine::elements::Elements;
-use chainrules_core::engine::pool::Buffer;
-use chainrules_core::engine::{is, retype_slice, retype_slice_mut};
-use chainrules_core::{Matrix, Real, apply};
+use chainrules_core::toolkit::{
+    Buffer, Elements, into_scalars, is_plain, scalars_as, scalars_as_mut,
+};
+use chainrules_core::{Primitive, Real, apply};
 use chainrules_math::Element;
 use faer::traits::ComplexField;
 use faer::{Accum, MatMut, MatRef, Par};
@@ -13,17 +13,18 @@ use crate::{MatrixProduct, gemv};
 
 /// Sets the row-major `out` to a b, or adds that if `add`.
 pub(crate) fn multiply<T: Real>(out: &mut [T], add: bool, a: ArrayView2<T>, b: ArrayView2<T>) {
-    if const { T::DEPTH > 0 } {
+    if const { !is_plain::<T>() } {
         // One level down the same rule applies, and at the bottom it meets the fast kernels.
-        let product = T::unpack::<Matrix>(apply(MatrixProduct, (a, b)));
+        let product = into_scalars(apply(MatrixProduct, (a, b)));
         out.iter_mut()
             .zip(&product)
             .for_each(|(out, &y)| *out = if add { *out + y } else { y });
     } else {
         let (a, b) = (Stored::new(a), Stored::new(b));
-        match is::<T, f64>() {
-            true => multiply_f64(retype_slice_mut(out), add, a.packed(), b.packed()),
-            false => multiply_f32(retype_slice_mut(out), add, a.packed(), b.packed()),
+        if let Some(out) = scalars_as_mut(out) {
+            multiply_f64(out, add, a.packed(), b.packed());
+        } else if let Some(out) = scalars_as_mut(out) {
+            multiply_f32(out, add, a.packed(), b.packed());
         }
     }
 }
@@ -92,9 +93,9 @@ impl<'a, T: Real> Stored<'a, T> {
         }
     }
 
-    pub(crate) fn packed<P: 'static>(&self) -> Packed<'_, P> {
+    pub(crate) fn packed<P: Primitive>(&self) -> Packed<'_, P> {
         Packed {
-            elements: retype_slice(&self.elements),
+            elements: scalars_as(&self.elements).expect("the caller has matched the precision"),
             rows: self.dim.0,
             columns: self.dim.1,
             by_rows: self.by_rows,

@@ -3,7 +3,7 @@
 //! With the Jacobian J held at the solution, the step x ← x − J⁻¹(F(x, p) − F₀) leaves the value alone and makes
 //! one more order of derivatives right. So a step per level of differentiation serves every mode and order.
 
-use chainrules_core::engine::{Plain, pool, promote_scalar, unit};
+use chainrules_core::toolkit::{Plain, blank, is_plain, unit};
 
 use chainrules_core::*;
 use ndarray::{Array1, Ix2, Zip};
@@ -182,17 +182,16 @@ fn implicit<
         return Err(invalid("tolerance", tolerance, "at least 0"));
     }
     let shaped = |x: &[S]| from_scalars(tangent::unflatten(solution, x));
-    let mut x = tangent::flatten(&tangent::map(solution, promote_scalar::<S::Base, S>));
-    if S::DEPTH == 0 {
+    let mut x = tangent::flatten(&tangent::map(solution, |x| S::from_constant(x.plain())));
+    if is_plain::<S>() {
         return Ok(shaped(&x));
     }
 
     let (n, fixed) = (x.len(), ignore_derivatives(ByRef(&parameters)));
     let jacobian_at = |x: &[S::Base]| {
-        let point = tangent::map(
-            &tangent::unflatten(solution, x),
-            promote_scalar::<S::Base, S::Inner>,
-        );
+        let point = tangent::map(&tangent::unflatten(solution, x), |x| {
+            Real::from_constant(x.plain())
+        });
         let (y, pullback) =
             EngineConfig::<S>::default().rrule_via_ad(|x| f(x, fixed.clone()), &point);
         if tangent::len(&y) != n {
@@ -202,7 +201,7 @@ fn implicit<
                 tangent::shape(&y),
             ));
         }
-        let mut jacobian = pool::blank::<f64, _>(Ix2(n, n));
+        let mut jacobian = blank::<f64, _>(Ix2(n, n));
         for i in 0..n {
             let row = pullback.try_call(&unit(&y, i)).map_err(|error| match error {
                 Error::Other(_) => Error::other(format!("{function}: the closure captures a tracked value: pass it among the parameters")),
@@ -223,7 +222,7 @@ fn implicit<
         Err(Error::Factorization { cause, .. }) => Err(Error::Factorization { function, cause }),
         Err(error) => Err(error),
     };
-    let constant = |x: S| promote_scalar::<S::Base, S>(x.detach());
+    let constant = |x: S| S::from_constant(x.plain());
     let change = |step: &Array1<f64>| {
         let moved = Vec::from_iter(
             start
@@ -235,7 +234,7 @@ fn implicit<
     };
 
     let parameters = from_scalars(parameters);
-    for order in 0..S::DEPTH {
+    for order in 0..toolkit::order::<S>() {
         let y = tangent::flatten(&to_scalars(f(shaped(&x), parameters.clone())));
         let residual = Array1::from_shape_fn(n, |i| y[i] - lambda * x[i]);
         if order == 0 {

@@ -2,14 +2,13 @@
 
 use chainrules_broadcast::complex::{complex, im, re};
 use chainrules_broadcast::elementwise;
-use chainrules_core::engine::elements::{Elements, write_elements};
-use chainrules_core::engine::trace::{Described, Description};
-use chainrules_core::engine::{Extent, KnownReal, pool, retype};
+use chainrules_core::engine::{Extent, KnownReal, known_form};
+use chainrules_core::toolkit::{Buffer, Elements, checked_size, write_elements};
 use chainrules_core::*;
 use ndarray::{Array, ArrayRef, ArrayView2, ArrayView3, Axis, Dimension, Ix0, Ix1, Ix2, Ix3};
 
 use crate::gemm::multiply;
-use crate::unrolled;
+use crate::unrolled::{self, Described, Description};
 
 /// The matrix product, as a method of plain and tracked arrays alike, real or complex.
 pub trait Matmul: Argument + Sized {
@@ -59,12 +58,12 @@ where
     fn product(self) -> At<Self::Form, Self::Scalar> {
         let (a, b) = self;
         if const { DomainOf::<A>::WIDTH * DomainOf::<B>::WIDTH == 1 } {
-            return retype(apply(MatrixProduct, (KnownReal(a), KnownReal(b))));
+            return known_form::<Self::Form, _>(apply(MatrixProduct, (KnownReal(a), KnownReal(b))));
         }
         let (a, b) = ([re(ByRef(&a)), im(a)], [re(ByRef(&b)), im(b)]);
         let term = |i: usize, j: usize| apply(MatrixProduct, (ByRef(&a[i]), ByRef(&b[j])));
         let first = apply(MatrixProduct, (ByRef(&a[0]), ByRef(&b[0])));
-        retype(match (DomainOf::<A>::WIDTH, DomainOf::<B>::WIDTH) {
+        known_form::<Self::Form, _>(match (DomainOf::<A>::WIDTH, DomainOf::<B>::WIDTH) {
             (1, _) => complex(first, term(0, 1)),
             (_, 1) => complex(first, term(1, 0)),
             _ => complex(
@@ -151,6 +150,7 @@ fn transposed<T>(mut stack: ArrayView3<T>) -> ArrayView3<T> {
 }
 
 /// The product of two stacks, with `height` members. If `out` is one matrix, it gets their sum.
+#[inline(never)]
 fn multiply_stacks<T: Real>(
     out: &mut [T],
     add: bool,
@@ -200,7 +200,7 @@ fn sum_of_products<T: Real, D: Multiplies<E>, E: Dimension>(
     factors: [Option<(&ArrayRef<T, D>, &ArrayRef<T, E>)>; 2],
 ) -> Of<D::Product, T> {
     let (mut y, mut add) = (
-        pool::take(pool::checked_size(&[height, rows, columns]), T::zero()),
+        Buffer::blank(checked_size(&[height, rows, columns]), T::zero()),
         false,
     );
     for (a, b) in factors.into_iter().flatten() {
@@ -210,7 +210,10 @@ fn sum_of_products<T: Real, D: Multiplies<E>, E: Dimension>(
     if !add {
         y.fill(T::zero());
     }
-    D::Product::from_elements(&Extent::Axes(D::product_dim(height, rows, columns)), y)
+    D::Product::from_elements(
+        &Extent::Axes(D::product_dim(height, rows, columns)),
+        y.into_vec(),
+    )
 }
 
 impl<T: Real, D: Multiplies<E>, E: Dimension + 'static> Rule2<Array<T, D>, Array<T, E>>
@@ -234,62 +237,20 @@ impl<T: Real, D: Multiplies<E>, E: Dimension + 'static> Rule2<Array<T, D>, Array
         }
     }
 
-    fn rrule(
-        self,
-        a: Input<Array<T, D>>,
-        b: Input<Array<T, E>>,
-    ) -> Result<
-        (
-            Self::Output,
-            impl Pullback2<Self::Output, Array<T, D>, Array<T, E>>,
-        ),
-        Infallible,
-    > {
-        let shape = product_shape(&a, &b);
-        let y = sum_of_products(shape, [Some((&*a, &*b)), None]);
-        let (a, b) = (a.keep_for(&b), b.keep_for(&a));
-
-        Ok((
-            y,
-            move |dy: &Self::Output, da: Sink<Array<T, D>>, db: Sink<Array<T, E>>| {
-                let dy = Elements::<T>::of::<D::Product>(dy);
-                let dy =
-                    ArrayView3::from_shape(shape, &dy).expect("a cotangent has its value's shape");
-                if let Some(b) = &b {
-                    write_elements(da, |da, add| {
-                        multiply_stacks(da, add, shape.0, dy, transposed(right(b)))
-                    });
-                }
-                if let Some(a) = &a {
-                    write_elements(db, |db, add| {
-                        multiply_stacks(db, add, shape.0, transposed(left(a)), dy)
-                    });
-                }
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        a: Input<Array<T, D>>,
-        b: Input<Array<T, E>>,
-    ) -> Result<
-        (
-            Self::Output,
-            impl Pushforward2<Self::Output, Array<T, D>, Array<T, E>>,
-        ),
-        Infallible,
-    > {
-        let shape = product_shape(&a, &b);
-        let y = sum_of_products(shape, [Some((&*a, &*b)), None]);
-        Ok((
-            y,
-            move |da: Option<&Array<T, D>>, db: Option<&Array<T, E>>| {
-                sum_of_products(
-                    shape,
-                    [da.map(|da| (&**da, &*b)), db.map(|db| (&*a, &**db))],
-                )
-            },
-        ))
+    both_modes! {
+        fn(self, a: Array<T, D>, b: Array<T, E>) { let shape = product_shape(&a, &b); }
+        value: sum_of_products(shape, [Some((&*a, &*b)), None]),
+        push: |da, db| sum_of_products(shape, [da.map(|da| (&**da, &*b)), db.map(|db| (&*a, &**db))]),
+        keep: { let (a, b) = (a.keep_for(&b), b.keep_for(&a)); },
+        pull: |dy, da, db| {
+            let dy = Elements::<T>::of::<D::Product>(dy);
+            let dy = ArrayView3::from_shape(shape, &dy).expect("a cotangent has its value's shape");
+            if let Some(b) = &b {
+                write_elements(da, |da, add| multiply_stacks(da, add, shape.0, dy, transposed(right(b))));
+            }
+            if let Some(a) = &a {
+                write_elements(db, |db, add| multiply_stacks(db, add, shape.0, transposed(left(a)), dy));
+            }
+        },
     }
 }

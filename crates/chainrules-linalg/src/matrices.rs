@@ -1,6 +1,7 @@
 //! Plain matrices of any scalar, in which the rules do their own arithmetic.
 
-use chainrules_core::engine::pool;
+pub use chainrules_core::toolkit::copy;
+use chainrules_core::toolkit::{blank, elements_mut, into_scalars};
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef1, ArrayRef2, Ix2};
 
@@ -8,8 +9,8 @@ use crate::gemm::multiply;
 
 /// a b.
 pub fn product<T: Real>(a: &ArrayRef2<T>, b: &ArrayRef2<T>) -> Array2<T> {
-    let mut y = pool::blank(Ix2(a.nrows(), b.ncols()));
-    multiply(Matrix::elements_mut(&mut y), false, a.view(), b.view());
+    let mut y = blank(Ix2(a.nrows(), b.ncols()));
+    multiply(elements_mut(&mut y), false, a.view(), b.view());
     y
 }
 
@@ -55,8 +56,8 @@ pub fn build<T: Real>(
     (rows, columns): (usize, usize),
     mut element: impl FnMut(usize, usize) -> T,
 ) -> Array2<T> {
-    let mut y = pool::blank(Ix2(rows, columns));
-    for (i, row) in Matrix::elements_mut(&mut y)
+    let mut y = blank(Ix2(rows, columns));
+    for (i, row) in elements_mut(&mut y)
         .chunks_exact_mut(columns.max(1))
         .enumerate()
     {
@@ -65,11 +66,6 @@ pub fn build<T: Real>(
             .for_each(|(j, y)| *y = element(i, j));
     }
     y
-}
-
-/// A copy in standard layout.
-pub fn copy<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
-    Matrix::copy::<T>(a)
 }
 
 /// `a` with zeros wherever `keep(row, column)` fails.
@@ -83,7 +79,7 @@ pub(crate) fn masked<T: Real>(a: &ArrayRef2<T>, keep: impl Fn(usize, usize) -> b
 /// (a + aᵀ)/2, which is exact for a symmetric matrix.
 pub fn symmetric<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
     let (half, n, mut y) = (T::from_constant(0.5), a.nrows(), copy(a));
-    let x = Matrix::elements_mut(&mut y);
+    let x = elements_mut(&mut y);
     for i in 0..n {
         for j in 0..i {
             let (below, above) = (x[i * n + j], x[j * n + i]);
@@ -128,5 +124,5 @@ pub(crate) fn one_level_down<R, K: Form, T: Real>(
 where
     for<'a> (&'a ArrayRef2<T>,): Apply<R, Output = At<K, T>, Error = Error>,
 {
-    try_apply(rule, (a,)).map(T::unpack::<K>)
+    try_apply(rule, (a,)).map(into_scalars)
 }

@@ -1,7 +1,7 @@
 //! Norms other than the Euclidean one. Each has slope 0 at 0, and ties share the derivative.
 
 use chainrules_arrays::{max_element, sum, sum_axis};
-use chainrules_broadcast::engine::Operands;
+
 use chainrules_broadcast::{broadcast, broadcast_sum};
 use chainrules_core::num_traits::{Float, Zero};
 use chainrules_core::*;
@@ -52,10 +52,10 @@ pub fn norm_lp<A: Argument<Form: Container>>(x: A, p: f64) -> Result<A::Scalar, 
         return Ok(largest);
     }
     let (unit, number) = (ignore_derivatives(largest), A::Scalar::from_constant);
-    Ok((&x, &unit)
-        .broadcast_sum_as::<A::Form, A::Scalar, _>(|(x, unit)| (x / unit).abs().powf(p))
-        .powf(number(p.recip()))
-        * unit)
+    Ok(
+        broadcast_sum((x, unit), |(x, unit)| (x / unit).abs().powf(p)).powf(number(p.recip()))
+            * unit,
+    )
 }
 
 /// The operator norm that goes with [`norm_l1`]: the largest absolute column sum.

@@ -2,7 +2,7 @@
 
 use chainrules_arrays::{diag, insert_axis, reshape, sum};
 use chainrules_broadcast::broadcast;
-use chainrules_core::engine::{dim_of, pool::checked_size};
+use chainrules_core::toolkit::{checked_size, dim_of};
 use chainrules_core::*;
 use ndarray::{Axis, Dimension};
 

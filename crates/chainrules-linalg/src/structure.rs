@@ -1,12 +1,13 @@
 //! Matrices with a structure, whose cotangents have it too.
 
 use chainrules_core::engine::Operand;
-use chainrules_core::engine::trace::{Described, Description, Seq};
+
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2};
 
 use crate::matrices::{copy, masked, order, symmetric};
 use crate::solve::{RightHandSide, Solve};
+use crate::unrolled::{self, Described, Description};
 
 /// The rule that projects a matrix onto a structure. It is linear, and its own adjoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,30 +50,13 @@ impl<T: Real> Rule1<Array2<T>> for Structure {
 
     fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
         self.check(a.input.shape());
-        if *self != Self::Symmetric {
-            return Some(Seq::of_labels(self.project(&a.labelled())).into());
-        }
-        let (elements, transposed) = (a.elements(), Seq::of_labels(copy(&a.labelled().t())));
-        Some(((elements + transposed) * 0.5).into())
+        Some(unrolled::project(*self, a))
     }
 
-    fn rrule(
-        self,
-        a: Input<Array2<T>>,
-    ) -> Result<(Array2<T>, impl Pullback1<Array2<T>, Array2<T>>), Infallible> {
-        self.check(a.shape());
-        Ok((
-            self.project(&a),
-            move |dy: &Array2<T>, da: Sink<Array2<T>>| da.add(self.project(dy)),
-        ))
-    }
-
-    fn frule(
-        self,
-        a: Input<Array2<T>>,
-    ) -> Result<(Array2<T>, impl Pushforward1<Array2<T>, Array2<T>>), Infallible> {
-        self.check(a.shape());
-        linear(a, move |a| self.project(a))
+    both_modes! {
+        fn(self, a: Array2<T>) { self.check(a.shape()); }
+        linear: |a| self.project(a),
+        pull: |dy, da| da.add(self.project(dy)),
     }
 }
 

@@ -1,10 +1,10 @@
 //! A square matrix that is ready for solving, whatever the units of its rows and columns.
 
-use chainrules_core::{Breakdown, Real};
+use chainrules_core::{Breakdown, Error, Real};
 use ndarray::{Array2, ArrayRef2, Zip};
 
 use crate::elimination::Eliminated;
-use crate::matrices::{build, check_finite, product};
+use crate::matrices::{build, check_finite, copy, failed, order, product};
 use crate::scaling::{Scaling, shifted, shifted_rows};
 
 pub(crate) struct System<T> {
@@ -29,6 +29,16 @@ impl<T: Real> System<T> {
             lu: Eliminated::new(a.clone())?,
             scaled: Some((scaling, a)),
         })
+    }
+
+    /// The system of the argument of `function`.
+    ///
+    /// # Panics
+    /// If that is not square.
+    #[track_caller]
+    pub(crate) fn of(function: &'static str, a: &ArrayRef2<T>) -> Result<Self, Error> {
+        order(function, a.shape());
+        Self::new(copy(a)).map_err(failed(function))
     }
 
     /// The order in which the rows were eliminated.

@@ -3,10 +3,16 @@
 
 use std::ops::Add;
 
-use chainrules_core::engine::trace::{self, LONG, Seq};
+use chainrules_core::engine::trace::{self, LONG, Seq, Traced};
+pub(crate) use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::functions::{Ln, Sqrt};
+use chainrules_core::toolkit::{copy, is_plain};
+use chainrules_core::{Argument, ByRef, Real, Replay, Vector, detach};
+use ndarray::{Array, Array2};
 
 use crate::elimination::SMALL;
+use crate::matrices::order;
+use crate::{Cholesky, RightHandSide, Solve, Structure};
 
 /// Whether an operation on matrices of this order is unrolled.
 pub fn is_small(order: usize) -> bool {
@@ -130,4 +136,67 @@ impl Lower {
             .flat_map(|j| self.solve(&column(j)))
             .map(|x| x * x))
     }
+}
+
+/// A substitution, or else the rule itself.
+#[track_caller]
+pub(crate) fn solve<T: Real, D: RightHandSide>(
+    rule: Solve,
+    a: &Described<Array2<T>>,
+    b: &Described<Array<T, D>>,
+) -> Option<Description> {
+    let (order, len) = (a.input.nrows(), b.input.len());
+    let is_lower = rule.0 == Structure::LowerTriangular;
+    let fits = a.input.is_square() && b.input.shape()[0] == order && len > 0;
+    if !(fits && is_small(order) && (is_lower || rule.0 == Structure::UpperTriangular)) {
+        return Replay::<(Array2<T>, Array<T, D>)>::new(rule).described(a, b);
+    }
+    // An upper triangle is a lower one when everything is read backwards.
+    let turned = |x: Seq| {
+        if is_lower {
+            x
+        } else {
+            x.pick((0..x.len()).rev())
+        }
+    };
+    let (l, b, width) = (
+        Lower::of(turned(a.elements()), order),
+        turned(b.elements()),
+        len / order,
+    );
+    l.require_regular();
+    let rows = Vec::from_iter((0..order).map(|i| b.pick(i * width..(i + 1) * width)));
+    Some(turned(Seq::join(&l.solve(&rows))).into())
+}
+
+/// The factor of a small matrix, or else the rule itself.
+#[track_caller]
+pub(crate) fn cholesky<T: Real>(a: &Described<Array2<T>>) -> Option<Description> {
+    match order("cholesky", a.input.shape()) {
+        order if is_small(order) => Some(Lower::cholesky(a.elements(), order).elements().into()),
+        _ => Replay::<(Array2<T>,)>::new(Cholesky).described(a),
+    }
+}
+
+/// The order of the rows from `lu`, which a trace requires of every later call.
+#[track_caller]
+pub(crate) fn pivots<A: Argument<Form = Vector>>(rows: A) -> Vec<usize> {
+    let order = trace::paused(|| detach(ByRef(&rows))).mapv(Into::<f64>::into);
+    if const { !is_plain::<A::Scalar>() } && trace::is_on() {
+        trace::Comparison::Equal.require(
+            Traced::of(&rows).elements,
+            Seq::data(&order.to_vec()),
+            true,
+        );
+    }
+    order.iter().map(|&row| row as usize).collect()
+}
+
+/// A matrix with a structure.
+pub(crate) fn project<T: Real>(structure: Structure, a: &Described<Array2<T>>) -> Description {
+    if structure != Structure::Symmetric {
+        return Seq::of_labels(structure.project(&a.labelled())).into();
+    }
+    let (elements, transposed) = (a.elements(), Seq::of_labels(copy(&a.labelled().t())));
+    ((elements + transposed) * 0.5).into()
 }

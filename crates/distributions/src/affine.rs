@@ -8,9 +8,9 @@ use measure_base::engine::{Double, FINITE, Probability, plain_if, require};
 use ndarray::Dimension;
 use rand::Rng;
 
+use crate::__as_measure as as_measure;
 use crate::Univariate;
-use crate::as_measure::as_measure;
-use crate::family::Parameters;
+use crate::family::declare::Parameters;
 use crate::law::{Kind, Law};
 use crate::opaque::Scalars;
 use crate::query::Column;

@@ -1,18 +1,19 @@
 //! Each univariate distribution as a measure, and as a sampler.
 
-use chainrules_arrays::{flatten, reshape, sum_axis};
+use chainrules_arrays::{Reshape, flatten, reshape, sum_axis};
 use chainrules_core::engine::{Level, Lifted, is, trace};
+use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
 use measure_base::Root;
 use measure_base::engine::{Probability, shape_of};
-use ndarray::{Axis, Dimension, IxDyn};
+use ndarray::{Axis, Dimension};
 use rand::Rng;
 
 use crate::Univariate;
 use crate::law::Law;
 use crate::query::{tabulate, with_elements};
 
-pub(crate) fn root<D: Univariate>(distribution: &D) -> Root<D::Variate> {
+pub fn root<D: Univariate>(distribution: &D) -> Root<D::Variate> {
     let dim = distribution.dim();
     let shape = match D::Variate::IS_NESTED {
         true => shape_of(&tabulate::<D::Variate, f64>(&dim, |_| 0.0)),
@@ -25,9 +26,10 @@ pub(crate) fn root<D: Univariate>(distribution: &D) -> Root<D::Variate> {
     }
 }
 
-pub(crate) fn contains<D: Univariate, S: Real>(distribution: &D, x: &Of<D::Variate, S>) -> bool {
+pub fn contains<D: Univariate, S: Real>(distribution: &D, x: &Of<D::Variate, S>) -> bool {
     // A trace cannot follow `admits`, but a finite density says as much.
-    let is_traced = S::TRACES && (D::Scalar::DEPTH == 0 || is::<D::Scalar, S>()) && trace::is_on();
+    let is_traced =
+        S::TRACES && (is_plain::<D::Scalar>() || is::<D::Scalar, S>()) && trace::is_on();
     (is_traced && distribution.summed_density::<D::Variate, S>(x).is_finite())
         || with_elements::<D, f64, S>(distribution, x).all(|(law, x)| law.admits(x.plain()))
 }
@@ -38,15 +40,18 @@ fn terms<D: Univariate, S: Real>(
     x: &impl Argument<Form: Container>,
     count: usize,
 ) -> At<Matrix, S> {
+    type Stacked<K> = Dense<<<K as Arranged>::Dim as Dimension>::Larger>;
     let dim = distribution.dim();
-    let x = reshape(ByRef(x), IxDyn(&[&[count], dim.slice()].concat()));
+    let mut stacked = dim.insert_axis(Axis(0));
+    stacked[0] = count;
+    let x = apply(Reshape(stacked), (ByRef(x),));
     reshape(
-        distribution.densities::<Dense<IxDyn>, S>(&x),
+        distribution.densities::<Stacked<D::Variate>, S>(&x),
         (count, dim.size()),
     )
 }
 
-pub(crate) fn log_densities<D: Univariate, S: Real, X: Argument<Form: Container>>(
+pub fn log_densities<D: Univariate, S: Real, X: Argument<Form: Container>>(
     distribution: &D,
     x: &X,
     count: usize,
@@ -54,13 +59,13 @@ pub(crate) fn log_densities<D: Univariate, S: Real, X: Argument<Form: Container>
     if const { !D::Variate::IS_SCALAR } {
         sum_axis(terms::<D, S>(distribution, x, count), Axis(1))
     } else if is::<X::Form, Vector>() {
-        engine::retype(distribution.densities::<X::Form, S>(x))
+        engine::known_form::<Vector, _>(distribution.densities::<X::Form, S>(x))
     } else {
         distribution.densities::<Vector, S>(&flatten(ByRef(x)))
     }
 }
 
-pub(crate) fn summed_log_density<D: Univariate, S: Real, X: Argument<Form: Container>>(
+pub fn summed_log_density<D: Univariate, S: Real, X: Argument<Form: Container>>(
     distribution: &D,
     x: &X,
     count: usize,
@@ -77,7 +82,7 @@ fn require_cover<D: Univariate, S: Real>() {
     Lifted::<D::Scalar, S>::new(&Default::default());
 }
 
-pub(crate) fn positions<D: Univariate, S: Real>(
+pub fn positions<D: Univariate, S: Real>(
     distribution: &D,
     x: &Of<D::Variate, S>,
     out: &mut Vec<Probability<S::Wide>>,
@@ -86,7 +91,7 @@ pub(crate) fn positions<D: Univariate, S: Real>(
     out.extend(with_elements::<D, S, S>(distribution, x).map(|(law, x)| law.position(x.widen())));
 }
 
-pub(crate) fn variate_at<D: Univariate, S: Real>(
+pub fn variate_at<D: Univariate, S: Real>(
     distribution: &D,
     positions: &[Probability<S::Wide>],
 ) -> Of<D::Variate, S> {
@@ -96,29 +101,25 @@ pub(crate) fn variate_at<D: Univariate, S: Real>(
     tabulate::<D::Variate, S>(&dim, |i| S::narrow(laws(i).point_at(positions[i])))
 }
 
-pub(crate) fn sample<D: Univariate>(
+pub fn sample<D: Univariate>(
     distribution: &D,
     rng: &mut dyn Rng,
 ) -> Of<D::Variate, <D::Scalar as Level>::Base> {
     let dim = distribution.dim();
     let laws = distribution.laws::<f64>(dim.slice());
-    let mut draw = |i| <D::Scalar as Level>::Base::from_constant(laws(i).variate(rng));
-    if const { D::Variate::IS_SCALAR } {
-        engine::retype(draw(0))
-    } else {
-        tabulate::<D::Variate, _>(&dim, draw)
-    }
+    let draw = |i| <D::Scalar as Level>::Base::from_constant(laws(i).variate(rng));
+    tabulate::<D::Variate, _>(&dim, draw)
 }
 
 /// Implements everything that follows from `Univariate`.
-macro_rules! as_measure {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __as_measure {
     ([$($generics:tt)*] $Type:ty where [$($bounds:tt)*]: $Scalar:ty, $Form:ty, origins: |$this:pat_param| $origins:expr) => {
         const _: () = {
-            use chainrules_core::engine::Level;
-            use chainrules_core::*;
-            use measure_base::engine::Probability;
-            use measure_base::{Mass, Measure, Root, Transportable};
-            use $crate::{Univariate, as_measure as shared};
+            use ::std::result::Result;
+            use $crate::Univariate;
+            use $crate::__private::{as_measure as shared, *};
 
             impl<$($generics)*> Measure for $Type where $($bounds)* {
                 type Scalar = $Scalar;
@@ -129,27 +130,27 @@ macro_rules! as_measure {
                     shared::root(self)
                 }
 
-                fn link<Z: Real>(&self, x: &Of<$Form, Z>) -> Z {
-                    self.summed_density::<$Form, Z>(x)
+                fn link<Nest: Real>(&self, x: &Of<$Form, Nest>) -> Nest {
+                    self.summed_density::<$Form, Nest>(x)
                 }
 
-                fn contains<Z: Real>(&self, x: &Of<$Form, Z>) -> bool {
-                    shared::contains::<Self, Z>(self, x)
+                fn contains<Nest: Real>(&self, x: &Of<$Form, Nest>) -> bool {
+                    shared::contains::<Self, Nest>(self, x)
                 }
 
-                fn mass_at<Z: Real>(&self) -> Mass<Z> {
-                    Mass::Ln(Z::zero())
+                fn mass_at<Nest: Real>(&self) -> Mass<Nest> {
+                    Mass::Ln(Nest::zero())
                 }
 
-                fn chain<Z: Real>(&self, x: &Of<$Form, Z>) -> Z {
-                    self.link::<Z>(x)
+                fn chain<Nest: Real>(&self, x: &Of<$Form, Nest>) -> Nest {
+                    self.link::<Nest>(x)
                 }
 
-                fn log_densities<Z: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> At<Vector, Z> {
-                    shared::log_densities::<Self, Z, _>(self, x, count)
+                fn log_densities<Nest: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> At<Vector, Nest> {
+                    shared::log_densities::<Self, Nest, _>(self, x, count)
                 }
 
-                fn summed_log_density<Z: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> Z {
+                fn summed_log_density<Nest: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> Nest {
                     shared::summed_log_density(self, x, count)
                 }
             }
@@ -160,23 +161,23 @@ macro_rules! as_measure {
                     $origins
                 }
 
-                fn positions<Z: Real>(&self, x: &Of<$Form, Z>, out: &mut Vec<Probability<Z::Wide>>) -> Result<(), Error> {
-                    shared::positions::<Self, Z>(self, x, out);
+                fn positions<Nest: Real>(&self, x: &Of<$Form, Nest>, out: &mut Vec<Probability<Nest::Wide>>) -> Result<(), Error> {
+                    shared::positions::<Self, Nest>(self, x, out);
                     Ok(())
                 }
 
-                fn variate_at<Z: Real>(&self, positions: &[Probability<Z::Wide>]) -> Result<Of<$Form, Z>, Error> {
-                    Ok(shared::variate_at::<Self, Z>(self, positions))
+                fn variate_at<Nest: Real>(&self, positions: &[Probability<Nest::Wide>]) -> Result<Of<$Form, Nest>, Error> {
+                    Ok(shared::variate_at::<Self, Nest>(self, positions))
                 }
             }
 
             impl<$($generics)*> $crate::Moments for $Type where $($bounds)* {
                 fn mean(&self) -> At<$Form, $Scalar> {
-                    self.summary($crate::query::Mean)
+                    self.summary(Mean)
                 }
 
                 fn variance(&self) -> At<$Form, $Scalar> {
-                    self.summary($crate::query::Variance)
+                    self.summary(Variance)
                 }
             }
 
@@ -188,4 +189,3 @@ macro_rules! as_measure {
         };
     };
 }
-pub(crate) use as_measure;

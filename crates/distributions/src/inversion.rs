@@ -63,10 +63,13 @@ pub(crate) fn differentiate<T: Double>(
     if root <= low.plain() || root >= high.plain() {
         return if root <= low.plain() { low } else { high };
     }
-    (0..usize::BITS - T::DEPTH.leading_zeros()).fold(T::of(root), |x, _| {
-        let (gap, slope) = excess(law, x, p);
-        x - (gap - gap.plain()).strong_mul(slope.recip())
-    })
+    (0..usize::BITS - chainrules_core::toolkit::order::<T>().leading_zeros()).fold(
+        T::of(root),
+        |x, _| {
+            let (gap, slope) = excess(law, x, p);
+            x - (gap - gap.plain()).strong_mul(slope.recip())
+        },
+    )
 }
 
 /// The least whole number at which a discrete law's distribution function reaches `p`.

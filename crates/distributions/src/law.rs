@@ -13,9 +13,13 @@ pub trait Kind {
     fn on_integers(&self) -> bool;
 }
 
-/// The formulas of a distribution, and what follows from them.
+/// The formulas of a family at scalar parameters of the type `T`. Only [`family!`](crate::family!) declares such a type.
+///
+/// They may branch and loop, and are differentiated by running them on numbers that carry derivatives. So use `x.plain()`,
+/// the value alone, to choose a branch or to draw, and for nothing that goes into a result. Points outside the bounds,
+/// infinities and NaN never reach them.
 pub trait Law<T: Double>: Kind {
-    /// The least and the greatest point of the support.
+    /// The least and the greatest point of the support. By default they are infinite.
     fn bounds(&self) -> (T, T) {
         (T::neg_infinity(), T::infinity())
     }
@@ -27,7 +31,7 @@ pub trait Law<T: Double>: Kind {
     /// lower bound, and counts as below.
     fn tails(&self, x: T) -> Probability<T>;
 
-    /// The inverse of `tails`, where neither side is empty.
+    /// The inverse of `tails`, where neither side is empty. By default it is searched for.
     fn invert(&self, p: Probability<T>) -> T {
         match self.on_integers() {
             true => T::of(inversion::search(self, p.plain().lower())),
@@ -35,7 +39,7 @@ pub trait Law<T: Double>: Kind {
         }
     }
 
-    /// The mean and the variance.
+    /// The mean and the variance. One that diverges is infinite, and one that has no value is NaN.
     fn moments(&self) -> (T, T);
 
     /// The log density at the second point less that at the first, if the family can give that without its normaliser,
@@ -44,23 +48,25 @@ pub trait Law<T: Double>: Kind {
         None
     }
 
-    /// Where a search for a quantile starts.
+    /// Where a search for a quantile starts. By default that is the mean, which need not be finite.
     fn center(&self) -> f64 {
         self.moments().0.plain()
     }
 
-    /// A draw, if there is a better way than inversion.
+    /// A draw, if there is a better way than to invert the tails.
     fn draw(&self, _rng: &mut dyn Rng) -> Option<f64> {
         None
     }
 
     /// Whether `x` is finite and within the bounds, and whole if it has to be.
+    #[doc(hidden)]
     fn admits(&self, x: T) -> bool {
         let (low, high) = self.bounds();
         x.is_finite() && low <= x && x <= high && (!self.on_integers() || x.plain().fract() == 0.0)
     }
 
     /// The log density anywhere.
+    #[doc(hidden)]
     fn ln_pdf(&self, x: T) -> T {
         if !self.admits(x) {
             return if x.is_nan() {
@@ -80,6 +86,7 @@ pub trait Law<T: Double>: Kind {
     }
 
     /// `tails` anywhere.
+    #[doc(hidden)]
     fn position(&self, x: T) -> Probability<T> {
         let (low, high) = self.bounds();
         let x = if self.on_integers() && !x.is_nan() {
@@ -104,6 +111,7 @@ pub trait Law<T: Double>: Kind {
     }
 
     /// `invert` anywhere.
+    #[doc(hidden)]
     fn point_at(&self, p: Probability<T>) -> T {
         let (low, high) = self.bounds();
         let (bound, inwards, tail) = if p.is_high() {
@@ -121,6 +129,7 @@ pub trait Law<T: Double>: Kind {
     }
 
     /// A draw.
+    #[doc(hidden)]
     fn variate(&self, rng: &mut dyn Rng) -> f64 {
         self.draw(rng).unwrap_or_else(|| {
             // From a random side, so that both tails are resolved equally well.

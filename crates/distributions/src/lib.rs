@@ -30,17 +30,22 @@
 //! | draw differentiable ones | [`rsample`](measure_base::Transportable::rsample) |
 //! | build one from others | [`Truncated`], [`Affine`], [`Mixture`], [`arraydist`], [`filldist`] |
 //! | regress on fixed predictors | [`DesignMatrix`], [`NormalRegression`] and its kin |
+//! | add a family of your own | the module [`family`](mod@family) |
 //! | treat one as a measure | [`measure_base::Measure`] |
 //!
 //! Parameters are those of Julia's Distributions, so a `theta` is a scale and never a rate. Categories count from
 //! 0. Counts are whole floats, and data may also be integers or `bool`s. The types of statrs convert by `TryFrom`.
 
 mod affine;
+#[allow(
+    missing_docs,
+    reason = "each function is the body of the method of its name"
+)]
 mod as_measure;
 mod continuous;
 mod conversions;
 mod discrete;
-mod family;
+pub mod family;
 mod formulas;
 mod inversion;
 mod law;
@@ -68,3 +73,25 @@ pub use multivariate::*;
 pub use regression::*;
 pub use truncated::Truncated;
 pub use univariate::{Moments, Univariate, Variates};
+
+/// What the expansion of [`family!`] needs. None of it is a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use chainrules_broadcast::engine::{Operands, Pointwise, check_shapes, join_axes};
+    pub use chainrules_core::engine::{Level, dim_of, trace::Traced};
+    pub use chainrules_core::{
+        __repeat, Argument, Arranged, At, Container, Error, Form, Of, Real, Term, Vector,
+    };
+    pub use measure_base::{Mass, Measure, Root, Transportable};
+    pub use {ndarray::Dimension, rand};
+
+    pub use crate::family::declare::{Parameters, check_relation, scalar};
+    pub use crate::family::*;
+    pub use crate::law::Kind;
+    pub use crate::opaque::Scalars;
+    pub use crate::query::{Column, LogPdf, Mean, Parametric, Query, Variance, linearize};
+
+    pub mod as_measure {
+        pub use crate::as_measure::*;
+    }
+}

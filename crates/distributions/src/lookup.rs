@@ -1,6 +1,5 @@
 //! Reading a table, with constants where it has no entry.
 
-use chainrules_core::engine::Level;
 use chainrules_core::engine::elements::{add_in_double_precision, write_elements};
 use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::*;
@@ -51,43 +50,28 @@ impl<J: Container, T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule
         Some(Seq::of(&Vec::from_iter(self.1.iter().map(address))).into())
     }
 
-    fn rrule(
-        mut self,
-        table: Input<X>,
-    ) -> Result<(Of<J, T>, impl Pullback1<Of<J, T>, X>), Infallible> {
-        Ok((
-            self.read(&X::Form::elements::<T>(&table)),
-            move |dy: &Of<J, T>, dtable: Sink<X>| {
-                write_elements(dtable, |dtable, add| {
-                    if !add {
-                        dtable.fill(T::zero());
+    both_modes! {
+        fn(self, table: X) {
+            let mut lookup = self;
+            let y = lookup.read(&X::Form::elements::<T>(&table));
+        }
+        value: y,
+        push: |dtable| {
+            let dtable = tangent::flatten(dtable);
+            tabulate::<J, T>(&lookup.0, |i| if let Pick::Entry(entry) = lookup.1[i] { dtable[entry] } else { T::zero() })
+        },
+        pull: |dy, dtable| write_elements(dtable, |dtable, add| {
+            if !add {
+                dtable.fill(T::zero());
+            }
+            add_in_double_precision(dtable, |dtable| {
+                for (pick, dy) in lookup.1.iter().zip(tangent::flatten(dy)) {
+                    if let Pick::Entry(entry) = *pick {
+                        dtable[entry] += dy.widen();
                     }
-                    add_in_double_precision(dtable, |dtable| {
-                        for (pick, dy) in self.1.iter().zip(tangent::flatten(dy)) {
-                            if let Pick::Entry(entry) = *pick {
-                                dtable[entry] += Level::widen(dy);
-                            }
-                        }
-                    });
-                });
-            },
-        ))
-    }
-
-    fn frule(
-        mut self,
-        table: Input<X>,
-    ) -> Result<(Of<J, T>, impl Pushforward1<Of<J, T>, X>), Infallible> {
-        Ok((
-            self.read(&X::Form::elements::<T>(&table)),
-            move |dtable: Option<&Tangent<X>>| {
-                let dtable = dtable.map(tangent::flatten);
-                tabulate::<J, T>(&self.0, |i| match (self.1[i], &dtable) {
-                    (Pick::Entry(entry), Some(dtable)) => dtable[entry],
-                    _ => T::zero(),
-                })
-            },
-        ))
+                }
+            });
+        }),
     }
 }
 

@@ -12,7 +12,11 @@ use measure_base::engine::Double;
 pub struct Scalars<'a, T>(std::slice::Iter<'a, T>);
 
 impl<T: Double> Scalars<'_, T> {
-    pub(crate) fn scalar(&mut self) -> T {
+    /// The next one.
+    ///
+    /// # Panics
+    /// If none is left.
+    pub fn scalar(&mut self) -> T {
         *self
             .0
             .next()

@@ -4,8 +4,9 @@ use chainrules_broadcast::engine::{join_axes, stretch_to};
 use chainrules_core::engine::elements::Elements;
 use chainrules_core::engine::trace::{self, Traced};
 use chainrules_core::engine::{Level, Lifted, assembled, borrow, dim_of, scalars_of};
+use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
-use measure_base::engine::{Double, Probability, from_flat};
+use measure_base::engine::{Double, Probability};
 use ndarray::Dimension;
 
 use crate::Univariate;
@@ -19,13 +20,15 @@ pub trait Query: Copy + Send + Sync + 'static {
         0
     }
 
+    /// The answer.
     fn ask<T: Double>(self, law: &impl Law<T>, x: T) -> T;
 }
 
 macro_rules! queries {
     ($($Query:ident |$law:ident, $x:pat_param| $answer:expr;)*) => {$(
         #[derive(Clone, Copy)]
-        pub(crate) struct $Query;
+        #[allow(missing_docs, unreachable_pub, reason = "`family!` needs some, and the names say it all")]
+        pub struct $Query;
 
         impl Query for $Query {
             #[inline]
@@ -69,17 +72,18 @@ impl Query for Tail {
 }
 
 /// A family whose parameters and variate are `N` scalars.
-pub(crate) trait Parametric<const N: usize>: 'static {
+pub trait Parametric<const N: usize>: 'static {
+    /// The answer of the law with these parameters, at the last scalar.
     fn ask<T: Double>(query: impl Query, point: [T; N]) -> T;
 }
 
 /// The answer at one point, and its partials, for a result of the scalar `S`.
-pub(crate) fn linearize<F: Parametric<N>, S: Real, const N: usize>(
+pub fn linearize<F: Parametric<N>, S: Real, const N: usize>(
     query: impl Query,
 ) -> impl Fn([S::Inner; N], [bool; N]) -> (S::Inner, [S::Inner; N]) + Copy + Send + Sync + 'static {
     move |point, wanted| {
         let wide = point.map(Level::widen);
-        if const { S::DEPTH > 0 } && wanted.contains(&true) {
+        if const { !is_plain::<S>() } && wanted.contains(&true) {
             let y = F::ask(query, Dual::variables(wide));
             (Level::narrow(y.value()), y.tangents().map(Level::narrow))
         } else {
@@ -89,8 +93,10 @@ pub(crate) fn linearize<F: Parametric<N>, S: Real, const N: usize>(
 }
 
 /// The scalars of an argument in double precision, stretched to a shape.
-pub(crate) enum Column<T> {
+pub enum Column<T> {
+    /// One for all positions.
     Uniform(T),
+    /// One for each.
     Each(Vec<T>),
 }
 
@@ -98,10 +104,7 @@ impl<T: Double> Column<T> {
     /// If `S` is a plain float, the derivatives of `x` are left behind.
     #[inline]
     #[track_caller]
-    pub(crate) fn of<S: Real<Wide = T>, A: Argument<Form: Arranged>>(
-        x: &A,
-        shape: &[usize],
-    ) -> Self {
+    pub fn of<S: Real<Wide = T>, A: Argument<Form: Arranged>>(x: &A, shape: &[usize]) -> Self {
         fn new<K: Arranged, U: Real, T>(
             x: &K::Ref<U>,
             shape: &[usize],
@@ -117,7 +120,7 @@ impl<T: Double> Column<T> {
                 ),
             }
         }
-        if const { S::DEPTH == 0 || A::Scalar::DEPTH == 0 } {
+        if const { is_plain::<S>() || is_plain::<A::Scalar>() } {
             new::<A::Form, <A::Scalar as Level>::Inner, T>(
                 &A::operand::<A::Scalar>(x).peek(),
                 shape,
@@ -132,8 +135,9 @@ impl<T: Double> Column<T> {
         }
     }
 
+    /// The scalar at a position.
     #[inline]
-    pub(crate) fn get(&self, index: usize) -> T {
+    pub fn get(&self, index: usize) -> T {
         match self {
             Self::Uniform(only) => *only,
             Self::Each(elements) => elements[index],
@@ -143,12 +147,21 @@ impl<T: Double> Column<T> {
 
 /// The container of form `K` and shape `dim` whose element at each position is `f` of it.
 #[track_caller]
-pub(crate) fn tabulate<K: Container, T: Real>(dim: &K::Dim, f: impl FnMut(usize) -> T) -> Of<K, T> {
+pub(crate) fn tabulate<K: Container, T: Real>(
+    dim: &K::Dim,
+    mut f: impl FnMut(usize) -> T,
+) -> Of<K, T> {
     assert!(
         !K::IS_RECURSIVE,
         "this function of a distribution takes no recursive array: convert it to a dense one"
     );
-    from_flat::<K, T>(&dim.slice().into(), (0..dim.size()).map(f).collect())
+    if const { K::IS_SCALAR } {
+        return engine::into_scalars(engine::known_form::<K, T>(f(0)));
+    }
+    K::from_elements(
+        &engine::Extent::Axes(dim.clone()),
+        (0..dim.size()).map(f).collect(),
+    )
 }
 
 /// The shape of the answers of `distribution` at `x`.

@@ -125,7 +125,7 @@ where
 
     fn link<S: Real>(&self, theta: &Of<M::Variate, S>) -> S {
         unless_rejected(self.likelihood.log_value(as_argument::<P, S>(theta)))
-            .map_or(S::neg_infinity(), engine::retype)
+            .map_or(S::neg_infinity(), |y| crate::lift::<S, _>(&y))
     }
 
     fn contains<S: Real>(&self, theta: &Of<M::Variate, S>) -> bool {

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2, PI};
 
 use chainrules_core::Real;
 
-/// A scalar in double precision.
+/// A scalar in double precision: `f64`, or one that carries derivatives. An `f64` may stand to the right of an operator.
 pub trait Double: Real<Base = f64> {
     /// `x`, with no derivative.
     #[inline(always)]
@@ -110,6 +110,7 @@ impl<T: Double> Probability<T> {
     }
 
     /// NaN in place of a mass above 1, which shows that its formula was out of its depth.
+    #[doc(hidden)]
     pub fn unless_above_one(self) -> Self {
         let one = match self.scale {
             Scale::Linear => 1.0,

@@ -1,7 +1,7 @@
 //! The checks of parameters.
 
-use chainrules_core::engine::{Level, Plain, retype, trace};
-use chainrules_core::{Argument, Arranged, Error, Form};
+use chainrules_core::engine::dim_if_within;
+use chainrules_core::{Argument, Arranged, Error};
 
 /// The closed range in which a parameter must lie.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,7 @@ pub struct Requirement {
 macro_rules! requirements {
     ($($NAME:ident $text:literal: $low:expr, $high:expr;)*) => {$(
         #[doc = concat!("A parameter that must be ", $text, ".")]
-        pub const $NAME: Requirement = Requirement { low: $low, high: $high, text: $text };
+        pub const $NAME: Requirement = Requirement::between($low, $high, $text);
     )*};
 }
 
@@ -31,10 +31,16 @@ requirements! {
 }
 
 impl Requirement {
+    /// The numbers from `low` to `high`, ends included. An error says that the parameter "must be `text`".
+    pub const fn between(low: f64, high: f64, text: &'static str) -> Self {
+        Self { low, high, text }
+    }
+
     /// The parameter's shape.
     ///
     /// # Errors
     /// Unless all its elements meet the requirement.
+    #[doc(hidden)]
     #[inline(always)]
     #[track_caller]
     pub fn check<A: Argument<Form: Arranged>>(
@@ -43,25 +49,12 @@ impl Requirement {
         parameter: &'static str,
         x: &A,
     ) -> Result<<A::Form as Arranged>::Dim, Error> {
-        if const { !A::Form::IS_SCALAR }
-            && !(A::Scalar::TRACES && trace::is_on())
-            && let Some(list) = A::listed::<A::Scalar>(x)
-            && let Some(len) = list.len()
-            && (0..len).all(|i| (self.low..=self.high).contains(&list.get(i).plain()))
-        {
-            return Ok(retype(ndarray::Ix1(len)));
-        }
-        let operand = A::operand::<A::Scalar>(x);
-        let dim = operand.dim();
-        match operand.first_outside(self.low, self.high) {
-            Some(value) => Err(Error::InvalidParameter {
-                function,
-                parameter,
-                value,
-                requirement: self.text,
-            }),
-            None => Ok(dim),
-        }
+        dim_if_within(x, self.low, self.high).map_err(|value| Error::InvalidParameter {
+            function,
+            parameter,
+            value,
+            requirement: self.text,
+        })
     }
 }
 

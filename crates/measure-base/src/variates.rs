@@ -21,11 +21,7 @@ pub fn lift<S: Real, A: Argument>(parameter: &A) -> At<A::Form, S> {
 #[inline]
 #[track_caller]
 pub fn scalars<S: Real, A: Argument>(x: &A) -> Of<A::Form, S> {
-    if const { S::DEPTH == 0 } {
-        engine::retype(lift::<S, A>(x))
-    } else {
-        S::unpack::<A::Form>(lift::<S, A>(x))
-    }
+    S::unpack::<A::Form>(lift::<S, A>(x))
 }
 
 /// The values of `x` in double precision, with no derivative.
@@ -98,7 +94,7 @@ pub(crate) fn scalar_shape() -> Shape {
 /// Fails the build unless a closure over the scalar `T` can run at `S`.
 pub(crate) const fn require_level<T: Real, S: Real>() {
     assert!(
-        T::DEPTH == S::DEPTH,
+        engine::same_level::<T, S>(),
         "a measure's closure must take the scalar in which the density is computed: give its argument the tracked type"
     );
 }

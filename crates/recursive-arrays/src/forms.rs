@@ -208,6 +208,7 @@ impl<K: Numeric> Numeric for VectorOfArray<K> {
 
 impl<K: Container> Container for VectorOfArray<K> {
     type Complex = VectorOfArray<K::Complex>;
+    type Flat = Vector;
 }
 
 /// The form of a tuple of parts, which are all real or all complex.
@@ -267,6 +268,7 @@ impl<P: Parts> Numeric for ArrayPartition<P> {
 
 impl<P: RealParts> Container for ArrayPartition<P> {
     type Complex = ArrayPartition<P::Complex>;
+    type Flat = Vector;
 }
 
 /// The array that two operands give when both are seen as dense.

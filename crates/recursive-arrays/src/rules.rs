@@ -234,22 +234,10 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Collection>> Rule1<X> for Sele
     type Output = Tangent<X>;
     type Error = Infallible;
 
-    fn rrule(self, x: Input<X>) -> Result<(Tangent<X>, impl Pullback1<Tangent<X>, X>), Infallible> {
-        self.check(X::Form::members::<T>(&x).len());
-        Ok((
-            X::Form::select::<T>(&x, &self.0),
-            move |dy: &Tangent<X>, dx: Sink<X>| {
-                dx.add_with(|dx| X::Form::add_selected::<T>(dx, &self.0, dy))
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Tangent<X>, impl Pushforward1<Tangent<X>, X>), Infallible> {
-        self.check(X::Form::members::<T>(&x).len());
-        linear(x, move |x| X::Form::select::<T>(x, &self.0))
+    both_modes! {
+        fn(self, x: X) { self.check(X::Form::members::<T>(&x).len()); }
+        linear: |x| X::Form::select::<T>(x, &self.0),
+        pull: |dy, dx| dx.add_with(|dx| X::Form::add_selected::<T>(dx, &self.0, dy)),
     }
 }
 
@@ -333,27 +321,12 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Collection<Member: Numeric>>, 
     type Output = Of<Like<Member<X>, J>, T>;
     type Error = Infallible;
 
-    fn rrule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pullback1<Self::Output, X>), Infallible> {
-        self.check::<Member<X>, T>(X::Form::members::<T>(&x));
-        Ok((
-            self.value::<Member<X>, T>(X::Form::members::<T>(&x)),
-            move |dy: &Self::Output, dx: Sink<X>| {
-                let dy = Elements::<T>::of::<Like<Member<X>, J>>(dy);
-                dx.add_with(|dx| self.adjoint::<Member<X>, T>(&dy, X::Form::members_mut::<T>(dx)));
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Self::Output, impl Pushforward1<Self::Output, X>), Infallible> {
-        self.check::<Member<X>, T>(X::Form::members::<T>(&x));
-        linear(x, move |x| {
-            self.value::<Member<X>, T>(X::Form::members::<T>(x))
-        })
+    both_modes! {
+        fn(self, x: X) { self.check::<Member<X>, T>(X::Form::members::<T>(&x)); }
+        linear: |x| self.value::<Member<X>, T>(X::Form::members::<T>(x)),
+        pull: |dy, dx| {
+            let dy = Elements::<T>::of::<Like<Member<X>, J>>(dy);
+            dx.add_with(|dx| self.adjoint::<Member<X>, T>(&dy, X::Form::members_mut::<T>(dx)));
+        },
     }
 }

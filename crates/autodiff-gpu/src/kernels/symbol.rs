@@ -10,96 +10,15 @@ use chainrules_core::{Number, ScalarRule, functions};
 
 use super::Launch;
 
-/// The C of each built-in function that has a device rule, in the arguments `a`, `b` and `c`. Derivatives are
-/// not here: they come from the same statements as on the host.
-const FUNCTIONS: [(&str, &str); 58] = [
-    ("add", "a + b"),
-    ("sub", "a - b"),
-    ("mul", "a * b"),
-    ("div", "a / b"),
-    ("rem", "fmod(a, b)"),
-    ("neg", "-a"),
-    ("recip", "1 / a"),
-    ("mul_add", "fma(a, b, c)"),
-    ("strong_mul", "a == 0 || b == 0 ? 0 : a * b"),
-    ("strong_div", "a == 0 ? 0 : a / b"),
-    ("abs", "fabs(a)"),
-    ("signum", "a == a ? copysign((T)1, a) : a"),
-    ("copysign", "copysign(a, b)"),
-    ("floor", "floor(a)"),
-    ("ceil", "ceil(a)"),
-    ("round", "round(a)"),
-    ("trunc", "trunc(a)"),
-    ("fract", "a - trunc(a)"),
-    ("max", "fmax(a, b)"),
-    ("min", "fmin(a, b)"),
-    ("sqrt", "sqrt(a)"),
-    ("cbrt", "cbrt(a)"),
-    ("powi", ""),
-    ("powf", "pow(a, b)"),
-    (
-        "power_ln",
-        "pow(a, b) == 0 || a == 1 ? 0 : pow(a, b) * log(a)",
-    ),
-    ("hypot", "hypot(a, b)"),
-    ("cosine", "hypot(a, b) == 0 ? 0 : a / hypot(a, b)"),
-    (
-        "inversion",
-        "hypot(a, b) == 0 ? 0 : a / hypot(a, b) / hypot(a, b)",
-    ),
-    ("exp", "exp(a)"),
-    ("exp2", "exp2(a)"),
-    ("exp_m1", "expm1(a)"),
-    ("ln", "log(a)"),
-    ("log2", "log2(a)"),
-    ("log10", "log10(a)"),
-    ("ln_1p", "log1p(a)"),
-    ("sin", "sin(a)"),
-    ("cos", "cos(a)"),
-    ("tan", "tan(a)"),
-    ("asin", "asin(a)"),
-    ("acos", "acos(a)"),
-    ("atan", "atan(a)"),
-    ("atan_slope", "1 / (a * a + 1)"),
-    ("atan2", "atan2(a, b)"),
-    ("sinh", "sinh(a)"),
-    ("cosh", "cosh(a)"),
-    ("tanh", "tanh(a)"),
-    ("asinh", "asinh(a)"),
-    ("acosh", "acosh(a)"),
-    ("atanh", "atanh(a)"),
-    ("one_minus_square", "(1 - a) * (1 + a)"),
-    (
-        "logistic",
-        "(a < 0 ? exp(-fabs(a)) : 1) / (1 + exp(-fabs(a)))",
-    ),
-    (
-        "logistic_slope",
-        "exp(-fabs(a)) / ((1 + exp(-fabs(a))) * (1 + exp(-fabs(a))))",
-    ),
-    ("softplus", "fmax(a, (T)0) + log1p(exp(-fabs(a)))"),
-    ("xlogy", "a == 0 && b == b ? 0 : a * log(b)"),
-    ("erf", "erf(a)"),
-    ("erfc", "erfc(a)"),
-    ("ln_gamma", "lgamma(a)"),
-    ("digamma", "(T)digamma(a)"),
-];
-
 const NO_RULE: &str =
     "this scalar function has no rule for a device array: copy that with `to_host` first";
 
 /// The C of a rule. As a constant, it fails the build if there is none.
 const fn source_of<R: ScalarRule<N>, const N: usize>() -> &'static str {
-    const CORE: &str = "chainrules_core::";
-    let is_built_in = matches!(R::MODULE.split_at_checked(CORE.len()), Some((start, _)) if start.eq_ignore_ascii_case(CORE));
-    let mut i = 0;
-    while is_built_in && i < FUNCTIONS.len() {
-        if FUNCTIONS[i].0.eq_ignore_ascii_case(R::NAME) {
-            return FUNCTIONS[i].1;
-        }
-        i += 1;
+    match R::IN_C {
+        Some(source) => source,
+        None => panic!("{}", NO_RULE),
     }
-    panic!("{}", NO_RULE)
 }
 
 #[derive(Default)]

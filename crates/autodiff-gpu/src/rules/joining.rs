@@ -7,7 +7,7 @@ use ndarray::{Axis, Dimension, Ix1, Ix2};
 
 use super::apply_on_device;
 use super::fused::{Beside, Value};
-use crate::device::{Factor, Gemm, or_panic};
+use crate::device::{Gemm, GemmOperand, or_panic};
 use crate::kernels::Window;
 use crate::kernels::map::Map;
 use crate::raw::{Precision, Raw};
@@ -163,8 +163,8 @@ impl Oriented<'_> {
 
     /// BLAS reads by columns, and so sees the transpose of what is stored.
     #[track_caller]
-    fn for_blas(self) -> Factor {
-        Factor {
+    fn for_blas(self) -> GemmOperand {
+        GemmOperand {
             address: self.0.address(),
             leading: self.0.shape()[1],
             transposed: self.1,

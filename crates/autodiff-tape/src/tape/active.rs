@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr;
 use std::rc::Rc;
@@ -102,7 +103,7 @@ fn find(id: Id) -> Option<*const ()> {
 /// If that tape has ended.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn tape_of<W: Real>(id: Id) -> Borrowed<W> {
+pub(crate) fn tape_of<W: Real>(&id: &Id) -> Borrowed<'_, W> {
     #[cold]
     #[track_caller]
     fn enclosing(id: Id) -> *const () {
@@ -119,16 +120,21 @@ pub(crate) fn tape_of<W: Real>(id: Id) -> Borrowed<W> {
             enclosing(id)
         }
         .cast(),
+        PhantomData,
     )
 }
 
 /// The innermost tape, its origin and the slots of two ids, if it made both. They are as in [`tape_of`].
 #[inline(always)]
-pub(crate) fn innermost_of<W: Real>([a, b]: [Id; 2]) -> Option<(Borrowed<W>, Id, [Slot; 2])> {
+pub(crate) fn innermost_of<W: Real>([a, b]: &[Id; 2]) -> Option<(Borrowed<'_, W>, Id, [Slot; 2])> {
     let (origin, tape) = INNERMOST.get();
     let [a, b] = [a.0.wrapping_sub(origin.0), b.0.wrapping_sub(origin.0)];
     Slot::try_from(a | b).ok()?;
-    Some((Borrowed(tape.cast()), origin, [a as Slot, b as Slot]))
+    Some((
+        Borrowed(tape.cast(), PhantomData),
+        origin,
+        [a as Slot, b as Slot],
+    ))
 }
 
 pub(crate) fn is_recording(id: Id) -> bool {
@@ -136,23 +142,24 @@ pub(crate) fn is_recording(id: Id) -> bool {
 }
 
 /// The innermost recording tape for `W`.
-pub(crate) fn innermost<W: Real>() -> Option<Borrowed<W>> {
+#[inline(never)]
+pub(crate) fn innermost<W: Real>() -> Option<Rc<Tape<W>>> {
     ENTRIES.with(|entries| {
         let entry = entries[1..=DEPTH.get()]
             .iter()
             .rev()
             .find(|entry| entry.scalar.get() == Some(TypeId::of::<W>()))?;
-        Some(Borrowed(entry.tape.get().cast()))
+        Some(Borrowed(entry.tape.get().cast(), PhantomData).share())
     })
 }
 
-/// A recording tape. It must not outlive the call that obtained it, which a [`Recording`] further up
-/// the stack encloses.
+/// A recording tape, borrowed for as long as the id that led to it. An operation holds it only during its own call, which a
+/// [`Recording`] further up the stack encloses.
 #[derive(Clone, Copy)]
-pub(crate) struct Borrowed<W: Real>(*const Tape<W>);
+pub(crate) struct Borrowed<'a, W: Real>(*const Tape<W>, PhantomData<&'a Tape<W>>);
 
 #[allow(unsafe_code)]
-impl<W: Real> Deref for Borrowed<W> {
+impl<W: Real> Deref for Borrowed<'_, W> {
     type Target = Tape<W>;
 
     #[inline(always)]
@@ -166,9 +173,9 @@ impl<W: Real> Deref for Borrowed<W> {
 }
 
 #[allow(unsafe_code)]
-impl<W: Real> Borrowed<W> {
+impl<W: Real> Borrowed<'_, W> {
     /// A reference that may be kept.
-    pub(crate) fn share(&self) -> Rc<Tape<W>> {
+    fn share(&self) -> Rc<Tape<W>> {
         // SAFETY: The pointer is from `Rc::as_ptr`, and that `Rc` is alive as `deref` explains.
         unsafe {
             Rc::increment_strong_count(self.0);
@@ -205,7 +212,7 @@ pub(crate) struct Recording<'a, W: Real> {
 }
 
 impl<'a, W: Real> Recording<'a, W> {
-    #[inline]
+    #[inline(never)]
     #[track_caller]
     pub(super) fn start(tape: &'a Rc<Tape<W>>) -> Self {
         let depth = DEPTH.get() + 1;
@@ -238,6 +245,7 @@ impl<'a, W: Real> Recording<'a, W> {
 }
 
 impl<W: Real> Drop for Recording<'_, W> {
+    #[inline(never)]
     fn drop(&mut self) {
         INNERMOST.set(self.enclosing);
         let depth = DEPTH.replace(DEPTH.get() - 1);

@@ -23,8 +23,15 @@ impl<A> Arena<A> {
     /// Returns the closure's position.
     #[inline(always)]
     pub(super) fn push(&self, closure: impl Fn(&A) + 'static) -> usize {
-        let (memory, mut closures) = (self.memory.borrow(), self.closures.borrow_mut());
-        closures.push(NonNull::from(memory.alloc(closure) as &mut dyn Fn(&A)));
+        self.list(NonNull::from(
+            self.memory.borrow().alloc(closure) as &mut dyn Fn(&A)
+        ))
+    }
+
+    #[inline]
+    fn list(&self, closure: NonNull<dyn Fn(&A)>) -> usize {
+        let mut closures = self.closures.borrow_mut();
+        closures.push(closure);
         closures.len() - 1
     }
 

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use chainrules_core::engine::pool::{Buffer, Pooled};
-use chainrules_core::engine::{Key, Share, borrow, retype};
+use chainrules_core::engine::{Key, Level, Share, borrow, retype};
 use chainrules_core::{Differentiable, Form, Real, Vector, tangent};
 
 use super::active::Id;
@@ -68,7 +68,7 @@ impl<K: Form, T: Real> Share<K, T> for Compound<K, T> {
 
 impl<K: Form, T: Real> Compound<K, T> {
     /// Puts an input or a constant on the tape.
-    #[inline(always)]
+    #[inline(never)]
     #[track_caller]
     pub(crate) fn leaf(tape: &Tape<T::Wide>, value: K::Of<T>, tracked: bool) -> (Slot, Rc<Self>) {
         let compound = Self::new(value, tracked, None);
@@ -98,7 +98,7 @@ impl<K: Form, T: Real> Compound<K, T> {
         )
     }
 
-    #[inline(always)]
+    #[inline]
     fn new(value: K::Of<T>, tracked: bool, list: Option<(Span, Slot)>) -> Rc<Self> {
         Rc::new(Self {
             value: Pooled::new(value),
@@ -111,7 +111,7 @@ impl<K: Form, T: Real> Compound<K, T> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     pub(crate) fn at(tape: &Tape<T::Wide>, slot: Slot) -> Rc<Self> {
         match tape.with_block(slot, |block| block.value.get().cloned()) {
@@ -122,7 +122,7 @@ impl<K: Form, T: Real> Compound<K, T> {
         }
     }
 
-    const SPILLS: bool = K::IS_ON_HOST && size_of::<T::Base>() < size_of::<f64>();
+    const SPILLS: bool = K::IS_ON_HOST && !T::Base::IS_DOUBLE;
 
     /// The cotangent that a pullback may add to.
     #[inline]
@@ -150,7 +150,7 @@ impl<K: Form, T: Real> Compound<K, T> {
         self.cotangent.take()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn add_cotangent(&self, cotangent: K::Of<T>) {
         if let Some(earlier) = self.cotangent.replace(Some(cotangent)) {
             self.merge_cotangent(earlier);
@@ -187,6 +187,7 @@ impl<K: Form, T: Real> Compound<K, T> {
     }
 
     /// `tape` is this value's own. A function of a constant may be on another, which ends sooner.
+    #[inline(never)]
     pub(crate) fn remember(self: &Rc<Self>, tape: &Tape<T::Wide>, key: Key, result: Id) {
         if let Some(slot) = tape.try_slot(result) {
             self.rarely
@@ -218,6 +219,7 @@ impl<K: Form, T: Real> Compound<K, T> {
         self.elements.get()
     }
 
+    #[inline(never)]
     #[track_caller]
     fn record_elements(self: &Rc<Self>, tape: &Tape<T::Wide>, slot: Slot) -> Slot {
         let (whole, start, len) = (
@@ -248,6 +250,7 @@ impl<K: Form, T: Real> Compound<K, T> {
     }
 
     /// Puts on the tape a value whose scalars are `factor` times the scalar at `slot`, per source.
+    #[inline(never)]
     #[track_caller]
     pub(crate) fn gather(
         tape: &Tape<T::Wide>,

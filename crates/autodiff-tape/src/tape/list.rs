@@ -5,7 +5,7 @@ use std::ops::Range;
 use chainrules_core::Real;
 
 use super::active::Id;
-use super::{Block, NOWHERE, Slot, Tape};
+use super::{NOWHERE, Slot, Tape};
 
 /// A tracked scalar.
 #[derive(Clone, Copy)]
@@ -50,10 +50,7 @@ impl<W: Real> Tape<W> {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn push_list(&self, list: Span, extra: usize) -> Slot {
-        self.push_slots(1 + extra, |slots| Block {
-            list,
-            ..Block::leaf(slots)
-        })
+        self.push_slots(1 + extra, Slot::MAX, None, None, list)
     }
 
     /// The members of the value at `slot`, if that is a list.

@@ -60,19 +60,6 @@ struct Block {
     pullback: Option<usize>,
 }
 
-impl Block {
-    #[inline(always)]
-    fn leaf(slots: Range<Slot>) -> Self {
-        Self {
-            slots,
-            first_input: Slot::MAX,
-            value: OnceCell::new(),
-            list: Span::default(),
-            pullback: None,
-        }
-    }
-}
-
 /// The tape for scalars that widen to `W`, so `f32` and `f64` share one.
 pub struct Tape<W: Real> {
     /// The id of slot 0.
@@ -98,6 +85,7 @@ pub(crate) struct Mark {
 }
 
 impl<W: Real> Tape<W> {
+    #[inline(never)]
     fn new() -> Self {
         Self {
             origin: Cell::new(Id::CONSTANT),
@@ -166,13 +154,10 @@ impl<W: Real> Tape<W> {
     }
 
     /// Adds a slot for an input or a constant.
-    #[inline(always)]
+    #[inline(never)]
     #[track_caller]
     pub(crate) fn push_leaf(&self, value: Option<Rc<dyn AnyCompound>>) -> Slot {
-        self.push_slots(1, |slots| Block {
-            value: value.map_or_else(OnceCell::new, OnceCell::from),
-            ..Block::leaf(slots)
-        })
+        self.push_slots(1, Slot::MAX, value, None, Span::default())
     }
 
     /// Adds a block of `len` slots, and returns the first.
@@ -185,21 +170,20 @@ impl<W: Real> Tape<W> {
         value: Option<Rc<dyn AnyCompound>>,
         pullback: impl Fn(&Self) + 'static,
     ) -> Slot {
-        let (value, pullback) = (
-            value.map_or_else(OnceCell::new, OnceCell::from),
-            Some(self.pullbacks.push(pullback)),
-        );
-        self.push_slots(len, |slots| Block {
-            first_input,
-            value,
-            pullback,
-            ..Block::leaf(slots)
-        })
+        let pullback = Some(self.pullbacks.push(pullback));
+        self.push_slots(len, first_input, value, pullback, Span::default())
     }
 
-    #[inline(always)]
+    #[inline]
     #[track_caller]
-    fn push_slots(&self, len: usize, block: impl FnOnce(Range<Slot>) -> Block) -> Slot {
+    fn push_slots(
+        &self,
+        len: usize,
+        first_input: Slot,
+        value: Option<Rc<dyn AnyCompound>>,
+        pullback: Option<usize>,
+        list: Span,
+    ) -> Slot {
         let (mut nodes, mut blocks) = (self.nodes.borrow_mut(), self.blocks.borrow_mut());
         let start = nodes.len();
         if nodes.capacity() - start < len {
@@ -210,8 +194,17 @@ impl<W: Real> Tape<W> {
             inputs: [blocks.len() as Slot, NOWHERE],
             partials: [W::zero(); 2],
         };
-        nodes.extend((0..len).map(|_| filler));
-        blocks.push(block(start as Slot..nodes.len() as Slot));
+        match len {
+            1 => nodes.push(filler),
+            _ => nodes.extend((0..len).map(|_| filler)),
+        }
+        blocks.push(Block {
+            slots: start as Slot..nodes.len() as Slot,
+            first_input,
+            value: value.map_or_else(OnceCell::new, OnceCell::from),
+            list,
+            pullback,
+        });
         start as Slot
     }
 
@@ -245,6 +238,18 @@ impl<W: Real> Tape<W> {
 
     /// Lets `seed` give the result its cotangent, and passes that back to the inputs.
     pub(crate) fn sweep_all(&self, seed: impl FnOnce()) -> Result<(), NotImplemented> {
+        self.forget_cotangents();
+        let start = Mark {
+            slot: NOWHERE + 1,
+            block: 0,
+        };
+        self.sweep_as_outermost(start..self.mark(), seed);
+        self.failure.get().map_or(Ok(()), Err)
+    }
+
+    /// Clears what the last sweep left behind, which is more if that failed.
+    #[inline(never)]
+    fn forget_cotangents(&self) {
         if self.sweeping.get() || self.failure.get().is_some() {
             self.blocks
                 .borrow()
@@ -254,14 +259,6 @@ impl<W: Real> Tape<W> {
         }
         self.adjoints.borrow_mut().clear();
         self.failure.set(None);
-        self.sweep_as_outermost(
-            Mark {
-                slot: NOWHERE + 1,
-                block: 0,
-            }..self.mark(),
-            seed,
-        );
-        self.failure.get().map_or(Ok(()), Err)
     }
 
     fn sweep_as_outermost(&self, range: Range<Mark>, seed: impl FnOnce()) {
@@ -274,6 +271,7 @@ impl<W: Real> Tape<W> {
         self.sweeping.set(false);
     }
 
+    #[inline(never)]
     fn sweep(&self, Range { start, end }: Range<Mark>) {
         let mut unswept = end.slot;
         for block in self.blocks.borrow()[start.block..end.block].iter().rev() {
@@ -314,6 +312,7 @@ impl<W: Real> Tape<W> {
 
     /// Empties the tape for its next use, and keeps its memory unless far less of it was used. Returns about how
     /// many bytes that is.
+    #[inline(never)]
     fn clear(&self) -> usize {
         fn clear<T>(list: &RefCell<Vec<T>>, used: usize) -> usize {
             let mut list = list.borrow_mut();
@@ -339,6 +338,7 @@ impl<W: Real> Tape<W> {
 
 /// Capacity never exceeds the number of slots, so the limit is checked only here.
 #[cold]
+#[inline(never)]
 #[track_caller]
 fn grow<W>(nodes: &mut Vec<Node<W>>, more: usize) {
     const LIMIT: usize = Slot::MAX as usize;

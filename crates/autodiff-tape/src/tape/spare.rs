@@ -50,7 +50,7 @@ impl<W: Real> Deref for Owned<W> {
 }
 
 impl<W: Real> Owned<W> {
-    #[inline]
+    #[inline(never)]
     pub(crate) fn new() -> Self {
         let spare = SPARES.try_with(|spares| {
             let mut spares = spares.borrow_mut();
@@ -81,6 +81,7 @@ impl<W: Real> Owned<W> {
 }
 
 impl<W: Real> Drop for Owned<W> {
+    #[inline(never)]
     fn drop(&mut self) {
         let bytes = self.tape.clear();
         if bytes > LARGE {

@@ -11,17 +11,14 @@ use ndarray::{
 
 use super::Var;
 
-/// `"doc" method = function [generics] (arguments) -> Value [bounds];` per method.
+/// Gives each signature the body that calls the function of its name.
 macro_rules! forward {
-    ($($doc:literal $name:ident = $function:ident [$($generics:tt)*] ($($x:ident: $X:ty),*) -> $Y:ty [$($bounds:tt)*];)*) => {$(
-        #[doc = concat!($doc, " See [`", stringify!($function), "`](arrays::", stringify!($function), "()).")]
+    ($(#[doc = $doc:literal] fn $name:ident(self $(, $x:ident: $X:ty)*) -> $Y:ty $(where $Subject:ty: $Bound:ident)?;)*) => {$(
+        #[doc = concat!($doc, " See [`", stringify!($name), "`](arrays::", stringify!($name), "()).")]
         #[inline]
         #[track_caller]
-        pub fn $name<$($generics)*>(self $(, $x: $X)*) -> Var<$Y>
-        where
-            $($bounds)*
-        {
-            retype(arrays::$function(self $(, $x)*))
+        pub fn $name(self $(, $x: $X)*) -> $Y $(where $Subject: $Bound)? {
+            retype(arrays::$name(self $(, $x)*))
         }
     )*};
 }
@@ -31,24 +28,36 @@ type Like<V, K> = Of<
     <<<V as Differentiable>::Form as Arranged>::Domain as Domain>::Of<K>,
     <V as Differentiable>::Scalar,
 >;
-type Lanes<V> = PerLane<Var<V>>;
+type Reduced<V> = PerLane<Var<V>>;
 type DimOf<V> = <<V as Differentiable>::Form as Arranged>::Dim;
 
 /// Reductions of real and complex arrays.
 impl<V: Differentiable<Form: Numeric>> Var<V> {
     forward! {
-        "The sum of all elements." sum = sum [] () -> Like<V, Point> [];
-        "The mean of all elements." mean = mean [] () -> Like<V, Point> [];
-        "The product of all elements." product = product [] () -> Like<V, Point> [];
-        "The variance." var = var [] (ddof: usize) -> V::Scalar [];
-        "The standard deviation." std = std [] (ddof: usize) -> V::Scalar [];
-        "The Euclidean norm." norm = norm [] () -> V::Scalar [];
-        "The sum of each lane." sum_axis = sum_axis [] (axis: Axis) -> Like<V, Lanes<V>> [DimOf<V>: RemoveAxis];
-        "The mean of each lane." mean_axis = mean_axis [] (axis: Axis) -> Like<V, Lanes<V>> [DimOf<V>: RemoveAxis];
-        "The product of each lane." product_axis = product_axis [] (axis: Axis) -> Like<V, Lanes<V>> [DimOf<V>: RemoveAxis];
-        "The variance of each lane." var_axis = var_axis [] (axis: Axis, ddof: usize) -> Of<Lanes<V>, V::Scalar> [DimOf<V>: RemoveAxis];
-        "The standard deviation of each lane." std_axis = std_axis [] (axis: Axis, ddof: usize) -> Of<Lanes<V>, V::Scalar> [DimOf<V>: RemoveAxis];
-        "The norm of each lane." norm_axis = norm_axis [] (axis: Axis) -> Of<Lanes<V>, V::Scalar> [DimOf<V>: RemoveAxis];
+        /// The sum of all elements.
+        fn sum(self) -> Var<Like<V, Point>>;
+        /// The mean of all elements.
+        fn mean(self) -> Var<Like<V, Point>>;
+        /// The product of all elements.
+        fn product(self) -> Var<Like<V, Point>>;
+        /// The variance.
+        fn var(self, ddof: usize) -> Var<V::Scalar>;
+        /// The standard deviation.
+        fn std(self, ddof: usize) -> Var<V::Scalar>;
+        /// The Euclidean norm.
+        fn norm(self) -> Var<V::Scalar>;
+        /// The sum of each lane.
+        fn sum_axis(self, axis: Axis) -> Var<Like<V, Reduced<V>>> where DimOf<V>: RemoveAxis;
+        /// The mean of each lane.
+        fn mean_axis(self, axis: Axis) -> Var<Like<V, Reduced<V>>> where DimOf<V>: RemoveAxis;
+        /// The product of each lane.
+        fn product_axis(self, axis: Axis) -> Var<Like<V, Reduced<V>>> where DimOf<V>: RemoveAxis;
+        /// The variance of each lane.
+        fn var_axis(self, axis: Axis, ddof: usize) -> Var<Of<Reduced<V>, V::Scalar>> where DimOf<V>: RemoveAxis;
+        /// The standard deviation of each lane.
+        fn std_axis(self, axis: Axis, ddof: usize) -> Var<Of<Reduced<V>, V::Scalar>> where DimOf<V>: RemoveAxis;
+        /// The norm of each lane.
+        fn norm_axis(self, axis: Axis) -> Var<Of<Reduced<V>, V::Scalar>> where DimOf<V>: RemoveAxis;
     }
 
     /// The shape, in the form of ndarray's `dim`.
@@ -61,23 +70,48 @@ impl<V: Differentiable<Form: Numeric>> Var<V> {
 /// Reductions and scans of real arrays.
 impl<V: Differentiable<Form: Container>> Var<V> {
     forward! {
-        "The greatest element." max_element = max_element [] () -> V::Scalar [];
-        "The least element." min_element = min_element [] () -> V::Scalar [];
-        "ln Σ eˣ." logsumexp = logsumexp [] () -> V::Scalar [];
-        "eˣ/Σ eˣ." softmax = softmax [] () -> Tangent<V> [];
-        "x − ln Σ eˣ." log_softmax = log_softmax [] () -> Tangent<V> [];
-        "The running sums." cumsum = cumsum [] () -> Tangent<V> [];
-        "The running products." cumprod = cumprod [] () -> Tangent<V> [];
-        "The greatest element of each lane." max_axis = max_axis [] (axis: Axis) -> Of<Lanes<V>, V::Scalar> [DimOf<V>: RemoveAxis];
-        "The least element of each lane." min_axis = min_axis [] (axis: Axis) -> Of<Lanes<V>, V::Scalar> [DimOf<V>: RemoveAxis];
-        "ln Σ eˣ of each lane." logsumexp_axis = logsumexp_axis [] (axis: Axis) -> Of<Lanes<V>, V::Scalar> [DimOf<V>: RemoveAxis];
-        "The softmax of each lane." softmax_axis = softmax_axis [] (axis: Axis) -> Tangent<V> [DimOf<V>: RemoveAxis];
-        "The log softmax of each lane." log_softmax_axis = log_softmax_axis [] (axis: Axis) -> Tangent<V> [DimOf<V>: RemoveAxis];
-        "The running sums of each lane." cumsum_axis = cumsum_axis [] (axis: Axis) -> Tangent<V> [DimOf<V>: RemoveAxis];
-        "The running products of each lane." cumprod_axis = cumprod_axis [] (axis: Axis) -> Tangent<V> [DimOf<V>: RemoveAxis];
-        "The elements in logical order." flatten = flatten [] () -> Array1<V::Scalar> [];
-        "The elements in another shape." reshape = reshape [E: IntoDimension<Dim: 'static>] (shape: E) -> Array<V::Scalar, E::Dim> [];
-        "`f` of each element." map = map [] (f: impl FnMut(Var<V::Scalar>) -> Var<V::Scalar>) -> Tangent<V> [];
+        /// The greatest element.
+        fn max_element(self) -> Var<V::Scalar>;
+        /// The least element.
+        fn min_element(self) -> Var<V::Scalar>;
+        /// ln Σ eˣ.
+        fn logsumexp(self) -> Var<V::Scalar>;
+        /// eˣ/Σ eˣ.
+        fn softmax(self) -> Var<Tangent<V>>;
+        /// x − ln Σ eˣ.
+        fn log_softmax(self) -> Var<Tangent<V>>;
+        /// The running sums.
+        fn cumsum(self) -> Var<Tangent<V>>;
+        /// The running products.
+        fn cumprod(self) -> Var<Tangent<V>>;
+        /// The greatest element of each lane.
+        fn max_axis(self, axis: Axis) -> Var<Of<Reduced<V>, V::Scalar>> where DimOf<V>: RemoveAxis;
+        /// The least element of each lane.
+        fn min_axis(self, axis: Axis) -> Var<Of<Reduced<V>, V::Scalar>> where DimOf<V>: RemoveAxis;
+        /// ln Σ eˣ of each lane.
+        fn logsumexp_axis(self, axis: Axis) -> Var<Of<Reduced<V>, V::Scalar>> where DimOf<V>: RemoveAxis;
+        /// The softmax of each lane.
+        fn softmax_axis(self, axis: Axis) -> Var<Tangent<V>> where DimOf<V>: RemoveAxis;
+        /// The log softmax of each lane.
+        fn log_softmax_axis(self, axis: Axis) -> Var<Tangent<V>> where DimOf<V>: RemoveAxis;
+        /// The running sums of each lane.
+        fn cumsum_axis(self, axis: Axis) -> Var<Tangent<V>> where DimOf<V>: RemoveAxis;
+        /// The running products of each lane.
+        fn cumprod_axis(self, axis: Axis) -> Var<Tangent<V>> where DimOf<V>: RemoveAxis;
+        /// The elements in logical order.
+        fn flatten(self) -> Var<Array1<V::Scalar>>;
+        /// `f` of each element.
+        fn map(self, f: impl FnMut(Var<V::Scalar>) -> Var<V::Scalar>) -> Var<Tangent<V>>;
+    }
+
+    /// The elements in another shape. See [`reshape`](arrays::reshape()).
+    #[inline]
+    #[track_caller]
+    pub fn reshape<E: IntoDimension<Dim: 'static>>(
+        self,
+        shape: E,
+    ) -> Var<Array<V::Scalar, E::Dim>> {
+        retype(arrays::reshape(self, shape))
     }
 
     /// `f` of the state so far and each element in logical order.
@@ -90,9 +124,12 @@ impl<V: Differentiable<Form: Container>> Var<V> {
 /// Matrices.
 impl<T: Real> Var<Array2<T>> {
     forward! {
-        "The main diagonal." diag = diag [] () -> Array1<T> [];
-        "The lower triangle." tril = tril [] (k: isize) -> Array2<T> [];
-        "The upper triangle." triu = triu [] (k: isize) -> Array2<T> [];
+        /// The main diagonal.
+        fn diag(self) -> Var<Array1<T>>;
+        /// The lower triangle.
+        fn tril(self, k: isize) -> Var<Array2<T>>;
+        /// The upper triangle.
+        fn triu(self, k: isize) -> Var<Array2<T>>;
     }
 
     /// The number of rows.
@@ -135,28 +172,92 @@ impl<V: Differentiable<Form: RankedForm>> Ranked for Var<V> {
 /// Indexing and rearranging.
 impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
     forward! {
-        "The part that `s![..]` describes." slice = slice [I: SliceArg<D> + 'static] (info: I) -> Array<T, I::OutDim> [];
-        "The subviews at `indices`." select = select [] (axis: Axis, indices: &[usize]) -> Array<T, D> [];
-        "The subview at `index`." index_axis = index_axis [] (axis: Axis, index: usize) -> Array<T, D::Smaller> [D: RemoveAxis];
-        "The elements at `indices`." gather = gather [] (indices: impl IntoIterator<Item: IntoDimension<Dim = D>>) -> Array1<T> [];
-        "The elements at which `mask` holds." masked = masked [] (mask: &ArrayRef<bool, D>) -> Array1<T> [];
-        "The subviews at which `mask` holds." masked_axis = masked_axis [] (axis: Axis, mask: &[bool]) -> Array<T, D> [];
-        "The transpose." t = transpose [] () -> Array<T, D> [];
-        "The axes in another order." permute = permute [] (axes: impl IntoDimension<Dim = D>) -> Array<T, D> [];
-        "A new axis of length 1." insert_axis = insert_axis [] (axis: Axis) -> Array<T, D::Larger> [];
-        "The array backwards." reverse = reverse [] (axis: Axis) -> Array<T, D> [];
-        "Each subview several times." repeat = repeat [] (axis: Axis, count: usize) -> Array<T, D> [];
-        "The whole several times." tile = tile [] (axis: Axis, count: usize) -> Array<T, D> [];
-        "Each lane in ascending order." sort = sort [] (axis: Axis) -> Array<T, D> [];
-        "A copy with a part replaced." assign = assign [B: Argument<Form: Container>] (info: impl SliceArg<D> + 'static, values: B) -> Array<T, D> [Var<T>: Promote<B::Scalar>];
-        "A copy with some subviews replaced." put = put [B: Argument<Form: Container>] (axis: Axis, indices: &[usize], values: B) -> Array<T, D> [Var<T>: Promote<B::Scalar>];
-        "A copy with values added to some subviews." scatter_add = scatter_add [B: Argument<Form: Container>] (axis: Axis, indices: &[usize], values: B) -> Array<T, D> [Var<T>: Promote<B::Scalar>];
+        /// The subviews at `indices`.
+        fn select(self, axis: Axis, indices: &[usize]) -> Var<Array<T, D>>;
+        /// The subview at `index`.
+        fn index_axis(self, axis: Axis, index: usize) -> Var<Array<T, D::Smaller>> where D: RemoveAxis;
+        /// The elements at `indices`.
+        fn gather(self, indices: impl IntoIterator<Item: IntoDimension<Dim = D>>) -> Var<Array1<T>>;
+        /// The elements at which `mask` holds.
+        fn masked(self, mask: &ArrayRef<bool, D>) -> Var<Array1<T>>;
+        /// The subviews at which `mask` holds.
+        fn masked_axis(self, axis: Axis, mask: &[bool]) -> Var<Array<T, D>>;
+        /// The axes in another order.
+        fn permute(self, axes: impl IntoDimension<Dim = D>) -> Var<Array<T, D>>;
+        /// A new axis of length 1.
+        fn insert_axis(self, axis: Axis) -> Var<Array<T, D::Larger>>;
+        /// The array backwards.
+        fn reverse(self, axis: Axis) -> Var<Array<T, D>>;
+        /// Each subview several times.
+        fn repeat(self, axis: Axis, count: usize) -> Var<Array<T, D>>;
+        /// The whole several times.
+        fn tile(self, axis: Axis, count: usize) -> Var<Array<T, D>>;
+        /// Each lane in ascending order.
+        fn sort(self, axis: Axis) -> Var<Array<T, D>>;
+    }
+
+    /// A copy with some subviews replaced. See [`put`](arrays::put()).
+    #[inline]
+    #[track_caller]
+    pub fn put<B: Argument<Form: Container>>(
+        self,
+        axis: Axis,
+        indices: &[usize],
+        values: B,
+    ) -> Var<Array<T, D>>
+    where
+        Var<T>: Promote<B::Scalar>,
+    {
+        retype(arrays::put(self, axis, indices, values))
+    }
+
+    /// A copy with a part replaced. See [`assign`](arrays::assign()).
+    #[inline]
+    #[track_caller]
+    pub fn assign<B: Argument<Form: Container>>(
+        self,
+        info: impl SliceArg<D> + 'static,
+        values: B,
+    ) -> Var<Array<T, D>>
+    where
+        Var<T>: Promote<B::Scalar>,
+    {
+        retype(arrays::assign(self, info, values))
+    }
+
+    /// The transpose. See [`transpose`](arrays::transpose()).
+    #[inline]
+    #[track_caller]
+    pub fn t(self) -> Var<Array<T, D>> {
+        retype(arrays::transpose(self))
+    }
+
+    /// The part that `s![..]` describes. See [`slice`](arrays::slice()).
+    #[inline]
+    #[track_caller]
+    pub fn slice<I: SliceArg<D> + 'static>(self, info: I) -> Var<Array<T, I::OutDim>> {
+        retype(arrays::slice(self, info))
     }
 
     /// The number of elements.
     #[track_caller]
     pub fn len(self) -> usize {
         len_of(&self)
+    }
+
+    /// A copy with values added to some subviews. See [`scatter_add`](arrays::scatter_add()).
+    #[inline]
+    #[track_caller]
+    pub fn scatter_add<B: Argument<Form: Container>>(
+        self,
+        axis: Axis,
+        indices: &[usize],
+        values: B,
+    ) -> Var<Array<T, D>>
+    where
+        Var<T>: Promote<B::Scalar>,
+    {
+        retype(arrays::scatter_add(self, axis, indices, values))
     }
 
     /// Whether there are no elements.

@@ -47,6 +47,7 @@ impl<K: Form, T: Real> Link<K, T> {
     }
 
     /// Puts an input on the tape.
+    #[inline(never)]
     #[track_caller]
     pub(crate) fn input<V: Differentiable<Form = K, Scalar = T>>(
         tape: &Tape<T::Wide>,
@@ -73,7 +74,7 @@ impl<K: Form, T: Real> Link<K, T> {
     }
 
     /// Puts a copy of `value` on the tape as an input.
-    #[inline(always)]
+    #[inline(never)]
     #[track_caller]
     pub(crate) fn copied_input<V: Differentiable<Form = K, Scalar = T>>(
         tape: &Tape<T::Wide>,
@@ -123,7 +124,7 @@ impl<K: Form, T: Real> Link<K, T> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn add_cotangent(&self, tape: &Tape<T::Wide>, cotangent: K::Of<T>) {
         if const { K::IS_SCALAR } {
             tape.add_adjoint(
@@ -132,7 +133,14 @@ impl<K: Form, T: Real> Link<K, T> {
                     .widen()
                     .strong_mul(self.factor.widen()),
             );
-        } else if let Some((list, _)) = self.list() {
+        } else {
+            self.add_to_whole(tape, cotangent);
+        }
+    }
+
+    #[inline(never)]
+    fn add_to_whole(&self, tape: &Tape<T::Wide>, cotangent: K::Of<T>) {
+        if let Some((list, _)) = self.list() {
             tape.scatter(list, &Elements::<T>::of::<K>(&cotangent));
             K::recycle::<T>(cotangent);
         } else if let Some(compound) = &self.compound {
@@ -141,7 +149,7 @@ impl<K: Form, T: Real> Link<K, T> {
     }
 
     /// An input's cotangent, after a sweep.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn take_gradient(&self, tape: &Tape<T::Wide>) -> K::Of<T> {
         match &self.compound {
             Some(compound) => compound

@@ -14,8 +14,8 @@ use crate::tracing;
 
 /// A list on a recording tape, for the length of one operation.
 #[derive(Clone, Copy)]
-pub struct OnTape<T: Real> {
-    tape: Borrowed<T::Wide>,
+pub struct OnTape<'a, T: Real> {
+    tape: Borrowed<'a, T::Wide>,
     span: Span,
 }
 
@@ -28,11 +28,11 @@ pub(super) fn is_listed<T: Real>(len: usize) -> bool {
 impl<V: Differentiable> Var<V> {
     #[inline(always)]
     #[track_caller]
-    pub(super) fn as_list(self) -> Option<OnTape<V::Scalar>> {
+    pub(super) fn as_list(&self) -> Option<OnTape<'_, V::Scalar>> {
         if !(V::Scalar::DEPTH == 0 && chainrules_core::engine::is::<V::Form, Vector>()) {
             return None;
         }
-        let tape = active::tape_of(self.id);
+        let tape = active::tape_of(&self.id);
         Some(OnTape {
             tape,
             span: tape.list_at(tape.slot(self.id))?,
@@ -41,13 +41,13 @@ impl<V: Differentiable> Var<V> {
 }
 
 /// The list of `scalars`, unless they are too many, or all constant.
-#[inline]
+#[inline(never)]
 #[track_caller]
 pub(super) fn gather<T: Real>(scalars: &[Var<T>]) -> Option<Var<Array1<T>>> {
     if !is_listed::<T>(scalars.len()) {
         return None;
     }
-    let tape = active::tape_of(scalars.iter().find(|x| x.id != Id::CONSTANT)?.id);
+    let tape = active::tape_of(&scalars.iter().find(|x| x.id != Id::CONSTANT)?.id);
     let span = tape.extend_members(scalars.iter().map(|x| Member {
         value: x.value.widen(),
         factor: x.factor.widen(),
@@ -57,7 +57,7 @@ pub(super) fn gather<T: Real>(scalars: &[Var<T>]) -> Option<Var<Array1<T>>> {
 }
 
 /// Puts an input on the tape, with a slot per scalar after its own.
-#[inline]
+#[inline(never)]
 #[track_caller]
 pub(super) fn input<T: Real>(tape: &Tape<T::Wide>, values: &[T]) -> Id {
     let first = tape.id(tape.next_slot()).plus(1);
@@ -85,7 +85,7 @@ pub(super) fn take_gradient<T: Real>(tape: &Tape<T::Wide>, slot: Slot, out: &mut
     });
 }
 
-impl<T: Real> List<Var<T>> for OnTape<T> {
+impl<T: Real> List<Var<T>> for OnTape<'_, T> {
     #[inline(always)]
     fn len(self) -> usize {
         self.span.len
@@ -97,7 +97,7 @@ impl<T: Real> List<Var<T>> for OnTape<T> {
         Var::scalar(T::narrow(value), T::narrow(factor), id)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn part(self, range: Range<usize>) -> At<Vector, Var<T>> {
         let span = Span {
             start: self.span.start + range.start,

@@ -1,12 +1,15 @@
 //! The tracked value.
 
 mod arrays;
+mod elements;
 mod engine;
+mod level;
 mod link;
 mod list;
 mod methods;
 mod operators;
 mod parts;
+mod recorder;
 mod term;
 mod traced;
 
@@ -87,9 +90,15 @@ impl<V: Differentiable> Var<V> {
         if const { V::Form::IS_SCALAR } {
             return Self::scalar(retype(value), V::Scalar::zero(), Id::CONSTANT);
         }
+        Self::constant_whole(value)
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn constant_whole(value: Tangent<V>) -> Self {
         let Some(tape) = active::innermost() else {
             panic!(
-                "a `Var` that is not a scalar can exist only inside a differentiation at its scalar type"
+                "a `Var` that is not a scalar can exist only inside `evaluate` or a differentiation at its scalar type"
             );
         };
         Self::handle(tape.id(Compound::<V::Form, V::Scalar>::leaf(&tape, value, false).0))
@@ -151,11 +160,11 @@ impl<V: Differentiable> Var<V> {
     #[inline]
     #[track_caller]
     fn compound(self) -> Rc<Compound<V::Form, V::Scalar>> {
-        let tape = active::tape_of(self.id);
+        let tape = active::tape_of(&self.id);
         Compound::at(&tape, tape.slot(self.id))
     }
 
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     fn split_operand<'a>(self) -> Operand<'a, V::Form, Var<V::Scalar>> {
         if const { V::Form::IS_SCALAR } {
@@ -192,7 +201,7 @@ macro_rules! argument {
                 if const { V::Form::IS_SCALAR } {
                     Some(Listed::One(retype(this.retag::<Tangent<V>>())))
                 } else {
-                    Some(Listed::Recorded(retype(this.as_list()?)))
+                    Some(Listed::<Self::Scalar>::Recorded(this.as_list()?).retype())
                 }
             }
 
@@ -206,7 +215,7 @@ macro_rules! argument {
             fn remember<P: Form>(this: &Self, key: impl FnOnce() -> Key, result: &At<P, Self::Scalar>) {
                 if const { !V::Form::IS_SCALAR } && len_of(result) > SHORT {
                     let result: Var<P::Of<V::Scalar>> = retype(result.clone());
-                    this.compound().remember(&active::tape_of(this.id), key(), result.id);
+                    this.compound().remember(&active::tape_of(&this.id), key(), result.id);
                 }
             }
         }

@@ -5,7 +5,7 @@ use chainrules_core::engine::{Field, HasField, index_out_of_bounds, part, retype
 use chainrules_core::*;
 
 use super::Var;
-use super::engine::element;
+use super::elements::element;
 
 impl<V: Differentiable> Var<V> {
     /// The member that `get` and `get_mut` lead to.

@@ -4,6 +4,7 @@
 //! a factor goes to the tape as soon as keeping it would lose what the sweep would not.
 
 use chainrules_core::Real;
+use chainrules_core::engine::Level;
 
 use chainrules_core::num_traits::{Float, Zero};
 
@@ -16,7 +17,7 @@ pub(super) struct Term<T> {
     pub(super) factor: T,
 }
 
-#[inline(always)]
+#[inline]
 fn is_in_range<T: Real>(x: T) -> bool {
     let size = x.detach().abs();
     T::Base::min_positive_value() <= size && size <= T::Base::max_value()
@@ -28,11 +29,11 @@ fn is_ordinary<T: Real>(x: T) -> bool {
 }
 
 const fn is_single<T: Real>() -> bool {
-    size_of::<T::Base>() < size_of::<f64>()
+    !T::Base::IS_DOUBLE
 }
 
 impl<T: Real> Term<T> {
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     pub(super) fn times(self, partial: T) -> Self {
         let Self { id, factor } = self;
@@ -116,7 +117,7 @@ fn record_factor<W: Real>(id: Id, factor: W) -> Id {
 #[inline(always)]
 #[track_caller]
 fn record_node<W: Real>(a: Id, da: W, b: Id, db: W) -> Id {
-    if let Some((tape, origin, slots)) = active::innermost_of::<W>([a, b])
+    if let Some((tape, origin, slots)) = active::innermost_of::<W>(&[a, b])
         && let Some(slot) = tape.push_if_room(Node::new(slots, [da, db]))
     {
         return origin.plus(slot);
@@ -128,6 +129,6 @@ fn record_node<W: Real>(a: Id, da: W, b: Id, db: W) -> Id {
 #[inline(never)]
 #[track_caller]
 fn record_anywhere<W: Real>(a: Id, da: W, b: Id, db: W) -> Id {
-    let tape = active::tape_of::<W>(a);
+    let tape = active::tape_of::<W>(&a);
     tape.id(tape.push(Node::new([tape.slot(a), tape.slot(b)], [da, db])))
 }

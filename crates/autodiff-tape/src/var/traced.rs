@@ -2,9 +2,9 @@
 
 use std::panic::Location;
 
+use chainrules_core::engine::Level;
 use chainrules_core::engine::trace::{self, Cause, Comparison, Known, Seq};
-use chainrules_core::engine::{Level, borrow};
-use chainrules_core::{Differentiable, Form, Real, Shape, Tangent};
+use chainrules_core::{Differentiable, Form, Real};
 
 use super::Var;
 use crate::tape::active::Id;
@@ -64,24 +64,17 @@ pub(super) fn gather<T: Real>(whole: Id, scalars: &[Var<T>]) {
     tracing::label_whole(whole, Seq::of(&addresses));
 }
 
-/// The shape and the length of a rule's result.
-#[cold]
-pub(super) fn outline<V: Differentiable>(value: &Tangent<V>) -> (Shape, usize) {
-    let value = borrow::<V::Form, V::Scalar>(value);
-    (
-        V::Form::shape::<V::Scalar>(value),
-        V::Form::len::<V::Scalar>(value),
-    )
-}
-
-/// The id or label of a rule's result, which is at `id`.
-#[cold]
+/// The id or the label of a rule's result.
 #[track_caller]
-pub(super) fn result(id: Id, (shape, len): (Shape, usize), is_scalar: bool) -> Id {
-    match trace::result(shape, len) {
-        Some(elements) if is_scalar => return tracing::label(id, elements.at(0)),
-        Some(elements) => tracing::label_whole(id, elements),
+pub(super) fn result<V: Differentiable>(y: Var<V>) -> Id {
+    let value = y.split_operand().outline();
+    match trace::result(
+        V::Form::shape::<V::Scalar>(&value),
+        V::Form::len::<V::Scalar>(&value),
+    ) {
+        Some(elements) if V::Form::IS_SCALAR => return tracing::label(y.id, elements.at(0)),
+        Some(elements) => tracing::label_whole(y.id, elements),
         None => {}
     }
-    id
+    y.id
 }

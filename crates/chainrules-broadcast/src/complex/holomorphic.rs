@@ -4,6 +4,7 @@ use chainrules_core::engine::Level;
 use chainrules_core::functions::*;
 use chainrules_core::num_complex::Complex;
 use chainrules_core::num_traits::{One, Zero};
+use chainrules_core::toolkit::is_plain;
 use chainrules_core::{Real, ScalarRule};
 
 /// A scalar function that also takes complex numbers: `Add`, `Sub`, `Mul`, `StrongMul`, `Div`, `Neg`,
@@ -27,7 +28,7 @@ pub(crate) fn at<T: Real, R: Holomorphic<N>, const N: usize>(
     rule: R,
     z: [Complex<T>; N],
 ) -> Complex<T> {
-    if const { T::DEPTH == 0 } {
+    if const { is_plain::<T>() } {
         let y =
             rule.complex_value(z.map(|z| Complex::new(z.re.detach().into(), z.im.detach().into())));
         return Complex::new(T::from_constant(y.re), T::from_constant(y.im));

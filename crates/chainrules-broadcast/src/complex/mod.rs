@@ -17,9 +17,8 @@
 pub(crate) mod holomorphic;
 pub(crate) mod rule;
 
-use chainrules_core::engine::elements::{Elements, in_shape_of, write_elements, write_slice};
 use chainrules_core::engine::pool::Buffer;
-use chainrules_core::num_traits::Zero;
+
 use chainrules_core::*;
 
 use crate::formula::Function;
@@ -134,36 +133,18 @@ impl<T: Real, Z: Differentiable<Scalar = T, Form: Numeric>> Rule1<Z> for Part {
     type Output = Of<<Z::Form as Numeric>::Parts, T>;
     type Error = Infallible;
 
-    fn rrule(
-        self,
-        z: Input<Z>,
-    ) -> Result<(Self::Output, impl Pullback1<Self::Output, Z>), Infallible> {
-        Ok((
-            self.of::<Z::Form, T>(&z),
-            move |dy: &Self::Output, dz: Sink<Z>| {
-                let dy = Elements::<T>::of::<<Z::Form as Numeric>::Parts>(dy);
-                write_elements(dz, |out, add| {
-                    if !add {
-                        out.fill(Zero::zero());
-                    }
-                    for (number, &dy) in out
-                        .chunks_exact_mut(<Z::Form as Arranged>::Domain::WIDTH)
-                        .zip(&*dy)
-                    {
-                        if let Some(part) = number.get_mut(self as usize) {
-                            *part += dy;
-                        }
-                    }
-                });
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        z: Input<Z>,
-    ) -> Result<(Self::Output, impl Pushforward1<Self::Output, Z>), Infallible> {
-        linear(z, move |z| self.of::<Z::Form, T>(z))
+    both_modes! {
+        fn(self, z: Z) {}
+        linear: |z| self.of::<Z::Form, T>(z),
+        pull: |dy, dz| dz.add_with(|dz| {
+            let (mut dy, width) = (tangent::flatten(dy).into_iter(), <Z::Form as Arranged>::Domain::WIDTH);
+            let mut parts = (0..width).cycle();
+            Z::Form::runs_mut(dz, &mut |run: &mut [T]| {
+                for (dz, _) in run.iter_mut().zip(&mut parts).filter(|(_, part)| *part == self as usize) {
+                    *dz += dy.next().unwrap_or_default();
+                }
+            });
+        }),
     }
 }
 
@@ -171,37 +152,18 @@ impl<T: Real, Z: Differentiable<Scalar = T, Form: Numeric>> Rule1<Z> for Part {
 #[derive(Clone, Copy, Debug)]
 pub struct Conj;
 
-fn conjugated<K: Numeric, T: Real>(z: &K::Ref<T>) -> Buffer<T> {
-    let mut scalars = Buffer::copied(&K::elements::<T>(z));
-    for number in scalars.chunks_exact_mut(K::Domain::WIDTH) {
-        number[1..].iter_mut().for_each(|im| *im = -*im);
-    }
-    scalars
+fn conjugated<K: Numeric, T: Real>(z: &K::Ref<T>) -> Of<K, T> {
+    let mut parts = (0..K::Domain::WIDTH).cycle();
+    K::map(z, &mut |x: T| if parts.next() == Some(0) { x } else { -x })
 }
 
 impl<T: Real, Z: Differentiable<Scalar = T, Form: Numeric>> Rule1<Z> for Conj {
     type Output = Tangent<Z>;
     type Error = Infallible;
 
-    fn rrule(self, z: Input<Z>) -> Result<(Tangent<Z>, impl Pullback1<Tangent<Z>, Z>), Infallible> {
-        let y = in_shape_of::<Z::Form, T>(&z, &conjugated::<Z::Form, T>(&z));
-        Ok((y, |dy: &Tangent<Z>, dz: Sink<Z>| {
-            write_elements(dz, |out, add| {
-                write_slice(
-                    out,
-                    add,
-                    &conjugated::<Z::Form, T>(engine::borrow::<Z::Form, T>(dy)),
-                )
-            });
-        }))
-    }
-
-    fn frule(
-        self,
-        z: Input<Z>,
-    ) -> Result<(Tangent<Z>, impl Pushforward1<Tangent<Z>, Z>), Infallible> {
-        linear(z, |z| {
-            in_shape_of::<Z::Form, T>(z, &conjugated::<Z::Form, T>(z))
-        })
+    both_modes! {
+        fn(self, z: Z) {}
+        linear: |z| conjugated::<Z::Form, T>(z),
+        pull: |dy, dz| dz.add_value(conjugated::<Z::Form, T>(engine::borrow::<Z::Form, T>(dy))),
     }
 }

@@ -3,18 +3,19 @@
 use std::ops::Deref;
 
 use chainrules_math::slices::{self, Factor};
-use ndarray::{ArrayView, ArrayViewMut, Dimension};
+use ndarray::{ArrayRef, ArrayView, ArrayView2, Axis, Dimension, Ix1};
 use num_traits::Zero;
 
 use super::pool::Buffer;
 use super::{Level, borrow, retype, retype_slice, retype_slice_mut};
-use crate::{Differentiable, Form, Real, Sink, Tangent};
+use crate::{Differentiable, Form, Real, Sink};
 
 /// Scalars in logical order: borrowed if they are stored that way, and otherwise copied.
+#[non_exhaustive]
 pub enum Elements<'a, T: Real> {
-    /// The array's own storage.
+    #[doc(hidden)]
     Borrowed(&'a [T]),
-    /// A copy.
+    #[doc(hidden)]
     Copied(Buffer<T>),
 }
 
@@ -26,9 +27,12 @@ impl<'a, T: Real> Elements<'a, T> {
     }
 
     /// The scalars of a view.
-    #[inline(always)]
+    #[inline]
     pub fn of_view<D: Dimension>(x: ArrayView<'a, T, D>) -> Self {
-        x.to_slice().map_or_else(|| Self::copy(x), Self::Borrowed)
+        match x.to_slice() {
+            Some(elements) => Self::Borrowed(elements),
+            None => Self::Copied(gathered(x)),
+        }
     }
 
     /// The scalars in storage of their own.
@@ -39,15 +43,33 @@ impl<'a, T: Real> Elements<'a, T> {
             Self::Copied(elements) => elements.into_vec(),
         }
     }
+}
 
-    /// A copy of the scalars of a view.
-    pub fn copy<D: Dimension>(x: ArrayView<'_, T, D>) -> Self {
-        let mut copy = Buffer::blank(x.len(), T::zero());
-        ArrayViewMut::from_shape(x.raw_dim(), &mut copy)
-            .expect("the lengths are equal")
-            .assign(&x);
-        Self::Copied(copy)
+/// The scalars of a view that is not in standard layout. Every rank comes down to one loop over a matrix, since
+/// ndarray's iterators are costly to compile.
+#[inline(never)]
+fn gathered<T: Real, D: Dimension>(x: ArrayView<T, D>) -> Buffer<T> {
+    #[inline(never)]
+    fn of_matrix<T: Real>(out: &mut [T], x: ArrayView2<T>) {
+        let (rows, columns) = x.dim();
+        for i in 0..rows {
+            let row = &mut out[i * columns..][..columns];
+            for j in 0..columns {
+                row[j] = x[(i, j)];
+            }
+        }
     }
+    const RANK: &str = "the rank was just matched";
+    let mut out = Buffer::blank(x.len(), T::zero());
+    if const { matches!(D::NDIM, Some(1)) } {
+        let vector = x.into_dimensionality::<Ix1>().expect(RANK);
+        of_matrix(&mut out, vector.insert_axis(Axis(0)));
+    } else if const { matches!(D::NDIM, Some(2)) } {
+        of_matrix(&mut out, x.into_dimensionality().expect(RANK));
+    } else {
+        x.iter().enumerate().for_each(|(i, &x)| out[i] = x);
+    }
+    out
 }
 
 impl<T: Real> Deref for Elements<'_, T> {
@@ -66,6 +88,7 @@ impl<T: Real> Deref for Elements<'_, T> {
 const SHORT: usize = 8;
 
 /// Σ xᵢ, accumulated in double precision.
+#[inline(never)]
 pub fn sum<T: Real>(x: &[T]) -> T {
     if const { T::DEPTH == 0 } && x.len() > SHORT {
         T::from_constant(slices::sum::<T::Base>(retype_slice(x)))
@@ -75,6 +98,7 @@ pub fn sum<T: Real>(x: &[T]) -> T {
 }
 
 /// Σ xᵢ yᵢ, accumulated in double precision. An exact zero wins over infinity and NaN.
+#[inline(never)]
 pub fn strong_dot<T: Real>(x: &[T], y: &[T]) -> T {
     if const { T::DEPTH == 0 } {
         let dot = slices::dot::<T::Base>(retype_slice(x), retype_slice(y));
@@ -91,6 +115,7 @@ pub fn strong_dot<T: Real>(x: &[T], y: &[T]) -> T {
 }
 
 /// Sets `out` to x · factor, or adds that if `add`. An exact zero wins over infinity and NaN.
+#[inline(never)]
 pub fn strong_scale<T: Real>(out: &mut [T], add: bool, x: &[T], factor: Factor<T>) {
     if const { T::DEPTH == 0 } {
         let factor = match factor {
@@ -107,39 +132,27 @@ pub fn strong_scale<T: Real>(out: &mut [T], add: bool, x: &[T], factor: Factor<T
 }
 
 /// Lets `write(elements, add)` contribute to the scalars of a cotangent: it must add to `elements` if
-/// `add`, and overwrite them all if not.
-#[inline(always)]
+/// `add`, and overwrite them all if not. The order is logical. It is not called for a constant argument.
+#[inline]
 pub fn write_elements<V: Differentiable>(
     sink: Sink<V>,
     write: impl FnOnce(&mut [V::Scalar], bool),
 ) {
-    let Some(like) = sink.like() else { return };
     if const { V::Form::IS_NESTED } {
+        let Some(like) = sink.like() else { return };
         let mut flat = Buffer::blank(V::Form::len::<V::Scalar>(like), V::Scalar::zero());
         write(&mut flat, false);
         sink.add_value(in_shape_of::<V::Form, V::Scalar>(like, &flat));
-    } else if sink.is_empty() {
-        let mut cotangent = V::Form::blank_like::<V::Scalar>(like);
-        write(V::Form::elements_mut(&mut cotangent), false);
-        sink.add_value(cotangent);
-    } else {
-        sink.add_with(|total| write(V::Form::elements_mut(total), true));
+    } else if let Some((total, add)) = sink.into_total() {
+        write(V::Form::elements_mut(total), add);
     }
 }
 
 /// [`write_elements`] in pieces, with no copy for a nested value.
-#[inline(always)]
+#[inline]
 pub fn write_runs<V: Differentiable>(sink: Sink<V>, mut write: impl FnMut(&mut [V::Scalar], bool)) {
-    let Some(like) = sink.like() else { return };
-    let mut write_all = |cotangent: &mut Tangent<V>, add| {
-        V::Form::runs_mut(cotangent, &mut |run: &mut [V::Scalar]| write(run, add));
-    };
-    if sink.is_empty() {
-        let mut cotangent = V::Form::blank_like::<V::Scalar>(like);
-        write_all(&mut cotangent, false);
-        sink.add_value(cotangent);
-    } else {
-        sink.add_with(|total| write_all(total, true));
+    if let Some((total, add)) = sink.into_total() {
+        V::Form::runs_mut(total, &mut |run: &mut [V::Scalar]| write(run, add));
     }
 }
 
@@ -175,7 +188,7 @@ pub fn read_flat<K: Form, T: Real>(x: &mut K::Of<T>, mut scalars: &[T]) {
 }
 
 /// Sets `out` to `x`, or adds that if `add`.
-#[inline]
+#[inline(never)]
 pub fn write_slice<T: Real>(out: &mut [T], add: bool, x: &[T]) {
     match add {
         true => out.iter_mut().zip(x).for_each(|(out, &x)| *out += x),
@@ -194,4 +207,14 @@ pub fn add_in_double_precision<T: Real>(out: &mut [T], add: impl FnOnce(&mut [T:
     out.iter_mut()
         .zip(&*sums)
         .for_each(|(out, &sum)| *out += T::narrow(sum));
+}
+
+/// Adds `x` to `out`, which has its shape. Either may have any layout.
+#[inline(never)]
+pub fn add_into<T: Real, D: Dimension>(out: &mut ArrayRef<T, D>, x: &ArrayRef<T, D>) {
+    let x = &*Elements::of_view(x.view());
+    match out.as_slice_mut() {
+        Some(out) => write_slice(out, true, x),
+        None => out.iter_mut().enumerate().for_each(|(i, out)| *out += x[i]),
+    }
 }

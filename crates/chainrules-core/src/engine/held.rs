@@ -22,12 +22,17 @@ pub enum Held<'a, K: Form, T: Real> {
 
 impl<'a, K: Form, T: Real> Held<'a, K, T> {
     /// Takes charge of `value`.
-    #[inline(always)]
+    #[inline]
     pub fn owned(value: K::Of<T>) -> Self {
         match K::IS_SCALAR {
             true => Self::Inline(value),
-            false => Self::shared(Rc::new(Pooled::<K, T>::new(value))),
+            false => Self::share(value),
         }
+    }
+
+    #[inline(never)]
+    fn share(value: K::Of<T>) -> Self {
+        Self::shared(Rc::new(Pooled::<K, T>::new(value)))
     }
 
     /// Shares the value in `owner`.
@@ -136,7 +141,7 @@ impl<'a, K: Form, S: Real> Operand<'a, K, S> {
     /// The first scalar that is NaN or not from `low` to `high`. A trace requires that there is none.
     #[inline(always)]
     #[track_caller]
-    pub fn first_outside(&self, low: f64, high: f64) -> Option<f64>
+    pub(crate) fn first_outside(&self, low: f64, high: f64) -> Option<f64>
     where
         K: Arranged,
     {

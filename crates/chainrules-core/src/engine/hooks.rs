@@ -4,7 +4,9 @@ use ndarray::Dimension;
 
 use super::trace::{Address, Comparison, Known, Seq};
 use super::{Failure, Held, Operand, Origin, retype};
-use crate::{Argument, At, Dense, Differentiable, Form, Of, Primitive, Pullback, Real, Tangent};
+use crate::{
+    Argument, At, Dense, Differentiable, Dual, Form, Of, Primitive, Pullback, Real, Tangent,
+};
 
 /// A scalar's place in a nest of differentiations.
 pub trait Level: super::Plain + Copy + 'static {
@@ -18,6 +20,12 @@ pub trait Level: super::Plain + Copy + 'static {
     type Narrow: Real<Base = f32, Wide = Self::Wide>;
     /// The number of levels above the float.
     const DEPTH: usize;
+
+    /// Whether it is `f64`.
+    const IS_DOUBLE: bool = false;
+
+    /// Whether it is `Dual<f64>`, which has SIMD kernels as plain floats do.
+    const IS_DUAL_DOUBLE: bool = false;
 
     /// Whether its operations can be [traced](super::trace).
     const TRACES: bool = false;
@@ -96,13 +104,17 @@ pub trait Level: super::Plain + Copy + 'static {
 
 /// What a scalar type does with a rule. `S` is always `Self`; as a parameter it can be bounded by
 /// `Real`, of which this is a supertrait.
-pub trait Engine<S: Real> {
+///
+/// Its bounds tell generic code which types the drivers give a closure at a scalar point.
+pub trait Engine<S: Real>:
+    Differentiable<With<Dual<S>> = Dual<S>> + Differentiable<With<Dual<S, 8>> = Dual<S, 8>>
+{
     /// How this engine presents a value that is not a scalar.
     type Compound<K: Form>: Argument<Scalar = S, Form = K> + Clone + 'static;
     /// The derivative part of a tracked argument.
     type Link<K: Form>: 'static;
     /// A short vector that the engine holds one scalar at a time.
-    type List: super::List<S>;
+    type List<'a>: super::List<S>;
 
     /// Whether it holds any.
     const LISTS: bool = false;
@@ -256,8 +268,8 @@ pub trait Reverse: Real {
 
 /// One call on its way to the tape.
 pub trait Recorder<S: Reverse> {
-    /// Called before the rule `R` runs.
-    fn begin<R>() -> Self;
+    /// Called before the rule of this name runs.
+    fn begin(rule: impl FnOnce() -> &'static str) -> Self;
 
     /// Called for each tracked argument.
     #[track_caller]

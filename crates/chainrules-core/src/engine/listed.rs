@@ -16,7 +16,7 @@ pub const SHORT: usize = 16;
 
 /// A vector that the engine `S` holds as a list.
 #[allow(clippy::len_without_is_empty, reason = "no list is empty")]
-pub trait List<S: Real>: Copy + 'static {
+pub trait List<S: Real>: Copy {
     /// The number of scalars.
     fn len(self) -> usize;
 
@@ -51,7 +51,7 @@ pub enum Listed<'a, S: Real> {
     /// The engine's scalars, in the caller's storage.
     Scalars(&'a [S]),
     /// The engine's own list.
-    Recorded(S::List),
+    Recorded(S::List<'a>),
 }
 
 #[allow(clippy::len_without_is_empty, reason = "no list is empty")]
@@ -78,6 +78,18 @@ impl<'a, S: Real> Listed<'a, S> {
         } else {
             None
         }
+    }
+
+    /// The same, where `U` is known to be `S`.
+    #[inline(always)]
+    pub fn retype<U: Real>(self) -> Listed<'a, U> {
+        type Convert<S, U> = for<'a> fn(Listed<'a, S>) -> Listed<'a, U>;
+        super::retype::<Convert<S, S>, Convert<S, U>>(|listed| listed)(self)
+    }
+
+    #[inline]
+    pub(crate) fn is_within(self, len: usize, low: f64, high: f64) -> bool {
+        (0..len).all(|i| (low..=high).contains(&self.get(i).plain()))
     }
 
     /// The length, which a scalar does not have.

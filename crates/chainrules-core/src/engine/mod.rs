@@ -13,17 +13,17 @@ use std::borrow::Borrow;
 
 pub use crate::rule::unit;
 pub use crate::scalar::origin::Origin;
-pub use crate::scalar::packed::{Packed, is_packed_dual};
+
 pub use held::{Held, Operand};
 pub use hooks::{
     Call, Engine, Field, Forward, HasField, Level, Recorder, Reverse, index_out_of_bounds,
 };
 pub use listed::{List, Listed, SHORT};
 pub use perturbing::Perturbing;
-pub use retype::{is, retype, retype_slice, retype_slice_mut};
+pub use retype::{is, known_form, retype, retype_slice, retype_slice_mut, same_level};
 
 pub use crate::rule::argument::{
-    Key, KnownReal, Lifted, dim_of, len_of, operand_of, promote_scalar,
+    Key, KnownReal, Lifted, dim_if_within, dim_of, len_of, operand_of, promote_scalar,
 };
 pub use crate::rule::bundle::{Tupled, part};
 pub use crate::rule::convert::{assembled, into_scalars, scalars_of};

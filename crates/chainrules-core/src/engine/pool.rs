@@ -93,16 +93,21 @@ fn with_store<T: 'static>(f: impl FnOnce(&mut Store<T>)) {
 }
 
 /// A buffer of `len` elements. Each is `filler` or left over from an earlier use.
-#[inline(always)]
+#[inline(never)]
 pub fn take<T: Copy + 'static>(len: usize, filler: T) -> Vec<T> {
-    let mut buffer = take_room(len);
+    let mut buffer = pop(len);
     buffer.resize(len, filler);
     buffer
 }
 
 /// A buffer with room for `len` elements, which holds any number of leftovers.
-#[inline(always)]
+#[inline(never)]
 pub fn take_room<T: Copy + 'static>(len: usize) -> Vec<T> {
+    pop(len)
+}
+
+#[inline(always)]
+fn pop<T: Copy + 'static>(len: usize) -> Vec<T> {
     let mut spare = None;
     if len <= ROUNDED {
         with_store(|Store(shelves)| {
@@ -118,6 +123,7 @@ pub fn take_room<T: Copy + 'static>(len: usize) -> Vec<T> {
 }
 
 #[cold]
+#[inline(never)]
 fn find_or_allocate<T: 'static>(len: usize) -> Vec<T> {
     let (index, mut spare) = (shelf_for(len), None);
 
@@ -160,7 +166,7 @@ fn find_or_allocate<T: 'static>(len: usize) -> Vec<T> {
 }
 
 /// Keeps `buffer` for a later [`take`], if buffers of its size are in demand.
-#[inline(always)]
+#[inline]
 pub fn give<T: Copy + 'static>(buffer: Vec<T>) {
     let index = match buffer.capacity() {
         ..SMALLEST => return,
@@ -200,16 +206,22 @@ pub fn bytes() -> usize {
 }
 
 /// The array of shape `dim` that has `elements` in logical order.
-#[inline(always)]
+///
+/// # Panics
+/// If their number does not fit.
+#[inline]
 pub fn into_array<T: 'static, D: Dimension + 'static>(dim: D, elements: Vec<T>) -> Array<T, D> {
-    if is::<D, Ix1>() {
+    if is::<D, Ix1>() && dim[0] == elements.len() {
         return retype(Array1::from(elements));
     }
-    Array::from_shape_vec(dim, elements).expect("the buffer was taken for this shape")
+    Array::from_shape_vec(dim, elements).expect("there is an element for each place in the shape")
 }
 
 /// An array whose scalars are arbitrary, for the caller to overwrite.
-#[inline(always)]
+///
+/// # Panics
+/// If no array could hold them.
+#[inline(never)]
 #[track_caller]
 pub fn blank<T: Real, D: Dimension + 'static>(dim: D) -> Array<T, D> {
     let len = checked_size(dim.slice());
@@ -220,21 +232,25 @@ pub fn blank<T: Real, D: Dimension + 'static>(dim: D) -> Array<T, D> {
 ///
 /// # Panics
 /// If no array could hold them.
-#[inline(always)]
+#[inline]
 #[track_caller]
 pub fn checked_size(shape: &[usize]) -> usize {
     /// The bytes of more `f64`s would overflow.
     const MOST: usize = isize::MAX as usize / size_of::<f64>();
-
+    #[cold]
+    #[track_caller]
+    fn refuse(shape: &[usize]) -> ! {
+        panic!("an array of shape {shape:?} has too many elements")
+    }
     // As in ndarray, an empty axis does not excuse the others.
-    let bound = shape
-        .iter()
-        .fold(1, |size: usize, &len| size.saturating_mul(len.max(1)));
-    assert!(
-        bound <= MOST,
-        "an array of shape {shape:?} has too many elements"
-    );
-    shape.iter().product()
+    let (mut size, mut bound) = (1_usize, 1_usize);
+    for &len in shape {
+        (size, bound) = (size.wrapping_mul(len), bound.saturating_mul(len.max(1)));
+    }
+    if bound > MOST {
+        refuse(shape);
+    }
+    size
 }
 
 /// [`checked_size`], for an array of `T` that is about to be made outside the pool. An allocation that fails there would
@@ -267,7 +283,7 @@ pub fn has_room<T>(len: usize) -> bool {
 pub struct Buffer<T: Copy + 'static>(Vec<T>);
 
 impl<T: Copy + 'static> Buffer<T> {
-    /// See [`take`].
+    /// `len` elements, for the caller to overwrite. Each is `filler` or left over from an earlier use.
     #[inline]
     pub fn blank(len: usize, filler: T) -> Self {
         Self(take(len, filler))
@@ -285,7 +301,7 @@ impl<T: Copy + 'static> Buffer<T> {
     }
 
     /// A copy of `source`.
-    #[inline]
+    #[inline(never)]
     pub fn copied(source: &[T]) -> Self {
         let mut buffer = take_room(source.len());
         buffer.clear();
@@ -303,6 +319,7 @@ impl<T: Copy + 'static> Buffer<T> {
     }
 
     /// `len` copies of `value`.
+    #[inline(never)]
     pub fn filled(len: usize, value: T) -> Self {
         let mut buffer = Self::blank(len, value);
         buffer.fill(value);
@@ -340,7 +357,7 @@ impl<T: Copy + 'static> Drop for Buffer<T> {
     }
 }
 
-/// A value whose buffers go back to the pool when it is dropped.
+/// A value of form `K` whose buffers go back to the pool when it is dropped.
 pub struct Pooled<K: Form, T: Real>(Option<K::Of<T>>);
 
 impl<K: Form, T: Real> Pooled<K, T> {
@@ -361,7 +378,7 @@ impl<K: Form, T: Real> Deref for Pooled<K, T> {
 }
 
 impl<K: Form, T: Real> Drop for Pooled<K, T> {
-    #[inline]
+    #[inline(never)]
     fn drop(&mut self) {
         if let Some(value) = self.0.take() {
             K::recycle::<T>(value);

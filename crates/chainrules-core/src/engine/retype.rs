@@ -3,6 +3,8 @@
 
 use std::any::{Any, TypeId};
 
+use crate::{Argument, At, Form, Real};
+
 /// Whether `A` and `B` are the same type.
 #[inline(always)]
 pub fn is<A: ?Sized + 'static, B: ?Sized + 'static>() -> bool {
@@ -30,4 +32,15 @@ pub fn retype_slice<A: 'static, B: 'static>(slice: &[A]) -> &[B] {
 #[inline(always)]
 pub fn retype_slice_mut<A: 'static, B: 'static>(slice: &mut [A]) -> &mut [B] {
     retype::<fn(&mut [A]) -> &mut [A], fn(&mut [A]) -> &mut [B]>(|slice| slice)(slice)
+}
+
+/// `value`, whose form the caller has found to be `K`.
+#[inline(always)]
+pub fn known_form<K: Form, A: Argument + 'static>(value: A) -> At<K, A::Scalar> {
+    retype(value)
+}
+
+/// Whether two scalars of one computation are the same type. If not, one is the other's plain float.
+pub const fn same_level<A: Real, B: Real>() -> bool {
+    A::DEPTH == B::DEPTH
 }

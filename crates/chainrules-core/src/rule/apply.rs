@@ -52,8 +52,7 @@ macro_rules! engine_calls {
             type Output = At<FormOf<R::Output>, Promoted<Self>>;
             type Error = R::Error;
 
-            // One frame for the whole call, so that the pullback is built where it will stay.
-            #[inline(never)]
+            #[inline]
             fn apply(self, rule: R) -> Result<Self::Output, R::Error> {
                 Promoted::<Self>::run((rule, $($A::operand::<Promoted<Self>>(&self.$i)),*))
             }
@@ -72,7 +71,7 @@ macro_rules! engine_calls {
                 $($a.link.is_none())&&*
             }
 
-            #[inline]
+            #[inline(never)]
             fn plain(self) -> Result<Of<Self::Form, S::Inner>, R::Error> {
                 let (rule, $($a),*) = self;
                 let (y, _) = rule.rrule($($a.value.input(false)),*)?;
@@ -90,7 +89,8 @@ macro_rules! engine_calls {
                 Ok(S::join::<Self::Form>(&y.into_tangent(), origin, tangent))
             }
 
-            #[inline(always)]
+            // One frame for the whole call, so that the pullback is built where it will stay.
+            #[inline(never)]
             fn reverse(self) -> Result<At<Self::Form, S>, R::Error>
             where
                 S: Reverse,
@@ -99,13 +99,13 @@ macro_rules! engine_calls {
                 #[track_caller]
                 fn describe<S: Real, R: $Rule<$(Of<$K, S::Inner>),*>, $($K: Form),*>(rule: &R, $($a: &Operand<$K, S>),*) {
                     trace::begin(Location::caller());
-                    trace::expect(std::any::type_name::<R>(), rule.describe_to_trace($(&$a.described()),*));
+                    trace::expect(R::rule_name(rule), rule.describe_to_trace($(&$a.described()),*));
                 }
                 let (rule, $($a),*) = self;
                 if const { S::TRACES } && trace::is_on() && ($($a.link.is_some())||*) {
                     describe::<S, R, $($K),*>(&rule, $(&$a),*);
                 }
-                let mut recorder = S::Recorder::begin::<R>();
+                let mut recorder = S::Recorder::begin(|| R::rule_name(&rule));
                 $(let Operand { value: $a, link: mut $da } = $a;)*
                 $(if let Some(link) = &mut $da {
                     recorder.depend_on::<$K>(link);

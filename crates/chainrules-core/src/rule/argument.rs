@@ -114,6 +114,30 @@ pub fn dim_of<A: Argument<Form: Arranged>>(x: &A) -> <A::Form as Arranged>::Dim 
     )
 }
 
+/// The shape of an argument, unless one of its scalars is NaN or not from `low` to `high`. A trace requires that none is.
+///
+/// # Errors
+/// The first such scalar.
+#[inline(always)]
+#[track_caller]
+pub fn dim_if_within<A: Argument<Form: Arranged>>(
+    x: &A,
+    low: f64,
+    high: f64,
+) -> Result<<A::Form as Arranged>::Dim, f64> {
+    if const { matches!(<<A::Form as Arranged>::Dim as Dimension>::NDIM, Some(1)) }
+        && !(A::Scalar::TRACES && trace::is_on())
+        && let Some(list) = A::listed::<A::Scalar>(x)
+        && let Some(len) = list.len()
+        && list.is_within(len, low, high)
+    {
+        return Ok(retype(ndarray::Ix1(len)));
+    }
+    let operand = A::operand::<A::Scalar>(x);
+    let dim = operand.dim();
+    operand.first_outside(low, high).map_or(Ok(dim), Err)
+}
+
 /// The number of scalars in an argument.
 #[inline]
 #[track_caller]

@@ -256,7 +256,7 @@ impl<K: Form, S: Real> Call<S> for Listed<'_, K, S> {
             let members = Vec::from_iter(self.0.iter().map(Operand::elements));
             trace::expect("bundle", Some(Seq::join(&members).into()));
         }
-        let (mut recorder, values) = (S::Recorder::begin::<Self>(), self.values());
+        let (mut recorder, values) = (S::Recorder::begin(|| "bundle"), self.values());
         let mut links: Vec<_> = self.0.into_iter().map(|member| member.link).collect();
         for link in links.iter_mut().flatten() {
             recorder.depend_on::<K>(link);

@@ -29,7 +29,7 @@ impl<V: Differentiable> Input<'_, V> {
 
     /// A handle on the value that a pullback can own. A tracked array or an `ArcArray` is shared,
     /// and anything else is copied.
-    #[inline(always)]
+    #[inline(never)]
     pub fn keep(&self) -> Kept<V> {
         self.shared.cloned().unwrap_or_else(|| {
             let copy = V::Form::copy::<V::Scalar>(&*self.view);

@@ -2,6 +2,7 @@
 
 pub(crate) mod apply;
 pub(crate) mod argument;
+mod both_modes;
 pub(crate) mod bundle;
 pub(crate) mod config;
 pub(crate) mod convert;

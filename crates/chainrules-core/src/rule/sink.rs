@@ -6,7 +6,7 @@ use std::fmt;
 use ndarray::{Array, ArrayView, Dimension};
 use num_complex::Complex;
 
-use crate::engine::borrow;
+use crate::engine::{borrow, elements::add_into};
 use crate::tangent::{self, assert_same_shape};
 use crate::{
     Dense, Differentiable, Form, InplaceThunk, NoTangent, NotImplemented, Real, Tangent, Thunk,
@@ -119,6 +119,17 @@ impl<'a, V: Differentiable> Sink<'a, V> {
             .map(|target| borrow::<V::Form, V::Scalar>(target.like))
     }
 
+    /// The cotangent, if the argument is tracked, and whether it holds anything. If not, the caller overwrites it all.
+    #[inline]
+    pub(crate) fn into_total(self) -> Option<(&'a mut Tangent<V>, bool)> {
+        let (like, total) = (self.like()?, self.0?.total);
+        let holds_terms = total.is_some();
+        if !holds_terms {
+            *total = Some(V::Form::blank_like::<V::Scalar>(like));
+        }
+        Some((total.as_mut()?, holds_terms))
+    }
+
     /// Whether the argument is tracked and nothing has been added yet.
     #[doc(hidden)]
     #[inline]
@@ -127,7 +138,7 @@ impl<'a, V: Differentiable> Sink<'a, V> {
     }
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     pub fn add_value(self, cotangent: Tangent<V>) {
         let Some(Target { total, like, .. }) = self.0 else {
@@ -144,7 +155,7 @@ impl<'a, V: Differentiable> Sink<'a, V> {
     }
 }
 
-#[inline(always)]
+#[inline]
 #[track_caller]
 fn check_shape<V: Differentiable>(like: &Tangent<V>, cotangent: &Tangent<V>) {
     let (like, cotangent) = (borrow::<V::Form, _>(like), borrow::<V::Form, _>(cotangent));
@@ -204,7 +215,7 @@ impl<T: Real, D: Dimension + 'static> Cotangent<Array<T, D>> for ArrayView<'_, T
                 total: Some(total), ..
             }) => {
                 assert_same_shape::<Dense<D>, T, T>("an argument and its cotangent", total, &self);
-                total.zip_mut_with(&self, |total, &x| *total += x);
+                add_into(total, &self);
             }
             Some(_) => sink.add_value(Dense::copy::<T>(&self)),
             None => {}

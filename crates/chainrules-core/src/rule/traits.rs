@@ -80,6 +80,12 @@ macro_rules! rule_traits {
                 None
             }
 
+            /// What a report calls the rule.
+            #[doc(hidden)]
+            fn rule_name(_this: &Self) -> &'static str {
+                std::any::type_name::<Self>()
+            }
+
             /// Adds the call to the trace, before `rrule` runs. If that will panic or fail, any answer will do.
             #[doc(hidden)]
             #[track_caller]

@@ -118,6 +118,7 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
     type Wide = Dual<T::Wide, N>;
     type Narrow = Dual<T::Narrow, N>;
     const DEPTH: usize = T::DEPTH + 1;
+    const IS_DUAL_DOUBLE: bool = T::IS_DOUBLE && N == 1;
 
     #[inline(always)]
     fn lift(value: T) -> Self {
@@ -244,7 +245,7 @@ fn combine<T: Real, const N: usize, const M: usize>(
 impl<T: Real, const N: usize> Engine<Self> for Dual<T, N> {
     type Compound<K: Form> = K::Of<Self>;
     type Link<K: Form> = ([K::Of<T>; N], Origin);
-    type List = std::convert::Infallible;
+    type List<'a> = std::convert::Infallible;
     const INTERLEAVES: bool = true;
 
     fn split<K: Form>(duals: Held<'_, K, Self>) -> Operand<'_, K, Self> {

@@ -6,6 +6,6 @@ pub mod functions;
 pub(crate) mod methods;
 pub(crate) mod number;
 pub(crate) mod origin;
-pub(crate) mod packed;
+
 pub(crate) mod real;
 pub(crate) mod rule;

@@ -120,6 +120,7 @@ macro_rules! primitive {
             type Wide = f64;
             type Narrow = f32;
             const DEPTH: usize = 0;
+            const IS_DOUBLE: bool = <$P>::MANTISSA_DIGITS == f64::MANTISSA_DIGITS;
 
             #[inline(always)]
             fn lift(value: Self) -> Self {
@@ -167,7 +168,7 @@ primitive!(f32, f64);
 impl<P: Primitive> Engine<P> for P {
     type Compound<K: Form> = K::Of<Self>;
     type Link<K: Form> = std::convert::Infallible;
-    type List = std::convert::Infallible;
+    type List<'a> = std::convert::Infallible;
 
     #[inline(always)]
     fn split<K: Form>(value: Held<'_, K, Self>) -> Operand<'_, K, Self> {

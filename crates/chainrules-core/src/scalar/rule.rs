@@ -19,6 +19,10 @@ pub trait ScalarRule<const N: usize>: Copy + 'static {
     #[doc(hidden)]
     const MODULE: &'static str = "";
 
+    /// The value in C, for a device, in the arguments `a`, `b` and `c` of the type `T`.
+    #[doc(hidden)]
+    const IN_C: Option<&'static str> = None;
+
     /// The function. An `f32` is computed through this too, and rounded.
     fn value(self, x: [f64; N]) -> f64;
 
@@ -63,12 +67,10 @@ pub fn apply_scalar_rule<T: Real, R: ScalarRule<N>, const N: usize>(rule: R, x: 
     }
 }
 
+/// The value of a scalar rule at `x`, and its partials.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn linearize<T: Real, const N: usize>(
-    rule: impl ScalarRule<N>,
-    x: [T; N],
-) -> (T, [T; N]) {
+pub fn linearize<T: Real, const N: usize>(rule: impl ScalarRule<N>, x: [T; N]) -> (T, [T; N]) {
     let y = apply_scalar_rule(rule, x);
     (
         y,
@@ -164,23 +166,24 @@ macro_rules! scalar_rule {
     )*};
 }
 
-/// Declares rules alone, each with an optional vectorised value.
+/// Declares rules alone, each with an optional value in SIMD lanes and in C.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __scalar_rules {
     ($($(#[$attribute:meta])* $visibility:vis $Rule:ident $name:tt($($x:ident),+) -> $y:tt {
-        $value:expr, $partials:expr $(, lanes: $lanes:expr)?
+        $value:expr, $partials:expr $(, lanes: $lanes:expr)? $(, c: $c:literal)?
     })*) => {$(
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug)]
         $visibility struct $Rule;
 
-        $crate::__scalar_rules!(@impl $Rule $name { [$(stringify!($x)),+].len() } [$($x),+] $y, $value, $partials $(, $lanes)?);
+        $crate::__scalar_rules!(@impl $Rule $name { [$(stringify!($x)),+].len() } [$($x),+] $y, [$($c)?] $value, $partials $(, $lanes)?);
     )*};
-    (@impl $Rule:ident $name:tt $N:tt $x:tt $y:tt, $value:expr, $partials:expr $(, $lanes:expr)?) => {
+    (@impl $Rule:ident $name:tt $N:tt $x:tt $y:tt, [$($c:literal)?] $value:expr, $partials:expr $(, $lanes:expr)?) => {
         impl $crate::ScalarRule<$N> for $Rule {
             const NAME: &'static str = stringify!($name);
             const MODULE: &'static str = module_path!();
+            $(const IN_C: Option<&'static str> = Some($c);)?
 
             #[inline(always)]
             fn value(self, $x: [f64; $N]) -> f64 {

@@ -32,16 +32,21 @@ pub trait Arranged: Form {
     #[doc(hidden)]
     #[inline(always)]
     fn first_outside<T: Real>(x: &Self::Ref<T>, low: f64, high: f64) -> Option<f64> {
-        let elements = Self::elements::<T>(x);
-        if const { !Self::IS_SCALAR && T::DEPTH == 0 }
-            && all_within::<T::Base>(retype_slice(&elements), low, high)
-        {
-            return None;
+        #[inline(never)]
+        fn among<T: Real>(x: &[T], low: f64, high: f64) -> Option<f64> {
+            if const { T::DEPTH == 0 } && all_within::<T::Base>(retype_slice(x), low, high) {
+                return None;
+            }
+            x.iter()
+                .map(|x| x.plain())
+                .find(|x| !(low..=high).contains(x))
         }
-        elements
-            .iter()
-            .map(|x| x.detach().into())
-            .find(|x| !(low..=high).contains(x))
+        let elements = Self::elements::<T>(x);
+        if const { Self::IS_SCALAR } {
+            Some(elements[0].plain()).filter(|x| !(low..=high).contains(x))
+        } else {
+            among(&elements, low, high)
+        }
     }
 }
 
@@ -84,6 +89,10 @@ pub trait Container:
 {
     /// The same arrangement of complex numbers.
     type Complex: Numeric<Domain = Complexes, Dim = Self::Dim>;
+
+    /// [`Point`] for a scalar and otherwise a vector, so that all ranks share their kernels.
+    #[doc(hidden)]
+    type Flat: Form;
 }
 
 /// The form that results from broadcasting two containers together.
@@ -150,6 +159,7 @@ impl Numeric for Point {
 
 impl Container for Point {
     type Complex = Complex<Self>;
+    type Flat = Self;
 }
 
 impl<D: Dimension + 'static> Arranged for Dense<D> {
@@ -173,6 +183,7 @@ impl<D: Dimension + 'static> Numeric for Dense<D> {
 
 impl<D: Dimension + 'static> Container for Dense<D> {
     type Complex = Grid<Complex<Point>, D>;
+    type Flat = Dense<Ix1>;
 }
 
 impl<K: Container> Join<K> for Point {
@@ -209,6 +220,7 @@ macro_rules! list {
 
         impl<$($generics)*> Container for $List {
             type Complex = Grid<Complex<Point>, Ix1>;
+            type Flat = Dense<Ix1>;
         }
 
         impl<$($generics)*> Join<Point> for $List {

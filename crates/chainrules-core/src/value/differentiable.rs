@@ -4,7 +4,7 @@ use std::any::Any;
 
 use ndarray::{ArcArray, Array, ArrayRef, Dimension};
 
-use crate::engine::{Held, borrow};
+use crate::engine::{Held, borrow, elements::add_into};
 use crate::{Dense, Form, Of, Real, tangent};
 
 /// A value that can be perturbed: a real or complex number, an ndarray array of numbers or of tuples
@@ -147,6 +147,23 @@ impl Differentiable for f64 {
     __differentiable_scalar!();
 }
 
+#[inline(never)]
+#[track_caller]
+fn update_array<T: Real, D: Dimension + 'static>(
+    x: &mut ArrayRef<T, D>,
+    tangent: &ArrayRef<T, D>,
+    update: Update<T>,
+) {
+    tangent::assert_same_shape::<Dense<D>, T, T>("a value and its tangent", x, tangent);
+    if let Update::Add = update {
+        return add_into(x, tangent);
+    }
+    let dx = &*Dense::elements(tangent);
+    x.iter_mut()
+        .enumerate()
+        .for_each(|(i, x)| update.apply(x, dx[i]));
+}
+
 macro_rules! differentiable_array {
     ($Array:ident, $hold:expr) => {
         impl<T: Real, D: Dimension + 'static> Differentiable for $Array<T, D> {
@@ -159,16 +176,7 @@ macro_rules! differentiable_array {
             }
 
             fn update(&mut self, tangent: &Array<T, D>, update: Update<T>) {
-                tangent::assert_same_shape::<Dense<D>, T, T>(
-                    "a value and its tangent",
-                    self,
-                    tangent,
-                );
-                match update {
-                    // On its own, so that the common case is a loop with no branch.
-                    Update::Add => ArrayRef::zip_mut_with(self, tangent, |x, &dx| *x += dx),
-                    _ => ArrayRef::zip_mut_with(self, tangent, |x, &dx| update.apply(x, dx)),
-                }
+                update_array(self, tangent, update);
             }
 
             #[inline]

@@ -248,13 +248,22 @@ impl<D: Dimension + 'static> Form for Dense<D> {
 
     #[inline]
     fn runs<'a, T: Real>(x: &'a ArrayRef<T, D>, f: &mut impl FnMut(&'a [T])) {
-        match x.as_slice() {
-            Some(x) => f(x),
-            None => x.iter().for_each(|x| f(std::slice::from_ref(x))),
+        if let Some(x) = x.as_slice() {
+            return f(x);
+        }
+        for x in x {
+            f(std::slice::from_ref(x));
         }
     }
 
-    #[inline(always)]
+    #[inline]
+    fn for_each<T: Real>(x: &ArrayRef<T, D>, f: &mut impl FnMut(T)) {
+        for &x in &*Self::elements(x) {
+            f(x);
+        }
+    }
+
+    #[inline]
     fn runs_mut<'a, T: Real>(x: &'a mut Array<T, D>, f: &mut impl FnMut(&'a mut [T])) {
         #[cold]
         fn standardise<T: Real, D: Dimension + 'static>(x: &mut Array<T, D>) {
@@ -266,27 +275,33 @@ impl<D: Dimension + 'static> Form for Dense<D> {
         f(x.as_slice_mut().expect("the layout is standard"));
     }
 
-    #[inline(always)]
+    #[inline]
     fn elements<T: Real>(x: &ArrayRef<T, D>) -> Elements<'_, T> {
         Elements::of_view(x.view())
     }
 
-    #[inline(always)]
+    #[inline]
     fn blank_like<T: Real>(x: &ArrayRef<T, D>) -> Array<T, D> {
         pool::blank(x.raw_dim())
     }
 
     #[inline]
     fn map<T: Real, U: Real>(x: &ArrayRef<T, D>, f: &mut impl FnMut(T) -> U) -> Array<U, D> {
-        let mut y = pool::take(x.len(), U::zero());
-        match x.as_slice() {
-            Some(x) => y.iter_mut().zip(x).for_each(|(y, &x)| *y = f(x)),
-            None => x.iter().enumerate().for_each(|(i, &x)| y[i] = f(x)),
+        let elements = &*Self::elements(x);
+        let mut y = pool::take(elements.len(), U::zero());
+        let out = &mut y[..elements.len()];
+        for i in 0..elements.len() {
+            out[i] = f(elements[i]);
         }
         pool::into_array(x.raw_dim(), y)
     }
 
-    #[inline]
+    #[inline(never)]
+    fn zeros_like<T: Real>(x: &ArrayRef<T, D>) -> Array<T, D> {
+        pool::into_array(x.raw_dim(), Buffer::filled(x.len(), T::zero()).into_vec())
+    }
+
+    #[inline(never)]
     fn copy<T: Real>(x: &ArrayRef<T, D>) -> Array<T, D> {
         pool::into_array(x.raw_dim(), Self::elements(x).into_vec())
     }
@@ -297,9 +312,15 @@ impl<D: Dimension + 'static> Form for Dense<D> {
         y: &ArrayRef<U, D>,
         f: &mut impl FnMut(&mut T, U),
     ) {
-        match (x.as_slice_mut(), y.as_slice()) {
-            (Some(x), Some(y)) => x.iter_mut().zip(y).for_each(|(x, &y)| f(x, y)),
-            _ => x.iter_mut().zip(y).for_each(|(x, &y)| f(x, y)),
+        let y = &*Self::elements(y);
+        if let Some(x) = x.as_slice_mut() {
+            for i in 0..x.len().min(y.len()) {
+                f(&mut x[i], y[i]);
+            }
+            return;
+        }
+        for (i, x) in x.iter_mut().enumerate() {
+            f(x, y[i]);
         }
     }
 

@@ -1,9 +1,10 @@
 //! The eigendecomposition of a symmetric matrix.
 
+use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
 use ndarray::{Array1, Array2, ArrayRef2};
 
-use super::ties::{Gaps, Usage, Watch, decomposition};
+use super::ties::{Decomposes, Decomposition, Gaps, Usage, Watch};
 use super::{halves, is_zero, signed, signs};
 use crate::backend;
 use crate::matrices::*;
@@ -55,12 +56,13 @@ pub(super) struct Eigen<T> {
     gaps: Gaps,
 }
 
-impl<T: Real> Eigen<T> {
-    #[track_caller]
-    pub(super) fn new(rule: impl Into<Usage>, a: &ArrayRef2<T>) -> Result<Self, Error> {
+impl<T: Real> Decomposition<T> for Eigen<T> {
+    type Factors = (Array1<T>, Array2<T>);
+
+    fn new(usage: Usage, a: &ArrayRef2<T>) -> Result<Self, Error> {
         order("eigh", a.shape());
         let a = symmetric(a);
-        let (values, v) = if const { T::DEPTH > 0 } {
+        let (values, v) = if const { !is_plain::<T>() } {
             one_level_down::<_, (Vector, Matrix), T>(Eigh, &a)?
         } else {
             let (values, v) = check_finite(&a)
@@ -69,7 +71,7 @@ impl<T: Real> Eigen<T> {
             (values.mapv(T::from_constant), signed(&v, &signs(&v)))
         };
         Ok(Self {
-            gaps: Gaps::new(rule.into(), &a, (&v, &values, &v)),
+            gaps: Gaps::new(usage, &a, (&v, &values, &v)),
             values,
             v,
         })
@@ -112,4 +114,23 @@ impl<T: Real> Eigen<T> {
         symmetric(&sandwich(v, &inner, v))
     }
 }
-decomposition!(Eigh: Eigen => (Array1<T>, Array2<T>));
+
+impl Decomposes for Eigh {
+    type At<T: Real> = Eigen<T>;
+}
+
+impl<T: Real> Rule1<Array2<T>> for Eigh {
+    type Output = (Array1<T>, Array2<T>);
+    type Error = Error;
+
+    both_modes! {
+        fn(self, a: Array2<T>) { let at = Eigen::new(Usage::Unseen, &a)?; }
+        value: at.value(),
+        push: |da| at.push(da),
+        pull: |dy, da| da.add(at.pull(dy)),
+    }
+
+    fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
+        Some(Replay::new(*self))
+    }
+}

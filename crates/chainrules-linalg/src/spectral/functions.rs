@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use chainrules_core::engine::trace::{Described, Description, Template};
-use chainrules_core::engine::{Single, apply_scalar_rule};
+use chainrules_core::toolkit::{is_plain, linearize};
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2};
 
-use super::eigen::{Eigen, Eigh, eigvalsh};
-use crate::factorization::matrix_rule;
+use super::eigen::{Eigen, eigvalsh};
+use super::ties::{Decomposition, Usage};
 use crate::matrices::*;
 
 /// V f(Λ) Vᵀ for the [`eigh`](super::eigh()) of `a`, such as its square root or logarithm. The gradient is right at
@@ -74,10 +74,7 @@ fn map_within<A: Argument<Form = Matrix>>(
     f: impl ScalarRule<1>,
 ) -> Result<At<Matrix, A::Scalar>, Error> {
     let y = map_eigenvalues(ByRef(&a), f)?;
-    if Argument::operand::<A::Scalar>(&y)
-        .first_outside(f64::MIN, f64::MAX)
-        .is_none()
-    {
+    if engine::dim_if_within(&y, f64::MIN, f64::MAX).is_ok() {
         return Ok(y);
     }
     let value = eigvalsh(detach(a).mapv(Into::<f64>::into))?[0];
@@ -111,12 +108,12 @@ trait Spectral {
 
 impl<F: ScalarRule<1>> Spectral for MapEigenvalues<F> {
     fn at<T: Real>(&self, x: T) -> (T, T) {
-        let y = apply_scalar_rule(self.0, [x]);
-        (y, self.0.partials([Single(x)], Single(y))[0].0)
+        let (y, [slope]) = linearize(self.0, [x]);
+        (y, slope)
     }
 
     fn one_level_down<T: Real>(&self, a: &ArrayRef2<T>) -> Option<Result<Array2<T>, Error>> {
-        if const { T::DEPTH > 0 } {
+        if const { !is_plain::<T>() } {
             Some(one_level_down::<_, Matrix, T>(*self, a))
         } else {
             None
@@ -157,7 +154,7 @@ fn divided_difference<T: Real>(f: &dyn Fn(T) -> (T, T), a: T, b: T) -> T {
 impl<T: Real> Mapped<T> {
     #[track_caller]
     fn new(rule: impl Spectral, a: &ArrayRef2<T>) -> Result<Self, Error> {
-        let Eigen { values, v, .. } = Eigen::new(Eigh, a)?;
+        let Eigen { values, v, .. } = Eigen::new(Usage::Unseen, a)?;
         let y = match rule.one_level_down(a) {
             Some(y) => y?,
             None => symmetric(&diagonal_sandwich(&v, &values.mapv(|x| rule.at(x).0), &v)),
@@ -172,11 +169,8 @@ impl<T: Real> Mapped<T> {
         })
     }
 
-    fn value(&self) -> Array2<T> {
-        copy(&self.y)
-    }
-
-    fn push(&self, da: &Array2<T>) -> Array2<T> {
+    /// It is its own adjoint.
+    fn derivative(&self, da: &Array2<T>) -> Array2<T> {
         let m = symmetric(&sandwich(&self.v.t(), da, &self.v.t()));
         symmetric(&sandwich(
             &self.v,
@@ -186,16 +180,33 @@ impl<T: Real> Mapped<T> {
             &self.v,
         ))
     }
-
-    /// The derivative is its own adjoint.
-    fn pull(&self, dy: &Array2<T>) -> Array2<T> {
-        self.push(dy)
-    }
 }
-matrix_rule!([F: ScalarRule<1>] MapEigenvalues<F>: Mapped => Array2<T> {
+
+impl<T: Real, F: ScalarRule<1>> Rule1<Array2<T>> for MapEigenvalues<F> {
+    type Output = Array2<T>;
+    type Error = Error;
+
+    both_modes! {
+        fn(self, a: Array2<T>) { let at = Mapped::new(self, &a)?; }
+        value: copy(&at.y),
+        push: |da| at.derivative(da),
+        pull: |dy, da| da.add(at.derivative(dy)),
+    }
+
     fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
         let template = Some(Template::of_rule(self.0)).filter(Template::is_supported)?;
         Replay::<(Array2<T>,)>::new(KeptMap(Arc::new(template))).described(a)
     }
-});
-matrix_rule!([] KeptMap: Mapped => Array2<T> {});
+}
+
+impl<T: Real> Rule1<Array2<T>> for KeptMap {
+    type Output = Array2<T>;
+    type Error = Error;
+
+    both_modes! {
+        fn(self, a: Array2<T>) { let at = Mapped::new(self, &a)?; }
+        value: copy(&at.y),
+        push: |da| at.derivative(da),
+        pull: |dy, da| da.add(at.derivative(dy)),
+    }
+}

@@ -1,9 +1,10 @@
 //! The singular value decomposition.
 
+use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 
-use super::ties::{Gaps, Usage, Watch, decomposition};
+use super::ties::{Decomposes, Decomposition, Gaps, Usage, Watch};
 use super::{halves, is_zero, signed, signs};
 use crate::backend;
 use crate::matrices::*;
@@ -51,7 +52,7 @@ pub struct Svd;
 
 type Triple<T> = (Array2<T>, Array1<T>, Array2<T>);
 
-struct Singular<T> {
+pub(super) struct Singular<T> {
     u: Array2<T>,
     s: Array1<T>,
     v: Array2<T>,
@@ -59,32 +60,6 @@ struct Singular<T> {
 }
 
 impl<T: Real> Singular<T> {
-    fn new(rule: impl Into<Usage>, a: &ArrayRef2<T>) -> Result<Self, Error> {
-        let (u, s, v) = if const { T::DEPTH > 0 } {
-            one_level_down::<_, (Matrix, Vector, Matrix), T>(Svd, a)?
-        } else {
-            let (u, s, v) = check_finite(a)
-                .and_then(|()| backend::lend(a, backend::svd))
-                .map_err(failed("svd"))?;
-            let signs = signs(&u);
-            (
-                signed(&u, &signs),
-                s.mapv(T::from_constant),
-                signed(&v, &signs),
-            )
-        };
-        Ok(Self {
-            gaps: Gaps::new(rule.into(), a, (&u, &s, &v)),
-            u,
-            s,
-            v,
-        })
-    }
-
-    fn value(&self) -> Triple<T> {
-        (copy(&self.u), self.s.clone(), copy(&self.v))
-    }
-
     /// `slopes`, but 0 at the kink where a singular value is 0.
     fn unless_zero(&self, slopes: &ArrayRef1<T>) -> Array1<T> {
         self.s
@@ -100,6 +75,36 @@ impl<T: Real> Singular<T> {
         build(d.dim(), |i, k| {
             self.gaps.divide(rest[(i, k)], self.s[k], (k, k))
         })
+    }
+}
+
+impl<T: Real> Decomposition<T> for Singular<T> {
+    type Factors = Triple<T>;
+
+    fn new(usage: Usage, a: &ArrayRef2<T>) -> Result<Self, Error> {
+        let (u, s, v) = if const { !is_plain::<T>() } {
+            one_level_down::<_, (Matrix, Vector, Matrix), T>(Svd, a)?
+        } else {
+            let (u, s, v) = check_finite(a)
+                .and_then(|()| backend::lend(a, backend::svd))
+                .map_err(failed("svd"))?;
+            let signs = signs(&u);
+            (
+                signed(&u, &signs),
+                s.mapv(T::from_constant),
+                signed(&v, &signs),
+            )
+        };
+        Ok(Self {
+            gaps: Gaps::new(usage, a, (&u, &s, &v)),
+            u,
+            s,
+            v,
+        })
+    }
+
+    fn value(&self) -> Triple<T> {
+        (copy(&self.u), self.s.clone(), copy(&self.v))
     }
 
     fn push(&self, da: &Array2<T>) -> Triple<T> {
@@ -151,7 +156,26 @@ impl<T: Real> Singular<T> {
             + product(u, &self.outside(v, dv).t())
     }
 }
-decomposition!(Svd: Singular => Triple<T>);
+
+impl Decomposes for Svd {
+    type At<T: Real> = Singular<T>;
+}
+
+impl<T: Real> Rule1<Array2<T>> for Svd {
+    type Output = Triple<T>;
+    type Error = Error;
+
+    both_modes! {
+        fn(self, a: Array2<T>) { let at = Singular::new(Usage::Unseen, &a)?; }
+        value: at.value(),
+        push: |da| at.push(da),
+        pull: |dy, da| da.add(at.pull(dy)),
+    }
+
+    fn replay(&self) -> Option<Replay<(Array2<T>,)>> {
+        Some(Replay::new(*self))
+    }
+}
 
 impl Gaps {
     /// (a sⱼ + b sᵢ)/(sⱼ² − sᵢ²). As two quotients by sⱼ ∓ sᵢ it would cancel where the values are far apart.

@@ -3,13 +3,15 @@
 //! At a tie the derivative has a term 0/0, whose limit a pullback cannot know. It matters only if the vectors are used. But
 //! their cotangent may then be exactly zero, as in V ln(Λ) Vᵀ at the identity, so their use is watched.
 
+use chainrules_core::toolkit::is_plain;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use chainrules_core::{At, Matrix, Real, hook};
-use ndarray::{ArrayRef1, ArrayRef2};
+use chainrules_core::*;
+use ndarray::{Array2, ArrayRef1, ArrayRef2};
 
 use crate::matrices::product;
+use crate::unrolled::{Described, Description};
 use crate::{backend, jacobi};
 
 /// How a pullback learns that the vectors were used, where their cotangent does not say so.
@@ -29,32 +31,15 @@ struct Flags {
     was_used: Cell<bool>,
 }
 
-pub(super) struct Watched<R>(pub(super) R, pub(super) Watch);
-
-#[derive(Clone, Copy)]
-pub(super) struct Assuming<R>(pub(super) R);
-
-impl<R> From<Watched<R>> for Usage {
-    fn from(Watched(_, watch): Watched<R>) -> Self {
-        Self::Watched(watch)
-    }
-}
-
-impl<R> From<Assuming<R>> for Usage {
-    fn from(_: Assuming<R>) -> Self {
-        Self::Assumed
-    }
-}
-
 impl Watch {
-    pub(super) fn over<R>(&self, rule: R) -> Watched<R> {
-        Watched(rule, self.clone())
+    pub(super) fn over<R>(&self, rule: R) -> Used<R, Usage> {
+        Used(rule, Usage::Watched(self.clone()))
     }
 
     /// The vectors that the rule gave.
     #[track_caller]
     pub(super) fn vectors<S: Real>(&self, vectors: At<Matrix, S>) -> At<Matrix, S> {
-        if S::DEPTH == 0 || !self.0.has_tie.get() {
+        if is_plain::<S>() || !self.0.has_tie.get() {
             return vectors;
         }
         let flags = self.0.clone();
@@ -65,30 +50,51 @@ impl Watch {
     }
 }
 
-/// Implements the rule of a decomposition, for each [`Usage`].
-macro_rules! decomposition {
-    ($Rule:ident: $Point:ident => $Y:ty) => {
-        const _: () = {
-            use chainrules_core::engine::trace::{Described, Description};
-            use $crate::factorization::matrix_rule;
-            use $crate::spectral::ties::{Assuming, Watched};
+/// A decomposition whose pullback needs to know the [`Usage`].
+pub(super) trait Decomposition<T: Real>: Sized + 'static {
+    type Factors: Differentiable<Scalar = T, Form: Form<Of<T> = Self::Factors>>;
 
-            impl From<$Rule> for Usage {
-                fn from(_: $Rule) -> Self {
-                    Self::Unseen
-                }
-            }
-    matrix_rule!([] $Rule: $Point => $Y);
-    matrix_rule!([] Assuming<$Rule>: $Point => $Y {});
-            matrix_rule!([] Watched<$Rule>: $Point => $Y {
-                fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
-                    Replay::<(Array2<T>,)>::new(Assuming(self.0)).described(a)
-                }
-            });
-        };
-    };
+    #[track_caller]
+    fn new(usage: Usage, a: &ArrayRef2<T>) -> Result<Self, Error>;
+    fn value(&self) -> Self::Factors;
+    fn push(&self, da: &Array2<T>) -> Self::Factors;
+    fn pull(&self, dy: &Self::Factors) -> Array2<T>;
 }
-pub(super) use decomposition;
+
+/// The public rule of a [`Decomposition`].
+pub(super) trait Decomposes: Copy + Send + Sync + 'static {
+    type At<T: Real>: Decomposition<T>;
+}
+
+/// That rule with a `U` that says how its vectors are used.
+#[derive(Clone, Copy)]
+pub(super) struct Used<R, U>(R, U);
+
+/// Stands for [`Usage::Assumed`] in a rule that must be `Send`.
+#[derive(Clone, Copy)]
+struct Assumed;
+
+impl From<Assumed> for Usage {
+    fn from(_: Assumed) -> Self {
+        Self::Assumed
+    }
+}
+
+impl<T: Real, R: Decomposes, U: Into<Usage>> Rule1<Array2<T>> for Used<R, U> {
+    type Output = <R::At<T> as Decomposition<T>>::Factors;
+    type Error = Error;
+
+    both_modes! {
+        fn(self, a: Array2<T>) { let at = R::At::<T>::new(self.1.into(), &a)?; }
+        value: at.value(),
+        push: |da| at.push(da),
+        pull: |dy, da| da.add(at.pull(dy)),
+    }
+
+    fn describe_to_trace(&self, a: &Described<Array2<T>>) -> Option<Description> {
+        Replay::<(Array2<T>,)>::new(Used(self.0, Assumed)).described(a)
+    }
+}
 
 /// The distances between the values of a decomposition.
 pub(super) struct Gaps {

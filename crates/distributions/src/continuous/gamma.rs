@@ -1,7 +1,7 @@
 //! The gamma distribution, and its images.
 
+use crate::family::POSITIVE;
 use chainrules_core::{Argument, Error, Point};
-use measure_base::engine::POSITIVE;
 
 use crate::formulas::*;
 use crate::inversion;

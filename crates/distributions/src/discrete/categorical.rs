@@ -1,11 +1,12 @@
 //! One of several categories, which count from 0.
 
+use chainrules_core::toolkit::is_plain;
 use std::any::TypeId;
 use std::rc::Rc;
 
 use chainrules_arrays::{log_softmax, log_softmax_axis, max_element};
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::{Level, Lifted};
+use chainrules_core::engine::Lifted;
 use chainrules_core::*;
 use measure_base::engine::{BELOW_INFINITY, Double, PROBABILITY, Probability, is_one, require};
 use ndarray::{Array1, Axis, Dimension};
@@ -132,7 +133,7 @@ impl<P: Argument<Form: Rows>> CategoricalLogit<P> {
             )?;
         }
         let mut peak = None;
-        if const { P::Scalar::DEPTH == 0 } && extent(&logits).0 == 1 {
+        if const { is_plain::<P::Scalar>() } && extent(&logits).0 == 1 {
             let row = Array1::from_iter(
                 tangent::flatten(&detach(ByRef(&logits)))
                     .into_iter()
@@ -147,7 +148,7 @@ impl<P: Argument<Form: Rows>> CategoricalLogit<P> {
 by_rows!(
     CategoricalLogit.logits as Logits,
     fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
-        if const { P::Scalar::DEPTH == 0 }
+        if const { is_plain::<P::Scalar>() }
             && let Some((top, ln_peak)) = self.peak
         {
             return (&look_up::<J, S>(self, &self.logits, x),)

@@ -10,8 +10,8 @@ use measure_base::engine::{Double, FINITE, Probability, plain_if, require};
 use ndarray::Dimension;
 
 use super::rows::{categories, category_moments, pick, split};
+use crate::__as_measure as as_measure;
 use crate::Univariate;
-use crate::as_measure::as_measure;
 use crate::law::{Kind, Law};
 use crate::lookup::{Lookup, Pick};
 use crate::opaque::{Scalars, push_row};

@@ -118,7 +118,7 @@ macro_rules! by_rows {
             $($($densities)*)?
         }
 
-        $crate::as_measure::as_measure!([P: Argument<Form: Rows> + Clone] $Family<P> where []: P::Scalar, <P::Form as Rows>::Each, origins: |_| 0);
+        $crate::__as_measure!([P: Argument<Form: Rows> + Clone] $Family<P> where []: P::Scalar, <P::Form as Rows>::Each, origins: |_| 0);
     };
 }
 pub(super) use by_rows;

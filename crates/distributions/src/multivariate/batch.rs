@@ -3,7 +3,7 @@
 use chainrules_arrays::{reshape, select};
 use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::values_if;
-use chainrules_core::engine::{Level, Plain, assembled, dim_of, is, retype};
+use chainrules_core::engine::{Level, Plain, assembled, dim_of, is, known_form};
 use chainrules_core::*;
 use measure_base::engine::shape_of;
 use measure_base::{Measure, lift};
@@ -89,9 +89,13 @@ pub trait Multivariate: Measure<Variate: Container> + Sealed {
         let x = X::numbers(x);
         match count(self, &x) {
             _ if <N::Form as Batch<Self::Variate>>::Each::IS_SCALAR => {
-                retype(self.summed_log_density::<S>(&x, 1))
+                known_form::<<N::Form as Batch<Self::Variate>>::Each, _>(
+                    self.summed_log_density::<S>(&x, 1),
+                )
             }
-            count => retype(self.log_densities::<S>(&x, count)),
+            count => known_form::<<N::Form as Batch<Self::Variate>>::Each, _>(
+                self.log_densities::<S>(&x, count),
+            ),
         }
     }
 
@@ -130,7 +134,7 @@ pub trait Multivariate: Measure<Variate: Container> + Sealed {
 pub trait Sealed {}
 
 /// The formulas of a family of arrays with dimension `D`.
-pub(super) trait Formulas<D>: 'static {
+pub(super) trait ArrayLaw<D>: 'static {
     /// The shape of a sample.
     fn dim(&self) -> D;
 
@@ -176,7 +180,7 @@ pub(super) trait Formulas<D>: 'static {
 
 /// Where each sample of `x` is among those in the support.
 #[track_caller]
-pub(super) fn picks<D: Dimension + 'static, X: Argument, F: Formulas<D>>(
+pub(super) fn picks<D: Dimension + 'static, X: Argument, F: ArrayLaw<D>>(
     family: &F,
     x: &X,
     count: usize,
@@ -216,7 +220,7 @@ pub(super) fn picks<D: Dimension + 'static, X: Argument, F: Formulas<D>>(
 /// The samples outside the support are left out, so that nothing of them can reach the others' gradients.
 #[track_caller]
 pub(super) fn log_densities<D: Dimension + 'static, S: Real>(
-    family: &impl Formulas<D>,
+    family: &impl ArrayLaw<D>,
     x: &impl Argument<Form: Container>,
     count: usize,
 ) -> At<Vector, S> {
@@ -244,7 +248,7 @@ pub(super) fn each_matrix<S: Real, X: Argument>(
     f: impl FnMut(At<Matrix, S>) -> S,
 ) -> At<Vector, S> {
     let matrices = if is::<X::Form, Matrix>() && count == 1 && shape_of(x) == dim.slice().into() {
-        vec![retype(lift::<S, X>(x))]
+        vec![known_form::<Matrix, _>(lift::<S, X>(x))]
     } else {
         let all = lift::<S, _>(&reshape(ByRef(x), (count, dim[0], dim[1])));
         (0..count)
@@ -268,7 +272,7 @@ pub(super) fn matrix<S: Real>(
     assembled::<Matrix, S>(Array2::from_shape_fn(dim, |(i, j)| element(i, j)))
 }
 
-/// Implements everything that follows from [`Formulas`].
+/// Implements everything that follows from [`ArrayLaw`].
 macro_rules! multivariate {
     ($($Family:ident of $D:ident),*) => {$(
         const _: () = {
@@ -276,7 +280,7 @@ macro_rules! multivariate {
             use chainrules_core::*;
             use measure_base::{Mass, Measure, Root};
             use ndarray::{Array, Dimension, $D};
-            use $crate::multivariate::batch::{self, Formulas};
+            use $crate::multivariate::batch::{self, ArrayLaw};
 
             impl<T: Real> batch::Sealed for $Family<T> {}
 

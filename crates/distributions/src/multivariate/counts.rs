@@ -10,7 +10,7 @@ use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView1, Ix1};
 use rand::Rng;
 
-use super::batch::{Formulas, multivariate, row_sums};
+use super::batch::{ArrayLaw, multivariate, row_sums};
 use super::dirichlet::{share_covariance, share_variance};
 use crate::law::Law;
 use crate::stable::ln_multichoose;
@@ -76,7 +76,7 @@ impl<S: Real> Multinomial<S> {
     }
 }
 
-impl<T: Real> Formulas<Ix1> for Multinomial<T> {
+impl<T: Real> ArrayLaw<Ix1> for Multinomial<T> {
     fn dim(&self) -> Ix1 {
         Ix1(len_of(&self.p))
     }
@@ -168,7 +168,7 @@ impl<S: Real> DirichletMultinomial<S> {
     }
 }
 
-impl<T: Real> Formulas<Ix1> for DirichletMultinomial<T> {
+impl<T: Real> ArrayLaw<Ix1> for DirichletMultinomial<T> {
     fn dim(&self) -> Ix1 {
         self.prior.dim()
     }

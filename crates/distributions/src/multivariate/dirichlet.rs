@@ -12,7 +12,7 @@ use measure_base::{
 use ndarray::{Array1, ArrayView1, Ix1};
 use rand::Rng;
 
-use super::batch::{Formulas, multivariate, row_sums};
+use super::batch::{ArrayLaw, multivariate, row_sums};
 use crate::continuous::beta::LogitBeta;
 use crate::continuous::gamma::ln_gamma_draw;
 use crate::law::Law;
@@ -92,7 +92,7 @@ impl<S: Real> PartialEq for Dirichlet<S> {
     }
 }
 
-impl<T: Real> Formulas<Ix1> for Dirichlet<T> {
+impl<T: Real> ArrayLaw<Ix1> for Dirichlet<T> {
     fn dim(&self) -> Ix1 {
         Ix1(len_of(&self.alpha))
     }

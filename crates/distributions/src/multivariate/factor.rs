@@ -35,7 +35,7 @@ fn order(
 
 /// A lower triangular matrix with a positive diagonal.
 #[derive(Clone)]
-pub(super) struct Factor<S: Real> {
+pub(super) struct CholeskyFactor<S: Real> {
     pub(super) l: At<Matrix, S>,
 }
 
@@ -46,7 +46,7 @@ pub(super) fn ln_diagonal<S: Real>(l: &At<Matrix, S>) -> S {
         .sum()
 }
 
-impl<S: Real> Factor<S> {
+impl<S: Real> CholeskyFactor<S> {
     /// Half the log determinant of L Lᵀ.
     pub(super) fn ln_det(&self) -> S {
         ln_diagonal::<S>(&self.l)
@@ -70,7 +70,7 @@ impl<S: Real> Factor<S> {
             )?;
         }
         let Ok(l) = cholesky(ByRef(a)) else {
-            let value = chainrules_linalg::eigvalsh(plain(a))?[0];
+            let value = least_eigenvalue(plain(a))?;
             return Err(Error::InvalidParameter {
                 function,
                 parameter,
@@ -131,6 +131,11 @@ impl<S: Real> Factor<S> {
             .map(|row| row.iter().map(|&x| x * x).sum())
             .collect()
     }
+}
+
+/// Not generic, so that no user's crate compiles a decomposition for the sake of an error message.
+fn least_eigenvalue(a: Array2<f64>) -> Result<f64, Error> {
+    Ok(chainrules_linalg::eigvalsh(a)?[0])
 }
 
 pub(super) fn is_positive_definite(x: &ArrayRef2<f64>) -> bool {

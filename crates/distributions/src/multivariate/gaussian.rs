@@ -3,7 +3,7 @@
 use chainrules_core::engine::elements::{strong_scale, write_elements};
 use chainrules_core::engine::pool::{Buffer, Pooled};
 use chainrules_core::engine::trace::{Described, Description};
-use chainrules_core::engine::{retype_slice, retype_slice_mut};
+use chainrules_core::toolkit::{floats, floats_mut, is_plain};
 use chainrules_core::*;
 use chainrules_linalg::engine::{Lower, SMALL, Triangle, build, product};
 use chainrules_math::slices::Factor;
@@ -63,12 +63,12 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<Array2<T>, A
         let whiten = || Mahalanobis(self.count).whiten(&l, &mean, &samples);
         // The lower triangle of L⁻ᵀ Σ z zᵀ, and then L⁻ᵀ Σ z.
         let mut slopes = Buffer::filled(p * (p + 1), T::zero());
-        let squares = if const { T::DEPTH == 0 } && p <= SMALL {
+        let squares = if const { is_plain::<T>() } && p <= SMALL {
             T::from_constant(dispatch(Small::<T::Base> {
-                l: retype_slice(&factor),
-                mu: retype_slice(&mean),
-                x: retype_slice(&samples),
-                slopes: retype_slice_mut(&mut slopes),
+                l: floats(&factor),
+                mu: floats(&mean),
+                x: floats(&samples),
+                slopes: floats_mut(&mut slopes),
             }))
         } else {
             by_products(&l, Pooled::new(whiten()), &mut slopes)

@@ -8,7 +8,7 @@ use measure_base::{Transform, lift};
 use ndarray::{Array1, Array2, ArrayView2, Ix2};
 use rand::Rng;
 
-use super::batch::{Formulas, each_matrix, matrix, multivariate};
+use super::batch::{ArrayLaw, each_matrix, matrix, multivariate};
 use super::factor::{gram, is_positive_definite};
 use crate::Moments;
 use crate::continuous::beta::LogitBeta;
@@ -95,7 +95,7 @@ impl<S: Real> LKJCholesky<S> {
     }
 }
 
-impl<T: Real> Formulas<Ix2> for LKJCholesky<T> {
+impl<T: Real> ArrayLaw<Ix2> for LKJCholesky<T> {
     fn dim(&self) -> Ix2 {
         Ix2(self.order, self.order)
     }
@@ -179,7 +179,7 @@ fn ln_det<S: Real>(x: At<Matrix, S>, order: usize) -> S {
     (0..order).map(ln_pivot).sum()
 }
 
-impl<T: Real> Formulas<Ix2> for LKJ<T> {
+impl<T: Real> ArrayLaw<Ix2> for LKJ<T> {
     fn dim(&self) -> Ix2 {
         self.0.dim()
     }

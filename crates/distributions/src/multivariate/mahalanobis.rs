@@ -1,6 +1,6 @@
 //! Squared distances in the metric of a covariance matrix.
 
-use chainrules_core::engine::elements::write_elements;
+use chainrules_core::engine::elements::{write_elements, write_slice};
 use chainrules_core::engine::pool::Pooled;
 use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::*;
@@ -73,86 +73,32 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<Array2<T>, A
         }
     }
 
-    fn rrule(
-        self,
-        l: Input<Array2<T>>,
-        mu: Input<Array1<T>>,
-        x: Input<X>,
-    ) -> Result<
-        (
-            Array1<T>,
-            impl Pullback3<Array1<T>, Array2<T>, Array1<T>, X>,
-        ),
-        Infallible,
-    > {
-        let z = Pooled::<Matrix, T>::new(self.whiten(
-            &l,
-            &Vector::elements(&mu),
-            &X::Form::elements::<T>(&x),
-        ));
-        let l = (l.is_tracked() || mu.is_tracked() || x.is_tracked()).then(|| l.keep());
-        Ok((
-            self.dots(&z, &z),
-            move |dy: &Array1<T>, dl: Sink<Array2<T>>, dmu: Sink<Array1<T>>, dx: Sink<X>| {
-                let (Some(l), (p, count)) = (&l, z.dim()) else {
-                    return;
-                };
-                let w = Pooled::<Matrix, T>::new(Triangle::Upper.solve(
-                    &l.t(),
-                    build((p, count), |i, k| (dy[k] + dy[k]).strong_mul(z[(i, k)])),
-                ));
-                dl.add(Thunk(|| {
-                    let outer = Pooled::<Matrix, T>::new(product(&w, &z.t()));
-                    build(
-                        (p, p),
-                        |i, j| if i >= j { -outer[(i, j)] } else { T::zero() },
-                    )
-                }));
-                dmu.add_with(|dmu| {
-                    dmu.iter_mut()
-                        .zip(w.rows())
-                        .for_each(|(dmu, row)| *dmu -= row.sum())
-                });
-                write_elements(dx, |dx, add| {
-                    dx.iter_mut()
-                        .zip(w.t())
-                        .for_each(|(dx, &w)| *dx = if add { *dx + w } else { w })
-                });
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        l: Input<Array2<T>>,
-        mu: Input<Array1<T>>,
-        x: Input<X>,
-    ) -> Result<
-        (
-            Array1<T>,
-            impl Pushforward3<Array1<T>, Array2<T>, Array1<T>, X>,
-        ),
-        Infallible,
-    > {
-        let z = self.whiten(&l, &Vector::elements(&mu), &X::Form::elements::<T>(&x));
-        Ok((
-            self.dots(&z, &z),
-            move |dl: Option<&Array2<T>>, dmu: Option<&Array1<T>>, dx: Option<&Tangent<X>>| {
-                let (p, dx) = (mu.len(), dx.map(tangent::flatten));
-                let mut moved = build(z.dim(), |i, k| {
-                    dx.as_ref().map_or(T::zero(), |dx| dx[k * p + i])
-                        - dmu.map_or(T::zero(), |dmu| dmu[i])
-                });
-                if let Some(dl) = dl {
-                    moved -= &product(
-                        &build((p, p), |i, j| if i >= j { dl[(i, j)] } else { T::zero() }),
-                        &z,
-                    );
-                }
-                self.dots(&z, &Triangle::Lower.solve(&l, moved))
-                    .mapv_into(|half| half + half)
-            },
-        ))
+    both_modes! {
+        fn(self, l: Array2<T>, mu: Array1<T>, x: X) {
+            let z = Pooled::<Matrix, T>::new(self.whiten(&l, &Vector::elements(&mu), &X::Form::elements::<T>(&x)));
+            let (p, count) = z.dim();
+            let lower = move |a: &Array2<T>, sign: T| build((p, p), |i, j| if i >= j { a[(i, j)] * sign } else { T::zero() });
+        }
+        value: self.dots(&z, &z),
+        push: |dl, dmu, dx| {
+            let dx = dx.map(tangent::flatten);
+            let mut moved = build((p, count), |i, k| {
+                dx.as_ref().map_or(T::zero(), |dx| dx[k * p + i]) - dmu.map_or(T::zero(), |dmu| dmu[i])
+            });
+            if let Some(dl) = dl {
+                moved -= &product(&lower(dl, T::one()), &z);
+            }
+            self.dots(&z, &Triangle::Lower.solve(&l, moved)).mapv_into(|half| half + half)
+        },
+        keep: { let l = (l.is_tracked() || mu.is_tracked() || x.is_tracked()).then(|| l.keep()); },
+        pull: |dy, dl, dmu, dx| {
+            let Some(l) = &l else { return };
+            let doubled = build((p, count), |i, k| (dy[k] + dy[k]).strong_mul(z[(i, k)]));
+            let w = Pooled::<Matrix, T>::new(Triangle::Upper.solve(&l.t(), doubled));
+            dl.add(Thunk(|| lower(&Pooled::<Matrix, T>::new(product(&w, &z.t())), -T::one())));
+            dmu.add_with(|dmu| dmu.iter_mut().zip(w.rows()).for_each(|(dmu, row)| *dmu -= row.sum()));
+            write_elements(dx, |dx, add| write_slice(dx, add, &Matrix::elements::<T>(&w.t())));
+        },
     }
 }
 

@@ -12,7 +12,7 @@ use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView2, Axis, Dimension, Ix2, concatenate};
 use rand::Rng;
 
-use super::batch::{Formulas, each_matrix, matrix, multivariate};
+use super::batch::{ArrayLaw, each_matrix, matrix, multivariate};
 use super::factor::*;
 use super::mahalanobis::Mahalanobis;
 use super::wishart::bartlett;
@@ -25,8 +25,8 @@ multivariate!(MatrixNormal of Ix2, MatrixBeta of Ix2);
 #[derive(Clone)]
 pub struct MatrixNormal<S: Real> {
     mean: At<Matrix, S>,
-    rows: Factor<S>,
-    columns: Factor<S>,
+    rows: CholeskyFactor<S>,
+    columns: CholeskyFactor<S>,
 }
 
 impl<S: Real> MatrixNormal<S> {
@@ -45,8 +45,8 @@ impl<S: Real> MatrixNormal<S> {
     {
         let dim = FINITE.check("MatrixNormal", "mean", &mean)?;
         let (rows, columns) = (
-            Factor::of("MatrixNormal", "row_cov", &row_cov)?,
-            Factor::of("MatrixNormal", "col_cov", &col_cov)?,
+            CholeskyFactor::of("MatrixNormal", "row_cov", &row_cov)?,
+            CholeskyFactor::of("MatrixNormal", "col_cov", &col_cov)?,
         );
         match [rows.order(), columns.order()] {
             orders if orders != dim.slice() => Err(Error::shape_mismatch(
@@ -63,7 +63,7 @@ impl<S: Real> MatrixNormal<S> {
     }
 }
 
-impl<T: Real> Formulas<Ix2> for MatrixNormal<T> {
+impl<T: Real> ArrayLaw<Ix2> for MatrixNormal<T> {
     fn dim(&self) -> Ix2 {
         dim_of(&self.mean)
     }
@@ -188,7 +188,7 @@ fn concentrated_row<S: Real>(
         - lost * number(LN_PI)
 }
 
-impl<T: Real> Formulas<Ix2> for MatrixBeta<T> {
+impl<T: Real> ArrayLaw<Ix2> for MatrixBeta<T> {
     fn dim(&self) -> Ix2 {
         Ix2(self.order, self.order)
     }

@@ -16,7 +16,7 @@ use ndarray::{Array1, Array2, ArrayView2, Dimension, Ix1, Ix2};
 use num_traits::Float;
 use rand::Rng;
 
-use super::batch::{Formulas, each_matrix, matrix, multivariate};
+use super::batch::{ArrayLaw, each_matrix, matrix, multivariate};
 use super::factor::*;
 use super::gaussian::Gaussian;
 use super::wishart_kernel::{Variant, WishartKernel};
@@ -32,7 +32,7 @@ struct Parameters<S: Real> {
     df: S,
     scale: At<Matrix, S>,
     /// The Cholesky factor of the scale.
-    factor: Factor<S>,
+    factor: CholeskyFactor<S>,
     /// The terms of the log density that depend on no matrix.
     constant: S,
 }
@@ -45,7 +45,7 @@ impl<S: Real> Parameters<S> {
         scale: &impl Argument<Form = Matrix>,
     ) -> Result<Self, Error> {
         POSITIVE.check(function, "df", &df)?;
-        let factor = Factor::<S>::of(function, "scale", scale)?;
+        let factor = CholeskyFactor::<S>::of(function, "scale", scale)?;
         let p = factor.order();
         let rank = if df > N::from_constant(p as f64 - 1.0) {
             p
@@ -302,7 +302,7 @@ impl<S: Real> Wishart<S> {
     }
 }
 
-impl<T: Real> Formulas<Ix2> for Wishart<T> {
+impl<T: Real> ArrayLaw<Ix2> for Wishart<T> {
     fn dim(&self) -> Ix2 {
         dim_of(&self.0.scale)
     }
@@ -434,7 +434,7 @@ impl<S: Real> InverseWishart<S> {
             let powers = (0..p).map(|i| {
                 U::from_constant((p - i) as f64) * U::element(&l, Ix2(i, i)).ln() + U::LN_2()
             });
-            let x = Factor::<U> { l: l.clone() }.square();
+            let x = CholeskyFactor::<U> { l: l.clone() }.square();
             return powers.sum::<U>()
                 + self
                     .0
@@ -505,7 +505,7 @@ impl<S: Real> InverseWishart<S> {
     }
 }
 
-impl<T: Real> Formulas<Ix2> for InverseWishart<T> {
+impl<T: Real> ArrayLaw<Ix2> for InverseWishart<T> {
     fn dim(&self) -> Ix2 {
         dim_of(&self.0.scale)
     }

@@ -1,5 +1,6 @@
 //! The formulas of a truncation at scalar parameters.
 
+use chainrules_core::toolkit::is_plain;
 use std::f64::consts::LN_2;
 
 use chainrules_core::{Error, Real};
@@ -104,7 +105,7 @@ impl<L: Law<T>, T: Double> Truncated<L, T, T> {
     /// Where the base's scale is nothing like the interval's, its normaliser and the mass have large derivatives that cancel.
     fn as_thin(&self, ln_mass: T) -> Option<(T, T)> {
         let (low, high) = self.bounds();
-        if T::DEPTH == 0 || ln_mass.plain() > LN_SLIVER || !low.is_finite() {
+        if is_plain::<T>() || ln_mass.plain() > LN_SLIVER || !low.is_finite() {
             return None;
         }
         let anchor = T::of(if self.on_integers() {

@@ -5,14 +5,15 @@ mod law;
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
 use chainrules_core::engine::trace::{self, Traced};
 use chainrules_core::engine::{Level, Plain, borrow, dim_of};
+use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
 use measure_base::engine::{Double, NOT_NAN};
 use ndarray::Dimension;
 
+use crate::__as_measure as as_measure;
 use crate::Univariate;
 use crate::affine::With;
-use crate::as_measure::as_measure;
-use crate::family::Parameters;
+use crate::family::declare::Parameters;
 use crate::law::{Kind, Law};
 use crate::opaque::{self, Perturbed, Scalars};
 
@@ -149,7 +150,7 @@ where
                     .any(|y| y.plain().is_nan());
             (ln_mass, is_thin)
         });
-        if const { Self::Scalar::DEPTH > 0 } && is_thin {
+        if const { !is_plain::<Self::Scalar>() } && is_thin {
             return self.answers::<J, S>(LogPdf, x);
         }
         let ln_mass = if const { Self::Scalar::TRACES } && trace::is_on() {

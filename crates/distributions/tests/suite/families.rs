@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chainrules_core::{Error, Point, Real};
 use distributions::*;
-use ndarray::Array1;
+
 use rand::distr::Distribution;
 
 use crate::through::through;
@@ -57,6 +57,7 @@ fn check_values(
             None => assert!(!got.is_finite(), "a moment is {got}"),
         }
     }
+    assert!(d.sample_iter(rng()).take(100).all(|draw| d.insupport(draw)));
     let (low, high) = d.support();
     assert_eq!(
         [d.quantile(0.0).unwrap(), d.quantile(1.0).unwrap()],
@@ -77,45 +78,6 @@ fn check_values(
             && d.logpdf(f64::NAN).is_nan()
             && d.logcdf(f64::NAN).is_nan()
     );
-}
-
-/// Each quantile is within a few floats of where the tail has its mass.
-fn check_far_quantiles(d: &impl Plain) {
-    for p in [1e-300_f64, 1e-40, 1e-9, 1.0 - 1e-9, 1.0 - 1e-15] {
-        let x = d.quantile(p).unwrap();
-        let slack = if d.is_discrete() {
-            1.0
-        } else {
-            1e-12 * x.abs() + 1e-300 + 1e-15 * d.support().0.abs().min(1.0)
-        };
-        let excess = |x: f64| {
-            if p < 0.5 {
-                d.logcdf(x) - p.ln()
-            } else {
-                (1.0 - p).ln() - d.logccdf(x)
-            }
-        };
-        let is_right = excess(x - slack) <= 1e-9
-            && (excess(x + slack) >= -1e-9 || (d.is_discrete() && p > 0.5));
-        assert!(
-            is_right || x.is_infinite(),
-            "the quantile at {p:e} is {x:e}"
-        );
-    }
-}
-
-/// The Dvoretzky–Kiefer–Wolfowitz bound, which a right sampler exceeds once in a million seeds.
-fn check_sampler(d: &impl Plain, Entry { x, cdf, .. }: &Entry) {
-    const DRAWS: usize = 20_000;
-    let draws = Array1::from_iter(d.sample_iter(rng()).take(DRAWS));
-    for (&x, want) in x.iter().zip(cdf) {
-        let share = draws.iter().filter(|&&draw| draw <= x).count() as f64 / DRAWS as f64;
-        assert!(
-            (share - want).abs() < 2.7 / (DRAWS as f64).sqrt(),
-            "a share of {share} is at most {x}, not {want}"
-        );
-    }
-    assert!(draws.iter().take(100).all(|&draw| d.insupport(draw)));
 }
 
 /// Every function at a point or a probability that is fixed, or moves with the last coordinate.
@@ -155,8 +117,8 @@ macro_rules! families {
             let ([$($p),*], entry): ([f64; _], _) = ([$($value),*], entry($name));
             let plain = $distribution?;
             check_values(&plain, &entry);
-            check_far_quantiles(&plain);
-            check_sampler(&plain, &entry);
+
+            family::check(|[$($p),*]| $distribution, [$($p),*])?;
             through!(all).check($name, &[$($p,)* 0.0]);
             Ok(())
         }

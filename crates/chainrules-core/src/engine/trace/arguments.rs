@@ -15,6 +15,7 @@ use crate::engine::{Held, Level, Operand, Plain, borrow};
 use crate::{Argument, Arranged, Differentiable, Form, Input, Number, Real, Tangent};
 
 /// The elements of a value: those of a tracked one, or else its scalars as constants.
+#[inline(never)]
 fn elements_of<K: Form, T: Real>(tracked: Option<Seq>, value: &K::Ref<T>) -> Seq {
     tracked.unwrap_or_else(|| {
         Seq::data(&Vec::from_iter(
@@ -70,6 +71,7 @@ impl<V: Differentiable> Described<'_, V> {
     }
 
     /// Its elements with its shape.
+    #[inline(never)]
     pub fn traced(&self) -> Traced
     where
         V::Form: Arranged,
@@ -81,6 +83,7 @@ impl<V: Differentiable> Described<'_, V> {
     }
 
     /// The value with a label for each scalar. A rule that only moves elements says where they go by moving those.
+    #[inline(never)]
     pub fn labelled(&self) -> Rc<Tangent<V>> {
         let elements = self.elements();
         // Comparing nested shapes would cost their whole size, but a tracked value stays where it is.
@@ -126,6 +129,7 @@ impl<V: Differentiable> Described<'_, V> {
 
 impl Seq {
     /// The elements of a value that was made of labels. A zero or a number that is not finite stands for itself.
+    #[inline(never)]
     pub fn of_labels<V: Differentiable>(labels: V) -> Self {
         let mut all = Vec::new();
         V::Form::for_each(
@@ -176,6 +180,7 @@ pub struct Traced {
 
 impl Traced {
     /// Those of `x`, while a trace is on.
+    #[inline(never)]
     #[track_caller]
     pub fn of<A: Argument<Form: Arranged>>(x: &A) -> Self {
         let x = A::operand::<A::Scalar>(x);

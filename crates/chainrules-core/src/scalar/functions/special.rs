@@ -12,11 +12,11 @@ const NORMAL_PEAK: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0;
 
 __scalar_rules! {
     /// 1/(1 + e⁻ˣ).
-    pub Logistic logistic(x) -> _ { special::logistic(x), [T::apply(LogisticSlope, [x])], lanes: x.logistic() }
+    pub Logistic logistic(x) -> _ { special::logistic(x), [T::apply(LogisticSlope, [x])], lanes: x.logistic(), c: "(a < 0 ? exp(-fabs(a)) : 1) / (1 + exp(-fabs(a)))" }
     /// ln(p/(1 − p)).
     pub Logit logit(p) -> _ { special::logit(p), [T::apply(CoinVariance, [p]).recip()], lanes: p.logit() }
     /// ln(1 + eˣ).
-    pub Softplus softplus(x) -> _ { special::softplus(x), [x.logistic()], lanes: x.softplus() }
+    pub Softplus softplus(x) -> _ { special::softplus(x), [x.logistic()], lanes: x.softplus(), c: "fmax(a, (T)0) + log1p(exp(-fabs(a)))" }
     /// ln(1 − eˣ).
     pub Log1mexp log1mexp(x) -> _ { special::log1mexp(x), [T::apply(Log1mexpSlope, [x])], lanes: x.log1mexp() }
     /// ln(eᵃ + eᵇ).
@@ -25,13 +25,14 @@ __scalar_rules! {
     pub Xlogy xlogy(x, y) -> _ {
         if x == 0.0 && !y.is_nan() { 0.0 } else { x * y.ln() },
         [y.ln(), T::apply(StrongDiv, [x, y + 0.0])],
-        lanes: (x.equal(0.0) & y.equal(y)).select(0.0, x * y.ln())
+        lanes: (x.equal(0.0) & y.equal(y)).select(0.0, x * y.ln()),
+        c: "a == 0 && b == b ? 0 : a * log(b)"
     }
 
     /// The error function.
-    pub Erf erf(x) -> _ { special::erf(x), [bell(x) * FRAC_2_SQRT_PI], lanes: x.erf() }
+    pub Erf erf(x) -> _ { special::erf(x), [bell(x) * FRAC_2_SQRT_PI], lanes: x.erf(), c: "erf(a)" }
     /// 1 − erf x.
-    pub Erfc erfc(x) -> _ { special::erfc(x), [bell(x) * -FRAC_2_SQRT_PI], lanes: x.erfc() }
+    pub Erfc erfc(x) -> _ { special::erfc(x), [bell(x) * -FRAC_2_SQRT_PI], lanes: x.erfc(), c: "erfc(a)" }
     /// exp(x²) erfc x.
     pub Erfcx erfcx(x) -> _ { special::erfcx(x), [T::apply(ErfcxDerivative(1), [x])], lanes: x.erfcx() }
     /// The inverse of the error function.
@@ -44,9 +45,9 @@ __scalar_rules! {
     pub NormalQuantile normal_quantile(p) -> y { special::normal_quantile(p), [(y * y * 0.5 + LN_SQRT_2PI).exp()] }
 
     /// ln |Γ(x)|.
-    pub LnGamma ln_gamma(x) -> _ { special::ln_gamma(x), [x.digamma()], lanes: x.ln_gamma() }
+    pub LnGamma ln_gamma(x) -> _ { special::ln_gamma(x), [x.digamma()], lanes: x.ln_gamma(), c: "lgamma(a)" }
     /// ψ(x).
-    pub Digamma digamma(x) -> _ { special::polygamma(0, x), [x.trigamma()], lanes: x.digamma() }
+    pub Digamma digamma(x) -> _ { special::polygamma(0, x), [x.trigamma()], lanes: x.digamma(), c: "(T)digamma(a)" }
     /// ψ′(x).
     pub Trigamma trigamma(x) -> _ { special::polygamma(1, x), [T::apply(Polygamma(2), [x])] }
     /// ln B(a, b).
@@ -65,14 +66,16 @@ __scalar_rules! {
     pub(super) LogisticSlope logistic_slope(x) -> y {
         { let e = (-x.abs()).exp(); e / ((e + 1.0) * (e + 1.0)) },
         [-y * (x * 0.5).tanh()],
-        lanes: x.logistic() * (-x).logistic()
+        lanes: x.logistic() * (-x).logistic(),
+        c: "exp(-fabs(a)) / ((1 + exp(-fabs(a))) * (1 + exp(-fabs(a))))"
     }
     CoinVariance coin_variance(p) -> _ { p * (1.0 - p) + 0.0, [p * -2.0 + 1.0], lanes: p * (-p + 1.0) + 0.0 }
     Log1mexpSlope log1mexp_slope(x) -> y { -x.exp() / (0.0 - x.exp_m1()), [y * (-y + 1.0)], lanes: -x.exp() / (x.constant(0.0) - x.exp_m1()) }
     StrongDiv strong_div(a, b) -> y {
         if a == 0.0 { 0.0 } else { a / b },
         [b.recip(), -T::apply(StrongDiv, [y, b])],
-        lanes: a.equal(0.0).select(0.0, a / b)
+        lanes: a.equal(0.0).select(0.0, a / b),
+        c: "a == 0 ? 0 : a / b"
     }
 }
 

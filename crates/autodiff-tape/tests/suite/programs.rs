@@ -1,7 +1,7 @@
 //! Random programs that mix scalars and arrays: the tape must agree with dual numbers, which share
 //! none of its bookkeeping.
 
-use autodiff::prelude::*;
+use crate::prelude::*;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 const LEN: usize = 5;
@@ -27,7 +27,7 @@ fn on_the_tape<T: Real<Base = f64>>(program: &[Step], x: Var<Array1<T>>) -> Var<
             1 => scalars.push(s - t * 0.5),
             2 => scalars.push(u.at(j % LEN)),
             3 => scalars.push(u.sum().tanh()),
-            4 => scalars.push(u.matmul(v).atan()),
+            4 => scalars.push(chainrules_arrays::dot(u, v).atan()),
             5 => arrays.push((u * v).tanh()),
             6 => arrays.push(s * u - v),
             7 => arrays.push(u.slice(s![..;-1]) + t),

@@ -1,9 +1,9 @@
 //! Finding a NaN, and checking a gradient.
 
-use autodiff::prelude::*;
+use crate::prelude::*;
 
 #[cfg(feature = "find-nan")]
-fn place(operation: Option<autodiff::Operation>) -> (String, u32) {
+fn place(operation: Option<autodiff_tape::Operation>) -> (String, u32) {
     let operation = operation.unwrap();
     assert_eq!(operation.location().file(), file!());
     (operation.name(), operation.location().line())
@@ -32,17 +32,6 @@ fn the_first_bad_value_is_named_with_its_line() {
     assert_eq!(
         place(find_non_finite(|| gradient(fused, &-1.0)).1.value),
         ("broadcast".into(), line)
-    );
-}
-
-#[test]
-#[cfg(all(feature = "find-nan", feature = "distributions"))]
-fn a_density_is_named_with_its_line() {
-    let (standard, y) = (Normal::new(0.0, 1.0).unwrap(), array![1e200, 0.0]);
-    let (density, line) = (|x: Var<Array1<f64>>| standard.loglikelihood(x), line!());
-    assert_eq!(
-        place(find_non_finite(|| gradient(density, &y)).1.value),
-        ("normal_density".into(), line)
     );
 }
 
@@ -106,23 +95,4 @@ fn a_check_sees_features_of_any_width() {
     for x in [1e-12, 1e-9, 1.0] {
         assert!(check_gradient(|x| x.exp() - 1.0, &x).agrees());
     }
-}
-
-#[cfg(feature = "distributions")]
-#[test]
-fn a_check_of_a_function_that_can_fail() {
-    let check =
-        |sigma: f64| try_check_gradient(|sigma| Ok(Normal::new(0.0, sigma)?.logpdf(1e-6)), &sigma);
-    assert!(check(2e-6).unwrap().agrees() && check(-1.0).is_err());
-    let fussy = |x: Var<f64>| {
-        if x > 1.0 {
-            Err(Error::other("too far"))
-        } else {
-            Ok(x)
-        }
-    };
-    assert_eq!(
-        try_check_gradient(fussy, &1.0).unwrap_err().to_string(),
-        "too far"
-    );
 }

@@ -1,10 +1,9 @@
-//! The checks on an emulated device. With `CUDA_ARCHITECTURES="80 90"`, NVRTC compiles each kernel too.
+//! The checks that `gpu-bundle` runs on a real device, on an emulated one. With `CUDA_ARCHITECTURES="80 90"`, NVRTC compiles each kernel too.
 
 #![cfg(unix)]
 
 mod emulator;
 
-use std::process::Command;
 use std::sync::Arc;
 
 use autodiff::prelude::*;
@@ -62,18 +61,4 @@ fn devices_do_not_mix() {
     ] {
         assert!(message.contains("on different devices"), "{message}");
     }
-}
-
-#[test]
-fn the_bundle_says_why_there_is_no_gpu() {
-    let output = Command::new(env!("CARGO_BIN_EXE_gpu-bundle"))
-        .env("CUDA_VISIBLE_DEVICES", "")
-        .output()
-        .unwrap();
-    let message = String::from_utf8_lossy(&output.stderr);
-    assert_eq!(output.status.code(), Some(1));
-    assert!(
-        message.contains("there is no NVIDIA driver") || message.contains("there is no GPU 0"),
-        "{message}"
-    );
 }

@@ -1,7 +1,7 @@
 //! An answer does not depend on the length of a vector or on the mode, at extremes either.
 
-use autodiff::prelude::*;
-use autodiff::rand::{RngExt, SeedableRng, rngs::StdRng};
+use crate::prelude::*;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -114,7 +114,7 @@ fn a_pending_factor_stays_in_range() {
     );
     close(
         gradient(
-            |x| autodiff::chainrules::to_double(autodiff::chainrules::to_single(x * 1e-60)),
+            |x| chainrules_core::to_double(chainrules_core::to_single(x * 1e-60)),
             &1e60,
         ),
         1e-60,

@@ -1,16 +1,10 @@
 //! A gradient is right, or the call fails loudly and the next one works.
 
-use autodiff::chainrules::*;
-use autodiff::prelude::*;
+use crate::prelude::*;
+use crate::the_next_gradient_works;
+use chainrules_core::*;
 
 use crate::{assert_panics, assert_panics_here};
-
-fn the_next_gradient_works() {
-    assert_eq!(
-        gradient(|x| (x * x).sum() * x.at(0), &array![1.0, 2.0]),
-        array![7.0, 4.0]
-    );
-}
 
 fn escaped<V: Differentiable>(x: &V) -> Var<V> {
     let mut escaped = None;
@@ -87,79 +81,6 @@ fn detaching_on_purpose_works() {
         hessian(|x| x * x * ignore_derivatives(x), &3.0),
         array![[6.0]]
     );
-}
-
-#[test]
-fn mistakes_panic_at_the_callers_line_with_both_shapes() {
-    let (v, w, m) = (
-        array![1.0, 2.0],
-        array![1.0, 2.0, 3.0],
-        Array2::<f64>::zeros((4, 3)),
-    );
-    assert_panics_here(&["add", "[2]", "[3]"], || gradient(|v| (v + &w).sum(), &v));
-    assert_panics_here(&["div", "[4, 3]", "[2]"], || {
-        gradient(|v| (&m / v).sum(), &v)
-    });
-    assert_panics_here(&["hypot", "[2]", "[3]"], || {
-        gradient(|v| v.hypot(&w).sum(), &v)
-    });
-    assert_panics_here(&["matmul", "[4, 3]", "[2]"], || {
-        gradient(|v| m.matmul(v).sum(), &v)
-    });
-    assert_panics_here(&["matmul", "[4, 3]", "[2]"], || {
-        hessian(|v| m.matmul(v).sum(), &v)
-    });
-    assert_panics_here(&["broadcast", "[2]", "[3]"], || {
-        broadcast((&v, &w), |(v, w)| v * w)
-    });
-    let normal = Normal::new(&w, 1.0).unwrap();
-    assert_panics_here(&["Normal", "[3]", "[2]"], || {
-        gradient(|v| normal.loglikelihood(v), &v)
-    });
-    assert_panics_here(&["at", "[2]"], || gradient(|v| v.at(2), &v));
-    assert_panics_here(&["at", "[0, 3]", "[4, 3]"], || {
-        gradient(|m| m.at((0, 3)), &m)
-    });
-    assert_panics_here(&["at", "[5]", "[2]"], || gradient(|v| v.at(5), &v.to_vec()));
-    assert_panics_here(&["slice", "1..5", "[2]"], || {
-        gradient(|v| v.slice(s![1..5]).sum(), &v)
-    });
-    assert_panics_here(&["select", "7", "[2]"], || {
-        gradient(|v| v.select(Axis(0), &[7]).sum(), &v)
-    });
-    assert_panics_here(&["select", "axis 1"], || {
-        gradient(|v| v.select(Axis(1), &[0]).sum(), &v)
-    });
-    assert_panics_here(&["gradient_into", "2", "3"], || {
-        gradient_into(|v| v.sum(), &v, &mut [0.0; 3])
-    });
-    assert_panics_here(&["cotangent", "[2]", "[3]"], || {
-        pullback(|v| v * 2.0, &v).1.call(&w)
-    });
-    the_next_gradient_works();
-}
-
-#[test]
-fn an_error_leaves_the_output_and_the_thread_as_they_were() {
-    let mut out = [7.0];
-    let result = try_gradient_into(
-        |x| Ok(Normal::new(0.0, -x.exp())?.logpdf(1.0)),
-        &0.0,
-        &mut out,
-    );
-    assert!(matches!(
-        result,
-        Err(Error::InvalidParameter {
-            function: "Normal",
-            parameter: "sigma",
-            value: -1.0,
-            ..
-        })
-    ));
-    assert_eq!(out, [7.0]);
-    assert!(try_hessian(|_| Err(Error::other("no")), &1.0).is_err());
-    assert_eq!(hessian(|x| x * x, &1.0), array![[2.0]]);
-    the_next_gradient_works();
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Scans and checkpoints give what the plain loop gives.
 
-use autodiff::arrays::Scan;
-use autodiff::chainrules::NotImplemented;
-use autodiff::prelude::*;
+use crate::prelude::*;
+use chainrules_arrays::Scan;
+use chainrules_core::NotImplemented;
 use chainrules_test::{test_frule, test_rrule};
 
 use crate::{assert_close, assert_panics, assert_panics_here};
@@ -58,7 +58,7 @@ fn layer<T: Real<Base = f64>>(
     (w, b): (Var<Array2<T>>, Var<T>),
     i: usize,
 ) -> Var<Array1<T>> {
-    (w.matmul(x) + b * (i as f64)).tanh()
+    ((w * x).sum_axis(Axis(1)) + b * (i as f64)).tanh()
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn mistakes_in_a_step_are_named() {
 
 #[test]
 fn a_missing_derivative_inside_a_checkpoint_reaches_the_caller() {
-    use autodiff::chainrules::{Infallible, Input, Pullback1, Rule1, Sink, apply};
+    use chainrules_core::{Infallible, Input, Pullback1, Rule1, Sink, apply};
     struct Opaque;
     impl Rule1<f64> for Opaque {
         type Output = f64;

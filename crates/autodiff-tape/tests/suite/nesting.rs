@@ -1,6 +1,6 @@
 //! Derivatives of derivatives.
 
-use autodiff::prelude::*;
+use crate::prelude::*;
 
 use crate::{assert_close, assert_panics, assert_panics_here};
 
@@ -92,7 +92,7 @@ fn rules_are_smooth_where_their_formulas_branch() {
 fn reverse_over_reverse_agrees_with_the_hessian() {
     fn f<T: Real<Base = f64>>(x: Var<Array1<T>>) -> Var<T> {
         let a = array![[1.0, 2.0, 0.5], [0.3, -1.0, 2.0]];
-        (a.matmul(x).tanh() * x.select(Axis(0), &[2, 0])).sum() * x.at(1)
+        ((a * x).sum_axis(Axis(1)).tanh() * x.select(Axis(0), &[2, 0])).sum() * x.at(1)
     }
     let x = array![0.2, -0.3, 0.1];
     let h = hessian(f, &x);
@@ -124,7 +124,7 @@ fn a_dual_number_of_another_differentiation_is_refused() {
     derivative(|x| std::mem::replace(&mut kept, x), 2.0);
     assert_panics_here(confused, || derivative(|y| y * kept, 3.0));
     assert_panics_here(confused, || {
-        derivative(|y| autodiff::arrays::sum(&[y, kept]), 3.0)
+        derivative(|y| chainrules_arrays::sum(&[y, kept]), 3.0)
     });
     assert_panics_here(confused, || hessian(|y| y * y * Var::constant(kept), &3.0));
     assert_eq!(derivative(|y| y * kept.value() + y.max(kept), 3.0), 3.0);

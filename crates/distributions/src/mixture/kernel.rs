@@ -1,21 +1,21 @@
 //! The log likelihood of a mixture whose components share a formula, in one pass that stores nothing.
 
+use chainrules_broadcast::engine::Formula;
 use chainrules_core::engine::{Level, Plain};
+use chainrules_core::toolkit::order;
 use chainrules_core::{__unrolled as unrolled, Primitive, Real};
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
-
-use crate::formula::Formula;
 
 /// Σᵢ ln Σₖ wₖ exp f(θₖ, xᵢ). Each component is its θ followed by its ln w.
 ///
 /// `None` for derivatives past the first, and where anything is not finite.
 #[track_caller]
-pub fn mixed_sum<F: Formula<N>, S: Real, const N: usize>(
+pub(crate) fn mixed_sum<F: Formula<N>, S: Real, const N: usize>(
     formula: F,
     components: &[[S; N]],
     x: &[S::Base],
 ) -> Option<S> {
-    if const { S::DEPTH > 1 || F::SHARED_READS[N - 1] } {
+    if const { order::<S>() > 1 || F::SHARED_READS[N - 1] } {
         return None;
     }
     let mut points = Vec::from_iter(

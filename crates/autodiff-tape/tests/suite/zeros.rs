@@ -1,6 +1,6 @@
 //! Zero times infinity, ties, kinks and special values, on every route to a derivative.
 
-use autodiff::prelude::*;
+use crate::prelude::*;
 use chainrules_math::InstructionSet;
 
 use crate::assert_close;
@@ -74,12 +74,6 @@ fn the_untaken_side_of_a_selection_does_not_leak() {
             (2.0, array![0.0, 0.0, 0.25])
         );
     }
-}
-
-#[test]
-fn matrix_products_keep_ieee_arithmetic() {
-    let a = array![[f64::INFINITY], [1.0]];
-    assert!(gradient(|x| a.matmul(x).at(1), &array![1.0_f64])[0].is_nan());
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use autodiff::chainrules::*;
-use autodiff::prelude::*;
+use crate::prelude::*;
+use chainrules_core::*;
 use chainrules_test::{FiniteDifferences, test_frule, test_rrule};
 
 use crate::{assert_close, assert_panics};

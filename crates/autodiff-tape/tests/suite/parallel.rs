@@ -1,6 +1,6 @@
 //! Sums over threads.
 
-use autodiff::prelude::*;
+use crate::prelude::*;
 use rayon_core::ThreadPoolBuilder;
 
 use crate::{assert_close, assert_panics};
@@ -105,27 +105,4 @@ fn many_independent_gradients_in_one_scope() {
             scope.spawn(move |_| assert_eq!(gradient(|x| parallel_sum(x, 0..8, slow), &1.0), 8.0));
         }
     });
-}
-
-#[cfg(feature = "measures")]
-#[test]
-fn a_report_is_made_once_wherever_it_is() {
-    let model = |x: Var<f64>| {
-        let chunks = parallel_sum(x, ["a", "b", "c"], |x, name| {
-            report(name, x);
-            x
-        });
-        checkpointed(chunks, |x| {
-            report("d", x);
-            x * x
-        })
-    };
-    let (slope, quantities) = autodiff::measures::observe(|| gradient(model, &1.0));
-    assert_eq!(
-        (
-            slope,
-            String::from_iter(quantities.into_iter().map(|quantity| quantity.name))
-        ),
-        (18.0, "abcd".into())
-    );
 }

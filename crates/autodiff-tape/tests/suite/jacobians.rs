@@ -1,6 +1,6 @@
 //! Forward derivatives, Jacobians and Hessians, against closed forms.
 
-use autodiff::prelude::*;
+use crate::prelude::*;
 use chainrules_math::InstructionSet;
 
 use crate::{assert_close, assert_panics_here};
@@ -138,26 +138,6 @@ fn vectorised_second_derivatives_match_those_of_scalars() {
         // The root's slope at 0 is infinite, and its tangent there is zero.
         let product = set.run(|| hvp(|x| x.sqrt().sum(), &array![0.0, 4.0], &array![0.0, 32.0]));
         assert_eq!(product, array![0.0, -1.0]);
-    }
-}
-
-#[test]
-#[cfg(feature = "distributions")]
-fn the_hessian_of_a_logistic_regression_is_its_information() {
-    let x = Array2::from_shape_fn((45, 2), |(i, j)| ((i * (j + 2)) as f64).sin() + 1.0);
-    let (y, b) = (
-        Array1::from_shape_fn(45, |i| f64::from(i % 3 == 0)),
-        array![0.4, -1.1],
-    );
-    let weights = (x.dot(&b) + 0.2).mapv(|eta| eta.exp() / (1.0 + eta.exp()).powi(2));
-    let (design, want) = (DesignMatrix::new(&x).unwrap(), -(&x.t() * &weights).dot(&x));
-    for set in InstructionSet::available() {
-        let likelihood = |b| {
-            BernoulliLogitRegression::new(&design, 0.2, b)
-                .unwrap()
-                .loglikelihood(&y)
-        };
-        assert_close(&set.run(|| hessian(likelihood, &b)), &want);
     }
 }
 

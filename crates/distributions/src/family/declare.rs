@@ -1,7 +1,14 @@
 //! The declaration of a family whose parameters are numbers.
 
-use chainrules_broadcast::engine::Forms;
+use chainrules_broadcast::engine::{Forms, join_axes};
+use chainrules_core::engine::trace::{self, Traced};
+use chainrules_core::engine::{Level, dim_of};
 use chainrules_core::*;
+use measure_base::engine::require;
+use ndarray::{Dimension, IxDyn};
+
+use crate::opaque;
+use crate::query::Column;
 
 /// A tuple of parameters that broadcast together.
 #[diagnostic::on_unimplemented(
@@ -9,7 +16,10 @@ use chainrules_core::*;
     note = "they are scalars and arrays on the host, of one precision and one level of differentiation"
 )]
 pub trait Parameters {
+    /// The scalar that they promote to.
     type Scalar: Real;
+
+    /// The form that they broadcast to.
     type Form: Container;
 }
 
@@ -32,18 +42,102 @@ macro_rules! parameters {
 }
 __for_each_arity!(parameters);
 
-/// Declares a family: its type, its checked constructor and all its methods. Its formulas are a `Law` for the
-/// same type at scalar parameters.
+/// A parameter of any type, as a relation between several reads it.
+pub trait Related {
+    /// Its shape.
+    #[track_caller]
+    fn shape(&self) -> IxDyn;
+
+    /// Its values, stretched to `shape`.
+    #[track_caller]
+    fn values(&self, shape: &[usize]) -> Column<f64>;
+
+    /// Its elements in the trace.
+    #[track_caller]
+    fn traced(&self) -> Traced;
+
+    /// Whether a trace can follow it.
+    fn traces(&self) -> bool;
+}
+
+impl<A: Argument<Form: Arranged>> Related for A {
+    fn shape(&self) -> IxDyn {
+        dim_of(self).into_dyn()
+    }
+
+    fn values(&self, shape: &[usize]) -> Column<f64> {
+        Column::of::<f64, A>(self, shape)
+    }
+
+    fn traced(&self) -> Traced {
+        Traced::of(self)
+    }
+
+    fn traces(&self) -> bool {
+        A::Scalar::TRACES
+    }
+}
+
+/// Checks that the `related` parameters satisfy `holds` at each position.
 ///
-/// - `trials` lets the first parameter be given as an integer.
-/// - `require` ties the parameters that it lists together. It sees their plain values.
-/// - `origins: 1` says that a transport maps it onto a standard measure by a shift and a scale.
-/// - `vectorised` declares a `Formula` of the parameters and the variate, which then gives the log density.
+/// # Errors
+/// One that blames the parameter that is named.
+#[inline]
+#[track_caller]
+pub fn check_relation<const N: usize>(
+    [family, name, requirement]: [&'static str; 3],
+    blamed: &dyn Related,
+    related: [&dyn Related; N],
+    holds: impl Fn([f64; N]) -> bool + Copy + Send + Sync + 'static,
+) -> Result<(), Error> {
+    let shapes = related.map(Related::shape);
+    let dim: IxDyn = join_axes(family, &shapes.each_ref().map(Dimension::slice));
+    let check = || {
+        let columns = related.map(|x| x.values(dim.slice()));
+        match (0..dim.size()).find(|&i| !holds(columns.each_ref().map(|x| x.get(i)))) {
+            Some(i) => require(
+                false,
+                family,
+                name,
+                blamed.values(dim.slice()).get(i),
+                requirement,
+            ),
+            None => Ok(()),
+        }
+    };
+    opaque::checked(related.iter().any(|x| x.traces()), check, || {
+        let operands = related.map(|x| x.traced().stretched(dim.slice()));
+        trace::require(&operands, 0, move |x| holds(std::array::from_fn(|i| x[i])))
+    })
+}
+
+/// Declares a family of distributions on the real line: its type, its checked constructor `new`, and a method for each
+/// parameter. The module [`family`](mod@crate::family) has an example.
+///
+/// ```text
+/// family! {
+///     /// Its documentation.
+///     continuous Name(a: A is FINITE, b: B is POSITIVE);
+///     require b "greater than `a`": |a, b| a < b;
+/// }
+/// ```
+///
+/// - A family is `continuous`, or `discrete` if all its mass is on whole numbers.
+/// - It has up to five parameters. Each has a name, a type parameter, and a constant [`Requirement`](crate::family::Requirement).
+/// - Each `require` ties the parameters that it lists together. It sees them as `f64`, and its error blames the one that it
+///   names first.
+///
+/// Then implement [`Law<T>`](crate::family::Law) for `Name<T, T>`, whose fields are the parameters.
+// The project's own families have three more clauses:
+// - `trials in P` lets the first parameter be given as an integer, in the precision of `P`.
+// - `origins: 1` says that a transport maps it onto a standard measure by a shift and a scale.
+// - `vectorised by` declares a `Formula` of the parameters and the variate, which then gives the log density.
+#[macro_export]
 macro_rules! family {
     (
-        $(#[$doc:meta])* $kind:ident $Family:ident($($parameter:ident: $P:ident is $requirement:ident),*);
+        $(#[$doc:meta])* $kind:ident $Family:ident($($parameter:ident: $P:ident is $requirement:expr),*);
         $(trials in $Precision:ident;)?
-        $(require $checked:ident $text:literal: |$($related:ident),+| $relation:expr;)*
+        $(require $blamed:ident $text:literal: |$($related:ident),+| $relation:expr;)*
         $(origins: $origins:literal;)?
         $(vectorised by $Density:ident;)?
     ) => {
@@ -62,32 +156,23 @@ macro_rules! family {
 
         #[allow(unused_imports, unused_variables, reason = "not every family has every part")]
         const _: () = {
-            use chainrules_broadcast::engine::{Operands, Pointwise, check_shapes, join_axes};
-            use chainrules_core::engine::trace::{self, Traced};
-            use chainrules_core::engine::{Level, dim_of};
-            use chainrules_core::*;
-            use measure_base::engine::{self as requirements, Double, require};
-            use ndarray::{Dimension, IxDyn};
-            use $crate::family::{Parameters, family};
-            use $crate::opaque::{self, Scalars};
-            use $crate::query::{Column, LogPdf, Parametric, Query, linearize};
+            use ::std::result::Result;
+            use $crate::__private::*;
 
             const NAME: &str = stringify!($Family);
             const ARITY: usize = <[&str]>::len(&[$(stringify!($parameter)),*]) + 1;
 
             impl<$($P: Argument<Form: Arranged>),*> $Family<$($P),*> {
-                family!(@new $($Precision)? [$($parameter: $P),*]);
+                $crate::family!(@new $($Precision)? [$($parameter: $P),*]);
 
                 #[inline(always)]
                 #[track_caller]
                 fn checked(self) -> Result<Self, Error> {
-                    $(let $parameter = requirements::$requirement.check(NAME, stringify!($parameter), &self.$parameter)?;)*
-                    let shapes: &[&[usize]] = &[$($parameter.slice()),*];
+                    $(let $parameter = $requirement.check(NAME, stringify!($parameter), &self.$parameter)?;)*
                     if const { 0 $(+ !$P::Form::IS_SCALAR as usize)* > 1 } {
-                        check_shapes(NAME, shapes)?;
+                        check_shapes(NAME, &[$($parameter.slice()),*])?;
                     }
-                    let traces = const { false $(|| $P::Scalar::TRACES)* };
-                    $(family!(@relation self traces $checked $text [$($related)+] $relation);)*
+                    $(check_relation([NAME, stringify!($blamed), $text], &self.$blamed, [$(&self.$related),+], |[$($related),+]| $relation)?;)*
                     Ok(self)
                 }
 
@@ -99,17 +184,17 @@ macro_rules! family {
                 )*
             }
 
-            impl<$($P),*> $crate::law::Kind for $Family<$($P),*> {
+            impl<$($P),*> Kind for $Family<$($P),*> {
                 fn on_integers(&self) -> bool {
-                    family!(@$kind)
+                    $crate::family!(@$kind)
                 }
             }
 
-            struct Formulas;
+            struct AtScalars;
 
-            impl Parametric<ARITY> for Formulas {
+            impl Parametric<ARITY> for AtScalars {
                 #[inline]
-                fn ask<Z: Double>(query: impl Query, [$($parameter,)* x]: [Z; ARITY]) -> Z {
+                fn ask<Nest: Double>(query: impl Query, [$($parameter,)* x]: [Nest; ARITY]) -> Nest {
                     query.ask(&$Family { $($parameter),* }, x)
                 }
             }
@@ -119,7 +204,7 @@ macro_rules! family {
                 ($($P,)*): Parameters,
             {
                 const NAME: &'static str = NAME;
-                type Law<Z: Double> = $Family<$(__repeat!($P Z)),*>;
+                type Law<Nest: Double> = $Family<$(__repeat!($P Nest)),*>;
 
                 #[inline]
                 fn dim(&self) -> <Self::Variate as Arranged>::Dim {
@@ -127,28 +212,28 @@ macro_rules! family {
                 }
 
                 #[inline]
-                fn laws<Z: Real>(&self, shape: &[usize]) -> impl Fn(usize) -> Self::Law<Z::Wide> + use<$($P,)* Z> {
-                    $(let $parameter = Column::of::<Z, $P>(&self.$parameter, shape);)*
+                fn laws<Nest: Real>(&self, shape: &[usize]) -> impl Fn(usize) -> Self::Law<Nest::Wide> + use<$($P,)* Nest> {
+                    $(let $parameter = Column::of::<Nest, $P>(&self.$parameter, shape);)*
                     move |index| $Family { $($parameter: $parameter.get(index)),* }
                 }
 
-                fn answers<J: Container, Z: Real>(&self, query: impl Query, x: &impl Argument<Form: Container>) -> At<J, Z> {
-                    let at = &linearize::<Formulas, Z, ARITY>(query);
-                    ($(&self.$parameter,)* x,).map_as::<J, Z>(Pointwise { name: NAME, at, key: query.key() })
+                fn answers<Joint: Container, Nest: Real>(&self, query: impl Query, x: &impl Argument<Form: Container>) -> At<Joint, Nest> {
+                    let at = &linearize::<AtScalars, Nest, ARITY>(query);
+                    ($(&self.$parameter,)* x,).map_as::<Joint, Nest>(Pointwise { name: NAME, at, key: query.key() })
                 }
 
                 fn push_scalars(&self, scalars: &mut Vec<Traced>) {
                     $(scalars.push(Traced::of(&self.$parameter));)*
                 }
 
-                fn law_from<Z: Double>(scalars: &mut Scalars<Z>) -> Self::Law<Z> {
+                fn law_from<Nest: Double>(scalars: &mut Scalars<Nest>) -> Self::Law<Nest> {
                     $Family { $($parameter: scalars.scalar()),* }
                 }
 
-                family!(@densities [$($parameter)*] $($Density)?);
+                $crate::family!(@densities [$($parameter)*] $($Density)?);
             }
 
-            $crate::as_measure::as_measure!(
+            $crate::__as_measure!(
                 [$($P: Argument<Form: Container> + Clone),*] $Family<$($P),*> where [($($P,)*): Parameters]:
                 <($($P,)*) as Parameters>::Scalar, <($($P,)*) as Parameters>::Form, origins: |_| <[usize]>::iter(&[$($origins)?]).sum()
             );
@@ -179,46 +264,39 @@ macro_rules! family {
             Self { $count: Term::numbers($count), $($parameter),* }.checked()
         }
     };
-    (@relation $this:ident $traces:ident $checked:ident $text:literal [$($related:ident)+] $relation:expr) => {{
-        fn holds(x: &[f64]) -> bool {
-            matches!(*x, [$($related),+] if $relation)
-        }
-        let dim: IxDyn = join_axes(NAME, &[$(dim_of(&$this.$related).slice()),+]);
-        let check = || {
-            $(let $related = Column::of::<f64, _>(&$this.$related, dim.slice());)+
-            (0..dim.size()).try_for_each(|index| {
-                require(holds(&[$($related.get(index)),+]), NAME, stringify!($checked), $checked.get(index), $text)
-            })
-        };
-        opaque::checked($traces, check, || trace::require(&[$(Traced::of(&$this.$related).stretched(dim.slice())),+], 0, holds))?;
-    }};
     (@densities [$($parameter:ident)*]) => {
-        fn summed_density<J: Container, Z: Real>(&self, x: &impl Argument<Form: Container>) -> Z {
-            let at = &linearize::<Formulas, Z, ARITY>(LogPdf);
-            ($(&self.$parameter,)* x,).sum_as::<J, Z>(Pointwise { name: NAME, at, key: 0 })
+        fn summed_density<Joint: Container, Nest: Real>(&self, x: &impl Argument<Form: Container>) -> Nest {
+            let at = &linearize::<AtScalars, Nest, ARITY>(LogPdf);
+            ($(&self.$parameter,)* x,).sum_as::<Joint, Nest>(Pointwise { name: NAME, at, key: 0 })
         }
     };
     (@densities [$($parameter:ident)*] $Density:ident) => {
         #[inline]
-        fn densities<J: Container, Z: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, Z> {
-            ($(&self.$parameter,)* x).map_as::<J, Z>($Density)
+        fn densities<Joint: Container, Nest: Real>(&self, x: &impl Argument<Form: Container>) -> At<Joint, Nest> {
+            ($(&self.$parameter,)* x).map_as::<Joint, Nest>($Density)
         }
 
         #[inline]
-        fn summed_density<J: Container, Z: Real>(&self, x: &impl Argument<Form: Container>) -> Z {
-            ($(&self.$parameter,)* x).sum_as::<J, Z>($Density)
+        fn summed_density<Joint: Container, Nest: Real>(&self, x: &impl Argument<Form: Container>) -> Nest {
+            ($(&self.$parameter,)* x).sum_as::<Joint, Nest>($Density)
         }
 
-        fn mixed_density<Z: Real>(components: &[Self], weights: &[Z], x: &[Z::Base]) -> Option<Z> {
+        fn mixed_density<Nest: Real>(components: &[Self], weights: &[Nest], x: &[Nest::Base]) -> Option<Nest> {
             if const { !<Self::Variate as Form>::IS_SCALAR } {
                 return None;
             }
-            let point = |(d, weight): (&Self, &Z)| [$(engine::retype(measure_base::lift::<Z, _>(&d.$parameter)),)* weight.ln()];
-            chainrules_broadcast::engine::mixed_sum($Density, &Vec::from_iter(components.iter().zip(weights).map(point)), x)
+            let point = |(d, weight): (&Self, &Nest)| [$(scalar::<Nest>(&d.$parameter),)* weight.ln()];
+            $crate::mixture::kernel::mixed_sum($Density, &Vec::from_iter(components.iter().zip(weights).map(point)), x)
         }
     };
 }
-pub(crate) use family;
+
+/// A parameter that is known to be a scalar.
+#[inline(always)]
+#[track_caller]
+pub fn scalar<S: Real>(parameter: &impl Argument) -> S {
+    engine::known_form::<Point, _>(measure_base::lift::<S, _>(parameter))
+}
 
 /// Gives a vectorised family densities of its own, which shadow those of `Univariate` and take device arrays
 /// too.

@@ -1,22 +1,23 @@
 //! The scalars that fill SIMD registers: plain floats, and the dual numbers of a second derivative.
 
+use std::marker::PhantomData;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use chainrules_math::{Lanes, Mask, Simd};
 
-use super::number::{PerScalar, sealed::Sealed};
-use crate::{Dual, Number, Primitive, Real, ScalarRule};
+use chainrules_core::engine::{Level, PerScalar, SealedNumber as Sealed};
+use chainrules_core::{Dual, Number, Primitive, Real, ScalarRule};
 
-/// A scalar with kernels. The methods are those of [`Lanes`].
-#[allow(missing_docs)]
-pub trait Packed: Real {
+/// How a kind of scalar fills registers. The methods are those of [`Lanes`].
+pub(crate) trait Packing {
+    type Scalar: Real;
     type Lanes<S: Simd>: Number + 'static;
 
-    fn splat<S: Simd>(simd: S, x: Self) -> Self::Lanes<S>;
-    fn load<S: Simd>(simd: S, source: &[Self], start: usize) -> Self::Lanes<S>;
-    fn store<S: Simd>(x: Self::Lanes<S>, target: &mut [Self], start: usize);
+    fn splat<S: Simd>(simd: S, x: Self::Scalar) -> Self::Lanes<S>;
+    fn load<S: Simd>(simd: S, source: &[Self::Scalar], start: usize) -> Self::Lanes<S>;
+    fn store<S: Simd>(x: Self::Lanes<S>, target: &mut [Self::Scalar], start: usize);
     fn first<S: Simd>(x: Self::Lanes<S>, count: usize) -> Self::Lanes<S>;
-    fn total<S: Simd>(x: Self::Lanes<S>) -> Self::Wide;
+    fn total<S: Simd>(x: Self::Lanes<S>) -> <Self::Scalar as Level>::Wide;
     /// constant · x + addend.
     fn scale_add<S: Simd>(
         constant: Lanes<S>,
@@ -26,18 +27,17 @@ pub trait Packed: Real {
     /// The absolute value of each component, so that a sum of these is NaN only if a term is.
     fn magnitudes<S: Simd>(x: Self::Lanes<S>) -> Self::Lanes<S>;
     /// Whether any component is NaN.
-    fn has_nan(x: Self::Wide) -> bool;
+    fn has_nan(x: <Self::Scalar as Level>::Wide) -> bool;
 }
 
-/// Whether `T` is `Dual<f64>`, as a constant.
-pub const fn is_packed_dual<T: Real>() -> bool {
-    T::DEPTH == 1
-        && T::INTERLEAVES
-        && size_of::<T::Base>() == size_of::<f64>()
-        && size_of::<T>() == size_of::<Dual<f64>>()
-}
+/// The packing of the float `P`.
+pub(crate) struct Floats<P>(PhantomData<P>);
 
-impl<P: Primitive> Packed for P {
+/// The packing of `Dual<f64>`.
+pub(crate) struct Duals;
+
+impl<P: Primitive> Packing for Floats<P> {
+    type Scalar = P;
     type Lanes<S: Simd> = Lanes<S>;
 
     #[inline(always)]
@@ -83,7 +83,7 @@ impl<P: Primitive> Packed for P {
 
 /// A dual number in each lane: the values, and the tangents.
 #[derive(Clone, Copy, Debug)]
-pub struct DualLanes<S: Simd>(Lanes<S>, Lanes<S>);
+pub(crate) struct DualLanes<S: Simd>(Lanes<S>, Lanes<S>);
 
 impl<S: Simd> DualLanes<S> {
     #[inline(always)]
@@ -97,11 +97,12 @@ impl<S: Simd> DualLanes<S> {
     }
 }
 
-impl Packed for Dual<f64> {
+impl Packing for Duals {
+    type Scalar = Dual<f64>;
     type Lanes<S: Simd> = DualLanes<S>;
 
     #[inline(always)]
-    fn splat<S: Simd>(simd: S, x: Self) -> DualLanes<S> {
+    fn splat<S: Simd>(simd: S, x: Dual<f64>) -> DualLanes<S> {
         DualLanes(
             Lanes::splat(simd, x.value()),
             Lanes::splat(simd, x.tangents()[0]),
@@ -109,8 +110,8 @@ impl Packed for Dual<f64> {
     }
 
     #[inline(always)]
-    fn load<S: Simd>(simd: S, source: &[Self], start: usize) -> DualLanes<S> {
-        let mut x = Self::splat(simd, Self::constant(0.0));
+    fn load<S: Simd>(simd: S, source: &[Dual<f64>], start: usize) -> DualLanes<S> {
+        let mut x = Self::splat(simd, Dual::constant(0.0));
         if let Some(source) = source.get(start..start.wrapping_add(S::LANES)) {
             for lane in 0..S::LANES {
                 x.set(lane, source[lane]);
@@ -124,7 +125,7 @@ impl Packed for Dual<f64> {
     }
 
     #[inline(always)]
-    fn store<S: Simd>(x: DualLanes<S>, target: &mut [Self], start: usize) {
+    fn store<S: Simd>(x: DualLanes<S>, target: &mut [Dual<f64>], start: usize) {
         for lane in 0..S::LANES {
             if let Some(target) = target.get_mut(start + lane) {
                 *target = x.get(lane);
@@ -138,8 +139,8 @@ impl Packed for Dual<f64> {
     }
 
     #[inline(always)]
-    fn total<S: Simd>(x: DualLanes<S>) -> Self {
-        Self::new(x.0.sum(), [x.1.sum()])
+    fn total<S: Simd>(x: DualLanes<S>) -> Dual<f64> {
+        Dual::new(x.0.sum(), [x.1.sum()])
     }
 
     #[inline(always)]
@@ -160,7 +161,7 @@ impl Packed for Dual<f64> {
     }
 
     #[inline(always)]
-    fn has_nan(x: Self) -> bool {
+    fn has_nan(x: Dual<f64>) -> bool {
         x.value().is_nan() || x.tangents()[0].is_nan()
     }
 }

@@ -1,11 +1,14 @@
 //! A draw from one of several distributions.
 
+use chainrules_core::toolkit::is_plain;
+pub(crate) mod kernel;
+
 use std::rc::Rc;
 
 use chainrules_arrays::sum;
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
+use chainrules_core::engine::dim_of;
 use chainrules_core::engine::trace::{self, Traced};
-use chainrules_core::engine::{Level, dim_of};
 use chainrules_core::num_traits::Float;
 use chainrules_core::*;
 use measure_base::engine::{Double, PROBABILITY, Probability, is_one, plain_if, require, scalars};
@@ -13,9 +16,9 @@ use ndarray::{Dimension, IxDyn};
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
 
+use crate::__as_measure as as_measure;
 use crate::Univariate;
-use crate::as_measure::as_measure;
-use crate::family::Parameters;
+use crate::family::declare::Parameters;
 use crate::law::{Kind, Law};
 use crate::opaque::{Rebuild, Scalars, push_row};
 use crate::query::Column;
@@ -174,7 +177,8 @@ impl<W: Argument<Form = Vector>, C: Components> Mixture<W, C> {
     /// The log likelihood of an array of data, where the components have one pass for it.
     #[track_caller]
     fn in_one_pass<S: Real, X: Argument<Form: Container>>(&self, x: &X) -> Option<S> {
-        if const { X::Scalar::DEPTH > 0 || X::Form::IS_SCALAR } || (S::TRACES && trace::is_on()) {
+        if const { !is_plain::<X::Scalar>() || X::Form::IS_SCALAR } || (S::TRACES && trace::is_on())
+        {
             return None;
         }
         let (weights, x) = (

@@ -1,30 +1,6 @@
-//! What the rules of linear functions share.
+//! Checks of axes, indices and shapes.
 
 use ndarray::Axis;
-
-/// Implements `Rule1` for a type with the methods `check(shape)`, `value(x)` and `adjoint(dy, dx)`, of
-/// which the last adds to the array `dx`.
-macro_rules! linear_rule {
-    ([$($generics:tt)*] $Rule:ty: $From:ty => $To:ty) => {
-        impl<T: Real, $($generics)*> Rule1<Array<T, $From>> for $Rule {
-            type Output = Array<T, $To>;
-            type Error = Infallible;
-
-            __moves_elements!(Rule1(x: Array<T, $From>));
-
-            fn rrule(self, x: Input<Array<T, $From>>) -> Result<(Self::Output, impl Pullback1<Self::Output, Array<T, $From>>), Infallible> {
-                self.check(x.shape());
-                Ok((self.value(&x), move |dy: &Self::Output, dx: Sink<Array<T, $From>>| dx.add_with(|dx| self.adjoint(dy, dx))))
-            }
-
-            fn frule(self, x: Input<Array<T, $From>>) -> Result<(Self::Output, impl Pushforward1<Self::Output, Array<T, $From>>), Infallible> {
-                self.check(x.shape());
-                linear(x, move |x| self.value(x))
-            }
-        }
-    };
-}
-pub(crate) use linear_rule;
 
 /// The length of `axis`.
 ///

@@ -52,7 +52,7 @@ unsafe fn multiply<T: Copy + Into<f64>>(
         a.leading >= if a.transposed { k } else { m }
             && b.leading >= if b.transposed { n } else { k }
     );
-    let at = |x: Factor, row: usize, column: usize| -> f64 {
+    let at = |x: GemmOperand, row: usize, column: usize| -> f64 {
         let index = if x.transposed {
             row * x.leading + column
         } else {

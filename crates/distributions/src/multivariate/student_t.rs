@@ -1,0 +1,157 @@
+//! The multivariate Student's t distribution.
+
+use chainrules_broadcast::engine::{Operands, Pointwise};
+use chainrules_core::engine::{Level, assembled};
+use chainrules_core::num_traits::Float;
+use chainrules_core::*;
+use measure_base::engine::{Double, POSITIVE, plain};
+use measure_base::lift;
+use ndarray::{Array1, ArrayView1, Ix1};
+use rand::Rng;
+
+use super::batch::{ArrayLaw, multivariate};
+use super::factor::{CholeskyFactor, noise};
+use super::normal::{distances, location};
+use crate::law::Law;
+use crate::stable::ln_1p_over;
+use crate::{Gamma, Moments, StudentT};
+
+multivariate!(MvStudentT of Ix1);
+
+/// Student's t distribution of vectors: μ + z √(ν/w), where z is normal with the covariance `scale` and w is χ²
+/// with ν degrees of freedom.
+#[derive(Clone)]
+pub struct MvStudentT<S: Real> {
+    df: S,
+    mu: At<Vector, S>,
+    factor: CholeskyFactor<S>,
+}
+
+impl<S: Real> MvStudentT<S> {
+    /// The distribution with `df` degrees of freedom, the location `mu` and the matrix `scale`.
+    ///
+    /// # Errors
+    /// If a parameter is not finite, `df` is not positive, `scale` is not symmetric and positive definite, or the
+    /// sizes differ.
+    #[track_caller]
+    pub fn new<N: Argument<Form = Point>, M: Argument<Form = Vector>, C: Argument<Form = Matrix>>(
+        df: N,
+        mu: M,
+        scale: C,
+    ) -> Result<Self, Error>
+    where
+        (N, M, C): Arguments<Scalar = S>,
+    {
+        POSITIVE.check("MvStudentT", "df", &df)?;
+        let factor = CholeskyFactor::of("MvStudentT", "scale", &scale)?;
+        Ok(Self {
+            df: lift::<S, N>(&df),
+            mu: location("MvStudentT", &mu, &factor)?,
+            factor,
+        })
+    }
+
+    /// The covariance matrix, which is not finite unless there are more than 2 degrees of freedom.
+    pub fn covariance(&self) -> At<Matrix, S> {
+        (&self.factor.square(), &self.standard().variance())
+            .broadcast_as::<Matrix, S, _>(|(scale, factor)| scale * factor)
+    }
+
+    fn standard(&self) -> StudentT<S, S, S> {
+        StudentT {
+            df: self.df,
+            loc: S::zero(),
+            scale: S::one(),
+        }
+    }
+}
+
+/// −(ν + p)/2 · ln(1 + q/ν), in a form whose slope in a large ν does not cancel.
+fn student_kernel<T: Double>(df: T, q: T, p: f64) -> T {
+    if df > q {
+        ln_1p_over(df.recip(), q) * (df.recip() * p + 1.0) * -0.5
+    } else {
+        (df + p) * (q / df).ln_1p() * -0.5
+    }
+}
+
+/// The log density in `p` dimensions and its partials, from ν, q and the constant.
+fn student_density<T: Real>(p: usize) -> impl Fn([T; 3], [bool; 3]) -> (T, [T; 3]) + Copy {
+    move |point, _| {
+        let [df, q, constant] = Dual::variables(point.map(Level::widen));
+        let y = student_kernel(df, q, p as f64) + constant;
+        (Level::narrow(y.value()), y.tangents().map(Level::narrow))
+    }
+}
+
+impl<T: Real> ArrayLaw<Ix1> for MvStudentT<T> {
+    fn dim(&self) -> Ix1 {
+        Ix1(self.factor.order())
+    }
+
+    fn free(&self) -> Option<usize> {
+        Some(self.factor.order())
+    }
+
+    fn admits(_: ArrayView1<f64>, _: usize) -> bool {
+        true
+    }
+
+    fn ln_densities<S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        count: usize,
+    ) -> At<Vector, S> {
+        // The constant is a product of the peaks of univariate densities, which keep their digits at any ν.
+        let (df, p, zero) = (self.df.widen(), self.factor.order(), T::zero().widen());
+        let peak = |j: f64| {
+            StudentT {
+                df: df + j,
+                loc: zero,
+                scale: zero + 1.0,
+            }
+            .ln_density(zero)
+                + ((zero + j) / df).ln_1p() * 0.5
+        };
+        let constant = T::narrow((0..p).map(|j| peak(j as f64)).sum()) - self.factor.ln_det();
+        let at = &student_density::<S::Inner>(p);
+        (
+            &self.df,
+            &distances::<S>(&self.factor, &self.mu, x, count),
+            &constant,
+        )
+            .map_as::<Vector, S>(Pointwise {
+                name: "MvStudentT",
+                at,
+                key: p as u64,
+            })
+    }
+
+    fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
+        let half = 0.5 * self.df.plain();
+        let stretch = match crate::continuous::gamma::ln_tiny_gamma_draw(half, rng) {
+            Some(ln_draw) => (0.5 * (half.ln() - ln_draw)).exp(),
+            None => (half
+                / Gamma {
+                    alpha: half,
+                    theta: 1.0,
+                }
+                .variate(rng))
+            .sqrt(),
+        };
+        plain(&self.mu)
+            + plain(&self.factor.l).dot(&noise(rng, (self.factor.order(), 1)).column(0)) * stretch
+    }
+}
+
+impl<S: Real> Moments for MvStudentT<S> {
+    fn mean(&self) -> At<Vector, S> {
+        (&self.mu, &self.standard().mean())
+            .broadcast_as::<Vector, S, _>(|(mu, zero_or_nan)| mu + zero_or_nan)
+    }
+
+    fn variance(&self) -> At<Vector, S> {
+        let factor = self.standard().variance();
+        assembled::<Vector, S>(self.factor.variances().mapv_into(|scale| scale * factor))
+    }
+}
