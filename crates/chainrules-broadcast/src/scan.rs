@@ -87,7 +87,7 @@ fn run<P: Plan<N>, T: Real, const N: usize>(
     let (_, slopes) = steps.linearize::<P>(known::<T, N>(&formula), &mut recomputed, |mut pass| {
         let sums = pass.retyped::<T>().run::<P, _>(formula);
         // SIMD functions round otherwise, which can put a step on the other side of a jump.
-        match are_close(pass.values, &states[1..]) {
+        match dispatch(AreClose(pass.values, &states[1..])) {
             true => sums,
             false => pass.one_by_one::<P, _>(formula, |_, first| first, |_, _| ()),
         }
@@ -95,13 +95,20 @@ fn run<P: Plan<N>, T: Real, const N: usize>(
     (y, slopes)
 }
 
-#[inline(always)]
-fn are_close<T: Real>(a: &[T], b: &[T]) -> bool {
-    let is_apart = |(a, b): (&T, &T)| (a.plain() - b.plain()).abs() > 1e-9 * a.plain().abs();
-    !a.iter()
-        .zip(b)
-        .map(is_apart)
-        .fold(false, |any, is_apart| any | is_apart)
+/// Whether two runs of states agree but for rounding.
+struct AreClose<'a, T>(&'a [T], &'a [T]);
+
+impl<T: Real> Kernel for AreClose<'_, T> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> bool {
+        let mut any_apart = false;
+        for (a, b) in self.0.iter().zip(self.1) {
+            any_apart |= (a.plain() - b.plain()).abs() > 1e-9 * a.plain().abs();
+        }
+        !any_apart
+    }
 }
 
 /// The whole cotangent of each state: its own, and what the later states pass back.

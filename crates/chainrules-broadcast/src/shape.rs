@@ -210,7 +210,7 @@ pub(crate) fn fills<D: Dimension, E: Dimension>(own: &Extent<D>, to: &Extent<E>)
 }
 
 /// The scalars of `x` when it is stretched to the shape `to` of a result of form `J`.
-#[inline]
+#[inline(always)]
 pub(crate) fn stretch<'a, K: Numeric, J: Numeric, T: Real>(
     x: &'a K::Ref<T>,
     to: &Extent<J::Dim>,
@@ -241,7 +241,7 @@ pub(crate) fn flatten<'a, K: Numeric, J: Numeric, T: Real>(
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn stretch_elements<'a, T: Real, D: Dimension, E: Dimension>(
     x: Elements<'a, T>,
     own: &Extent<D>,

@@ -97,7 +97,11 @@ pub(crate) fn weighted_moments<T: Double>(points: &[(T, T)]) -> (T, T) {
 /// The moments of any law for which they are finite: by the tanh-sinh rule over its quantiles, or by a sum over
 /// its atoms.
 pub(crate) fn numerical_moments<T: Double>(law: &impl Law<T>) -> (T, T) {
-    const STEP: f64 = 1.0 / 32.0;
+    moments_by_steps(law, 32)
+}
+
+/// The same, with `steps` nodes per unit of the rule's variable.
+pub(crate) fn moments_by_steps<T: Double>(law: &impl Law<T>, steps: i32) -> (T, T) {
     if law.on_integers() {
         let (low, high) = law.bounds();
         let center = law.point_at(Probability::from_lower(T::of(0.5))).plain();
@@ -121,14 +125,13 @@ pub(crate) fn numerical_moments<T: Double>(law: &impl Law<T>) -> (T, T) {
         return weighted_moments(&Vec::from_iter(atoms.map(|k| (k, law.ln_pdf(k).exp()))));
     }
     let node = |k: i32| {
-        let (logit, weight) = tanh_sinh(k, STEP);
-        (
+        let (logit, weight) = tanh_sinh(k, 1.0 / f64::from(steps)); (
             law.point_at(Probability::from_logit(T::of(logit))),
             T::of(weight),
         )
     };
     // Only an unbounded side can have anything where the weights are below 10⁻²⁰.
-    let reach = |bound: T| if bound.is_finite() { 110 } else { 192 };
+    let reach = |bound: T| steps * if bound.is_finite() { 110 } else { 192 } / 32;
     let nodes = (-reach(law.bounds().0)..=reach(law.bounds().1)).map(node);
     weighted_moments(&Vec::from_iter(nodes.filter(|(x, _)| !x.is_infinite())))
 }

@@ -174,7 +174,7 @@ impl<W: Real> Tape<W> {
         self.push_slots(len, first_input, value, pullback, Span::default())
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn push_slots(
         &self,

@@ -201,6 +201,9 @@ impl<'a> Descent<'a> {
                 _ => short.midpoint(long),
             };
         }
+        if lower.is_some() && long == f64::INFINITY {
+            return Err(self.give_up("the function falls without end".into()));
+        }
         Ok(lower.filter(|point| point.value < value))
     }
 }

@@ -4,7 +4,7 @@ use autodiff::prelude::*;
 
 use crate::{Matrix, Scalar, Vector, compare, compiles, points, weighed};
 
-/// `a` is near 2.5, `b` near 1.5, `m` near 0 and `p` near 0.4. Each is a scalar, and then has an element per observation.
+/// `a` is near 2.5, `b` near 1.5, `m` near 0 and `p` near 0.4. The observations are few, and then enough for a loop.
 macro_rules! univariate {
     ($test:ident at $x:expr; |$a:ident, $b:ident, $m:ident, $p:ident| $($family:expr),* $(,)?) => {
         #[test]

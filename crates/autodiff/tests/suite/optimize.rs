@@ -140,7 +140,7 @@ fn the_scale_of_the_function_does_not_matter() {
 #[test]
 fn what_did_not_converge_is_an_error() {
     let message = |f: Loss| minimize(f, array![2.0, 0.3]).unwrap_err().to_string();
-    assert!(message(&|x| Ok(x.sum())).contains("did not converge"));
+    assert!(message(&|x| Ok(x.sum())).contains("falls without end"));
     assert!(message(&|x| Ok(x.sum() * f64::NAN)).contains("not finite at the start"));
     assert!(
         message(&|x| Ok(Normal::new(0.0, x.at(0))?.variance() + x.at(0)))

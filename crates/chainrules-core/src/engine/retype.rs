@@ -1,23 +1,37 @@
 //! Conversions between two names for one type, which stand in for specialisation. The checks fold
 //! away in an optimised build.
 
-use std::any::{Any, TypeId};
+#![allow(unsafe_code, reason = "a downcast of `dyn Any` takes a fifth of a debug build's time, to compile and to run")]
+
+use std::any::TypeId;
+use std::mem::ManuallyDrop;
 
 use crate::{Argument, At, Form, Real};
 
 /// Whether `A` and `B` are the same type.
 #[inline(always)]
 pub fn is<A: ?Sized + 'static, B: ?Sized + 'static>() -> bool {
-    TypeId::of::<A>() == TypeId::of::<B>()
+    (const { TypeId::of::<A>() }) == const { TypeId::of::<B>() }
 }
 
 /// `value`, as the type `B` that it is known to have.
 #[inline(always)]
 pub fn retype<A: 'static, B: 'static>(value: A) -> B {
-    let mut slot = Some(value);
-    let same = (&mut slot as &mut dyn Any).downcast_mut::<Option<B>>();
-    same.and_then(Option::take)
-        .expect("the two types are the same")
+    union Names<A, B> {
+        old: ManuallyDrop<A>,
+        new: ManuallyDrop<B>,
+    }
+    if !is::<A, B>() {
+        refuse();
+    }
+    let old = ManuallyDrop::new(value);
+    // SAFETY: the two fields have the same type.
+    ManuallyDrop::into_inner(unsafe { Names { old }.new })
+}
+
+#[cold]
+fn refuse() -> ! {
+    panic!("the two types are not the same")
 }
 
 // A borrow is not `'static`, but the identity function on borrows is.

@@ -6,7 +6,7 @@ use rand::{SeedableRng, rngs::StdRng};
 
 use crate::Univariate;
 use crate::law::Law;
-use crate::quadrature::numerical_moments;
+use crate::quadrature::moments_by_steps;
 use measure_base::engine::Probability;
 
 /// A number with its first and second derivatives along one direction.
@@ -39,7 +39,7 @@ pub fn check<D: Univariate<Variate = Point>, const N: usize>(
     let points = PROBABILITIES.map(|p| plain.point_at(Probability::from_lower(p)));
     check_density(&law, points)?;
     check_quantiles(&plain)?;
-    check_moments(&plain, numerical_moments(&plain))?;
+    check_moments(&plain, moments_by_steps(&plain, 8))?;
     check_draws(&plain, points)?;
     (0..N).try_for_each(|i| {
         let moved = |h: f64| {
