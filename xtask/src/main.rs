@@ -21,7 +21,7 @@ usage: cargo xtask <command>
 
   test-all                                  layers, format, lints, tests, docs, the API, each feature alone
   api                                       record the public API in api/, and its tables in docs/
-  build-times                               time a clean build of the core, and rebuilds of three examples
+  build-times                               time a clean build of the core, and rebuilds of four examples
   check-compile                             compare 100,000 random compiled programs with the tape
   check-install                             run gradients from outside the checkout, by git URL and archive
   check-memory                              run the tests that stress tapes and programs under valgrind

@@ -139,16 +139,20 @@ pub(crate) fn build_times(workspace: &Metadata) -> Result<()> {
     let source = path_source(&root().join("crates/autodiff"));
     let project = Project::new(
         workspace,
-        &format!("autodiff = {{ {source}, features = ['argmin', 'nuts'] }}"),
+        &format!("autodiff = {{ {source}, features = ['argmin', 'compile', 'nuts'] }}"),
     )?;
-    project.write_program("xtask/outside/src/bin/with_autodiff.rs")?;
-    run(&mut project.cargo("build --quiet --release"))?;
-    for example in ["black_box", "correlated_effects", "kalman"] {
-        project.write_program(&format!("crates/autodiff/examples/{example}.rs"))?;
-        time(
-            &format!("{example} alone, release"),
-            &mut project.cargo("build --quiet --release"),
-        )?;
+    for profile in ["dev", "release"] {
+        let build = || {
+            let mut command = project.cargo(&format!("build --quiet --profile {profile}"));
+            command.env("CARGO_INCREMENTAL", "0");
+            command
+        };
+        project.write_program("xtask/outside/src/bin/with_autodiff.rs")?;
+        run(&mut build())?;
+        for example in ["black_box", "eight_schools", "kalman", "correlated_effects"] {
+            project.write_program(&format!("crates/autodiff/examples/{example}.rs"))?;
+            time(&format!("{example} alone, {profile}"), &mut build())?;
+        }
     }
     Ok(())
 }

@@ -28,7 +28,7 @@ const BATCH: usize = 8;
 /// ```
 ///
 /// # Panics
-/// As [`derivative`] does, where each pass counts as a differentiation of its own. Also if the size of the result changes
+/// As [`derivative`](crate::derivative) does, where each pass counts as a differentiation of its own. Also if the size of the result changes
 /// between calls, or there is no memory for the matrix.
 #[track_caller]
 pub fn jacobian_forward<
@@ -122,7 +122,7 @@ pub fn try_jacobian_by_columns<X: Inputs, Y: Argument<Scalar = Var<Dual<X::Scala
 }
 
 /// The matrix of [`jacobian_forward`](crate::jacobian_forward), from one recording and a sweep per row, which suits
-/// few results. It panics as [`gradient`] does.
+/// few results. It panics as [`gradient`](crate::gradient()) does.
 ///
 /// ```
 /// use ndarray::array;

@@ -1,8 +1,7 @@
 //! Functions from each lane to a lane of the same length.
 
-use chainrules_core::engine::elements::{Elements, in_shape_of};
-use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::{Described, Description};
+use chainrules_core::toolkit::{Buffer, Elements, in_shape_of};
 use chainrules_core::*;
 use ndarray::{Axis, RemoveAxis};
 

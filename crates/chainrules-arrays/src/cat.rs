@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::marker::PhantomData;
 
-use chainrules_core::engine::elements::{Elements, write_elements, write_slice};
 use chainrules_core::engine::pool;
 use chainrules_core::num_complex::Complex;
+use chainrules_core::toolkit::{Elements, write_elements, write_slice};
 use chainrules_core::*;
 use ndarray::{Axis, DimMax, Dimension, Ix0, Ix1, Ix2, IxDyn};
 

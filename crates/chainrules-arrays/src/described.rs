@@ -3,7 +3,8 @@
 
 use std::ops::{Add, Mul};
 
-use chainrules_core::engine::trace::{self, LONG, Seq, Symbol, Template};
+use chainrules_core::engine::trace;
+use chainrules_core::engine::trace::{LONG, Seq, Symbol, Template};
 use chainrules_core::{Number, functions};
 
 use crate::lanes::AxisLanes;

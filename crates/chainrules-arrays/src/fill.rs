@@ -1,7 +1,8 @@
 //! Many copies of one value.
 
-use chainrules_core::engine::elements::{Elements, add_in_double_precision, write_elements};
-use chainrules_core::engine::pool;
+use chainrules_core::toolkit::{
+    Elements, add_in_double_precision, allocatable, checked_size, write_elements,
+};
 use chainrules_core::*;
 use ndarray::{Dimension, IntoDimension};
 
@@ -54,8 +55,8 @@ fn add_copies<X: Differentiable>(dx: Sink<X>, dy: &[X::Scalar]) {
 impl<D: Dimension + 'static> Fill<D> {
     #[track_caller]
     fn value<K: Cell, T: Real>(&self, x: &K::Ref<T>) -> Of<K::Array<D>, T> {
-        let (cell, count) = (K::elements::<T>(x), pool::checked_size(self.0.slice()));
-        pool::allocatable::<T>(&[count, cell.len()]);
+        let (cell, count) = (K::elements::<T>(x), checked_size(self.0.slice()));
+        allocatable::<T>(&[count, cell.len()]);
         K::array(self.0.clone(), cell.repeat(count))
     }
 }
@@ -78,8 +79,8 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Cell>, D: Dimension + 'static>
 impl Replicate {
     #[track_caller]
     fn value<K: Form, T: Real>(self, x: &K::Ref<T>) -> Vec<Of<K, T>> {
-        pool::allocatable::<T>(&[self.0, K::len::<T>(x)]);
-        pool::allocatable::<Of<K, T>>(&[self.0]);
+        allocatable::<T>(&[self.0, K::len::<T>(x)]);
+        allocatable::<Of<K, T>>(&[self.0]);
         (0..self.0).map(|_| K::copy::<T>(x)).collect()
     }
 }

@@ -1,10 +1,8 @@
 //! An array as lanes that are contiguous and in double precision.
 
 use chainrules_core::engine::Level;
-use chainrules_core::engine::elements::{Elements, write_elements};
-use chainrules_core::engine::pool::Buffer;
 use chainrules_core::num_traits::Zero;
-use chainrules_core::toolkit::scalars_as;
+use chainrules_core::toolkit::{Buffer, Elements, scalars_as, write_elements};
 use chainrules_core::{Container, Dense, Differentiable, Point, Real, Sink};
 use ndarray::{Axis, Dimension, Ix0, RemoveAxis};
 

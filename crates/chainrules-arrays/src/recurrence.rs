@@ -5,8 +5,8 @@
 
 use std::array::from_fn;
 
-use chainrules_core::engine::pool::{self, Buffer};
-use chainrules_core::engine::{Level, Origin, Perturbing, is};
+use chainrules_core::engine::{Level, Origin, Perturbing, is, pool};
+use chainrules_core::toolkit::Buffer;
 use chainrules_core::*;
 use ndarray::{Array2, Ix2};
 

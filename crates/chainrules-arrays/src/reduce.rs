@@ -2,13 +2,12 @@
 
 use chainrules_broadcast::complex::{im, re};
 use chainrules_broadcast::elementwise;
-use chainrules_core::engine::elements::{Elements, strong_dot, strong_scale, sum};
-use chainrules_core::engine::pool::Buffer;
+use chainrules_core::engine::elements::strong_scale;
 use chainrules_core::engine::trace::{Described, Description};
 use chainrules_core::engine::{Extent, KnownReal, Level, known_form};
 use chainrules_core::num_complex::Complex;
 use chainrules_core::num_traits::Zero;
-use chainrules_core::toolkit::is_plain;
+use chainrules_core::toolkit::{Buffer, Elements, is_plain, strong_dot, sum};
 use chainrules_core::*;
 use chainrules_math::slices::Factor;
 use ndarray::{Axis, RemoveAxis};

@@ -1,8 +1,10 @@
 //! Subviews chosen by a list of indices.
 
-use chainrules_core::engine::elements::{Elements, add_in_double_precision};
-use chainrules_core::engine::pool::{self, Buffer};
-use chainrules_core::toolkit::{floats, floats_mut, is_plain, scalars_as_mut};
+use chainrules_core::engine::pool;
+use chainrules_core::toolkit::{
+    Buffer, Elements, add_in_double_precision, allocatable, dim_of, floats, floats_mut, is_plain,
+    scalars_as_mut,
+};
 use chainrules_core::*;
 use chainrules_math::runs::{self, Run};
 use ndarray::{Array, ArrayRef, Axis, Dimension};
@@ -32,7 +34,7 @@ pub fn masked_axis<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
     axis: Axis,
     mask: &[bool],
 ) -> At<Dense<D>, A::Scalar> {
-    let dim = engine::dim_of(&x);
+    let dim = dim_of(&x);
     if axis_len("masked_axis", dim.slice(), axis) != mask.len() {
         crate::checks::shapes_differ("masked_axis", dim.slice(), &[mask.len()]);
     }
@@ -53,7 +55,7 @@ pub fn repeat<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
     axis: Axis,
     count: usize,
 ) -> At<Dense<D>, A::Scalar> {
-    let len = multiplied_len("repeat", engine::dim_of(&x).slice(), axis, count);
+    let len = multiplied_len("repeat", dim_of(&x).slice(), axis, count);
     select(
         x,
         axis,
@@ -71,16 +73,16 @@ pub fn tile<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
     axis: Axis,
     count: usize,
 ) -> At<Dense<D>, A::Scalar> {
-    let len = multiplied_len("tile", engine::dim_of(&x).slice(), axis, count);
+    let len = multiplied_len("tile", dim_of(&x).slice(), axis, count);
     select(x, axis, &Vec::from_iter((0..len * count).map(|i| i % len)))
 }
 
 /// The length of `axis`, if an array could hold `count` times as much.
 #[track_caller]
 fn multiplied_len(function: &str, shape: &[usize], axis: Axis, count: usize) -> usize {
-    pool::allocatable::<f64>(&[&[count], shape].concat());
+    allocatable::<f64>(&[&[count], shape].concat());
     let len = axis_len(function, shape, axis);
-    pool::allocatable::<usize>(&[len, count]);
+    allocatable::<usize>(&[len, count]);
     len
 }
 

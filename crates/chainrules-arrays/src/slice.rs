@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use chainrules_broadcast::engine::short_part;
-use chainrules_core::engine::elements::write_slice;
 use chainrules_core::engine::known_form;
 use chainrules_core::engine::trace::{Described, Description, Seq};
+use chainrules_core::toolkit::{Buffer, add_into, into_array, write_slice};
 use chainrules_core::*;
 use ndarray::{Array, Dimension, SliceArg, SliceInfoElem};
 
@@ -53,14 +53,14 @@ impl<T: Real, D: Dimension + 'static, I: SliceArg<D> + 'static> Rule1<Array<T, D
             (Some(run), Some(x)) => {
                 let mut dim = I::OutDim::zeros(1);
                 dim[0] = run.len();
-                engine::pool::into_array(dim, engine::pool::Buffer::copied(&x[run]).into_vec())
+                into_array(dim, Buffer::copied(&x[run]).into_vec())
             }
             _ => Dense::copy::<T>(&x.slice(&self.0)),
         };
         Ok((y, move |dy: &Self::Output, dx: Sink<Array<T, D>>| {
             dx.add_with(|dx| match (run.clone(), dx.as_slice_mut(), dy.as_slice()) {
                 (Some(run), Some(dx), Some(dy)) => write_slice(&mut dx[run], true, dy),
-                _ => engine::elements::add_into(&mut dx.slice_mut(&self.0), dy),
+                _ => add_into(&mut dx.slice_mut(&self.0), dy),
             });
         }))
     }

@@ -1,9 +1,7 @@
 //! Exponentials relative to the greatest element of each lane.
 
 use chainrules_core::Real;
-use chainrules_core::engine::elements::{strong_dot, sum};
-use chainrules_core::engine::pool::Buffer;
-use chainrules_core::toolkit::{floats_mut, is_plain};
+use chainrules_core::toolkit::{Buffer, floats_mut, is_plain, strong_dot, sum};
 use chainrules_math::slices;
 
 use crate::lanes::AxisLanes;

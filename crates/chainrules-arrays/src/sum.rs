@@ -1,12 +1,11 @@
 //! Sums and means, accumulated in double precision.
 
 use chainrules_broadcast::{broadcast_sum, complex::complex, elementwise, engine::short_sum};
-use chainrules_core::engine::elements::{
-    self, add_in_double_precision, write_elements, write_slice,
-};
-use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::{Described, Description};
-use chainrules_core::engine::{Extent, dim_of, len_of};
+use chainrules_core::engine::{Extent, elements};
+use chainrules_core::toolkit::{
+    Buffer, add_in_double_precision, dim_of, len_of, write_elements, write_slice,
+};
 use chainrules_core::*;
 use ndarray::{Array, Axis, Dimension, RemoveAxis};
 

@@ -1,6 +1,7 @@
 //! Single elements, chosen from anywhere in an array.
 
-use chainrules_core::engine::{dim_of, index_out_of_bounds, pool};
+use chainrules_core::engine::index_out_of_bounds;
+use chainrules_core::toolkit::{dim_of, into_array};
 use chainrules_core::*;
 use ndarray::{Array, Array1, ArrayRef, Axis, Dimension, IntoDimension, Ix1, Ix2};
 
@@ -76,7 +77,7 @@ pub fn sort<A: Argument<Form = Dense<D>>, D: Dimension + 'static>(
 fn ascending<T: Real, D: Dimension + 'static>(values: &ArrayRef<T, D>, axis: Axis) -> Take<D> {
     axis_len("sort", values.shape(), axis);
     let keys = Dense::elements(values);
-    let mut positions = pool::into_array(values.raw_dim(), Vec::from_iter(0..keys.len()));
+    let mut positions = into_array(values.raw_dim(), Vec::from_iter(0..keys.len()));
     for mut lane in positions.lanes_mut(axis) {
         let mut order = lane.to_vec();
         order.sort_by(|&i, &j| {
@@ -148,7 +149,7 @@ impl<E: Dimension + 'static> Take<E> {
         x: &ArrayRef<T, D>,
     ) -> Array<T, E> {
         let taken = gather.apply(&ndarray::aview1(&Dense::elements(x)));
-        pool::into_array(self.0.raw_dim(), taken.into_raw_vec_and_offset().0)
+        into_array(self.0.raw_dim(), taken.into_raw_vec_and_offset().0)
     }
 }
 

@@ -1,8 +1,9 @@
 //! Copies of an array with some elements changed.
 
 use chainrules_broadcast::broadcast_to;
+use chainrules_core::engine::pool;
 use chainrules_core::engine::trace::{Described, Description, Seq};
-use chainrules_core::engine::{dim_of, pool};
+use chainrules_core::toolkit::dim_of;
 use chainrules_core::*;
 use ndarray::{Array, ArrayRef, Axis, Dimension, SliceArg, aview0};
 

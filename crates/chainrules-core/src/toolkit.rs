@@ -3,9 +3,11 @@
 //! | To | Use |
 //! | --- | --- |
 //! | read an array of any layout as one slice | [`elements`] |
-//! | make a result without a call to the allocator | [`blank`], [`copy`], [`map`], [`into_array`] |
+//! | make a result without a call to the allocator | [`blank`], [`copy`], [`map`], [`into_array`], [`in_shape_of`] |
 //! | keep numbers for a pullback, likewise | [`Buffer`], [`Pooled`] |
 //! | write a cotangent in place | [`write_elements`], [`write_slice`], [`add_into`] |
+//! | add many terms without losing digits in `f32` | [`sum`], [`strong_dot`], [`add_in_double_precision`] |
+//! | refuse a result that is too large, with a panic and not an abort | [`checked_size`], [`allocatable`] |
 //! | hand plain floats to a kernel or a library | [`is_plain`], [`floats`], [`floats_mut`] |
 //! | state the reverse and the forward rule together | [`both_modes!`](crate::both_modes) |
 //!
@@ -17,8 +19,11 @@
 
 use ndarray::{Array, ArrayRef, Dimension};
 
-pub use crate::engine::elements::{Elements, add_into, write_elements, write_slice};
-pub use crate::engine::pool::{Buffer, Pooled, blank, checked_size, into_array};
+pub use crate::engine::elements::{
+    Elements, add_in_double_precision, add_into, in_shape_of, strong_dot, sum, write_elements,
+    write_slice,
+};
+pub use crate::engine::pool::{Buffer, Pooled, allocatable, blank, checked_size, into_array};
 pub use crate::rule::argument::{dim_of, len_of};
 pub use crate::rule::convert::into_scalars;
 pub use crate::rule::unit;

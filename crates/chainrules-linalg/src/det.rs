@@ -1,6 +1,7 @@
 //! Determinants.
 
-use chainrules_core::toolkit::{self, is_plain, map};
+use chainrules_core::toolkit;
+use chainrules_core::toolkit::{is_plain, map};
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2, Axis, s};
 

@@ -1,7 +1,7 @@
 //! Matrix-vector products. A design matrix is tall and narrow, where a general library spends its
 //! time on the overhead of each row; these kernels also accumulate `f32` in double precision.
 
-use chainrules_core::engine::pool::Buffer;
+use chainrules_core::toolkit::Buffer;
 use chainrules_math::{Element, Kernel, Lanes, Simd, dispatch};
 
 use crate::gemm::Packed;

@@ -3,8 +3,9 @@
 
 use std::ops::Add;
 
-use chainrules_core::engine::trace::{self, LONG, Seq, Traced};
+use chainrules_core::engine::trace;
 pub(crate) use chainrules_core::engine::trace::{Described, Description};
+use chainrules_core::engine::trace::{LONG, Seq, Traced};
 use chainrules_core::functions::{Ln, Sqrt};
 use chainrules_core::toolkit::{copy, is_plain};
 use chainrules_core::{Argument, ByRef, Real, Replay, Vector, detach};

@@ -1,16 +1,17 @@
 //! A distribution, shifted and scaled.
 
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
-use chainrules_core::engine::dim_of;
 use chainrules_core::engine::trace::Traced;
+use chainrules_core::toolkit::dim_of;
 use chainrules_core::*;
-use measure_base::engine::{Double, FINITE, Probability, plain_if, require};
+use measure_base::engine::{plain_if, require};
 use ndarray::Dimension;
 use rand::Rng;
 
 use crate::__as_measure as as_measure;
 use crate::Univariate;
 use crate::family::declare::Parameters;
+use crate::family::{Double, FINITE, Probability};
 use crate::law::{Kind, Law};
 use crate::opaque::Scalars;
 use crate::query::Column;

@@ -5,11 +5,12 @@ use chainrules_core::engine::{Level, Lifted, is, trace};
 use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
 use measure_base::Root;
-use measure_base::engine::{Probability, shape_of};
+use measure_base::engine::shape_of;
 use ndarray::{Axis, Dimension};
 use rand::Rng;
 
 use crate::Univariate;
+use crate::family::Probability;
 use crate::law::Law;
 use crate::query::{tabulate, with_elements};
 

@@ -1,7 +1,6 @@
 //! Quantiles that have no closed form.
 
-use measure_base::engine::{Double, Probability};
-
+use crate::family::{Double, Probability};
 use crate::law::Law;
 
 /// Halfway in the order of the floats, so that any bracket closes in 64 steps.

@@ -1,10 +1,10 @@
 //! One univariate distribution at scalar parameters. A family states its formulas here, and they are
 //! differentiated by running them.
 
-use measure_base::engine::{Double, Probability};
 use rand::distr::{Distribution, Open01};
 use rand::{Rng, RngExt};
 
+use crate::family::{Double, Probability};
 use crate::inversion;
 
 /// What a distribution and its laws share. It also seals [`Univariate`](crate::Univariate).

@@ -1,7 +1,7 @@
 //! Reading a table, with constants where it has no entry.
 
-use chainrules_core::engine::elements::{add_in_double_precision, write_elements};
 use chainrules_core::engine::trace::{Described, Description, Seq};
+use chainrules_core::toolkit::{add_in_double_precision, write_elements};
 use chainrules_core::*;
 
 use crate::query::tabulate;

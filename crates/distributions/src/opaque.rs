@@ -3,10 +3,12 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::Location;
 
-use chainrules_core::engine::pool::Buffer;
-use chainrules_core::engine::trace::{self, Cause, Function, Seq, Template, Traced};
+use chainrules_core::engine::trace;
+use chainrules_core::engine::trace::{Cause, Function, Seq, Template, Traced};
+use chainrules_core::toolkit::Buffer;
 use chainrules_core::{Dual, Error};
-use measure_base::engine::Double;
+
+use crate::family::Double;
 
 /// What is left of the scalars from which a law is rebuilt.
 pub struct Scalars<'a, T>(std::slice::Iter<'a, T>);

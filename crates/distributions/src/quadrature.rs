@@ -2,8 +2,7 @@
 
 use std::f64::consts::PI;
 
-use measure_base::engine::{Double, Probability};
-
+use crate::family::{Double, Probability};
 use crate::law::Law;
 
 /// The positive nodes of the Gauss–Legendre rule of 16 points on [−1, 1], with half their weights.
@@ -125,7 +124,8 @@ pub(crate) fn moments_by_steps<T: Double>(law: &impl Law<T>, steps: i32) -> (T, 
         return weighted_moments(&Vec::from_iter(atoms.map(|k| (k, law.ln_pdf(k).exp()))));
     }
     let node = |k: i32| {
-        let (logit, weight) = tanh_sinh(k, 1.0 / f64::from(steps)); (
+        let (logit, weight) = tanh_sinh(k, 1.0 / f64::from(steps));
+        (
             law.point_at(Probability::from_logit(T::of(logit))),
             T::of(weight),
         )

@@ -1,15 +1,14 @@
 //! The questions that can be put to a law, and their answers over arrays.
 
 use chainrules_broadcast::engine::{join_axes, stretch_to};
-use chainrules_core::engine::elements::Elements;
-use chainrules_core::engine::trace::{self, Traced};
-use chainrules_core::engine::{Level, Lifted, assembled, borrow, dim_of, scalars_of};
-use chainrules_core::toolkit::is_plain;
+use chainrules_core::engine::trace::Traced;
+use chainrules_core::engine::{Level, Lifted, assembled, borrow, scalars_of, trace};
+use chainrules_core::toolkit::{Elements, dim_of, is_plain};
 use chainrules_core::*;
-use measure_base::engine::{Double, Probability};
 use ndarray::Dimension;
 
 use crate::Univariate;
+use crate::family::{Double, Probability};
 use crate::law::Law;
 use crate::opaque::{self, Perturbed, Scalars};
 

@@ -5,13 +5,13 @@ use chainrules_broadcast::engine::Regression;
 use chainrules_core::{
     Apply, Argument, ByRef, Container, Error, Infallible, Primitive, Term, Vector, apply,
 };
-use measure_base::engine::{FINITE, POSITIVE};
 use ndarray::Dimension;
 
 use crate::continuous::normal::NormalDensity;
 use crate::discrete::binomial::BernoulliLogitMass;
 use crate::discrete::negative_binomial::NegativeBinomial2LogMass;
 use crate::discrete::poisson::PoissonLogMass;
+use crate::family::{FINITE, POSITIVE};
 
 macro_rules! regression {
     ($(#[$doc:meta])* $Family:ident($($parameter:ident: $P:ident is $requirement:ident),*) with $Density:ident) => {

@@ -2,7 +2,8 @@
 
 use chainrules_core::{Number, ScalarRule};
 use chainrules_math::special::{LN_SQRT_2PI, Logged, Tails, beta_tails, gamma_tails};
-use measure_base::engine::{Double, Probability};
+
+use crate::family::{Double, Probability};
 
 /// ln π.
 pub(crate) const LN_PI: f64 = 1.1447298858494002;

@@ -5,8 +5,8 @@ use chainrules_core::engine::Level;
 use chainrules_core::engine::trace::Traced;
 use chainrules_core::*;
 use measure_base::Measure;
-use measure_base::engine::{Double, PROBABILITY};
 
+use crate::family::{Double, PROBABILITY};
 use crate::law::{Kind, Law};
 use crate::opaque::Scalars;
 use crate::query::*;

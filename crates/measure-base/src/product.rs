@@ -1,7 +1,8 @@
 //! Products of measures of one type.
 
 use chainrules_arrays::{reshape, sum_axis};
-use chainrules_core::engine::{assembled, pool};
+use chainrules_core::engine::assembled;
+use chainrules_core::toolkit::{checked_size, into_array};
 use chainrules_core::*;
 use ndarray::{Array, Array1, Axis, DimAdd, Dimension, IntoDimension, Ix1, IxDyn};
 use rand::Rng;
@@ -37,7 +38,7 @@ pub struct Product<M, E = Ix1> {
 #[track_caller]
 pub fn power<M: Measure, E: IntoDimension>(marginal: M, shape: E) -> Product<M, E::Dim> {
     let (places, marginal_shape) = (shape.into_dimension(), marginal.shape());
-    pool::checked_size(&[pool::checked_size(places.slice()), marginal_shape.size()]);
+    checked_size(&[checked_size(places.slice()), marginal_shape.size()]);
     Product {
         marginals: vec![marginal],
         places,
@@ -96,7 +97,7 @@ impl<M: Measure<Variate: Container>, E: Dimension> Product<M, E> {
         &self,
         pieces: impl IntoIterator<Item = Of<M::Variate, T>>,
     ) -> Array<T, D> {
-        pool::into_array(
+        into_array(
             dim_of_shape(&self.axes()),
             pieces
                 .into_iter()

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 
 use chainrules_core::engine::trace::{is_observed, set_observed};
-use chainrules_core::engine::{Level, borrow, pool::into_array};
+use chainrules_core::engine::{Level, borrow};
+use chainrules_core::toolkit::into_array;
 use chainrules_core::{Argument, Arranged, Container, Form, detach};
 use ndarray::{ArrayD, Dimension};
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use chainrules_arrays::{reshape, slice, sum};
 use chainrules_broadcast::broadcast;
-use chainrules_core::engine::len_of;
+use chainrules_core::toolkit::len_of;
 use chainrules_core::{
     Argument, At, ByRef, Container, Error, Join, Matrix, Point, Promote, Real, Vector,
 };

@@ -1,8 +1,8 @@
 //! Moving values between the representations that measures use.
 
-use chainrules_core::engine::elements::Elements;
 use chainrules_core::engine::trace::values_if;
-use chainrules_core::engine::{Extent, Level, Lifted, Plain};
+use chainrules_core::engine::{Extent, Level, Lifted};
+use chainrules_core::toolkit::{Elements, Plain};
 use chainrules_core::*;
 use ndarray::Dimension;
 

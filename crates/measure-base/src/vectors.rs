@@ -2,7 +2,7 @@
 
 use chainrules_arrays::{Along, LaneMap, Whole};
 use chainrules_core::engine::Extent;
-use chainrules_core::engine::elements::{Elements, write_elements, write_slice};
+use chainrules_core::toolkit::{Elements, write_elements, write_slice};
 use chainrules_core::*;
 use ndarray::{Array1, ArrayRef1, Axis, Ix0, Ix1};
 

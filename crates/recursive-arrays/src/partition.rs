@@ -2,7 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
-use chainrules_core::engine::{dim_of, index_out_of_bounds, len_of};
+use chainrules_core::engine::index_out_of_bounds;
+use chainrules_core::toolkit::{dim_of, len_of};
 use chainrules_core::*;
 
 use crate::forms::{Parts, RealParts};

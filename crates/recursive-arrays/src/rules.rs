@@ -1,8 +1,7 @@
 //! The rules of the constructors and of indexing, for use with `rrule` and `frule`.
 
-use chainrules_core::engine::elements::{Elements, in_shape_of, write_elements, write_slice};
-use chainrules_core::engine::pool::{self, Buffer};
-use chainrules_core::engine::{Extent, Level, borrow};
+use chainrules_core::engine::{Extent, Level, borrow, pool};
+use chainrules_core::toolkit::{Buffer, Elements, in_shape_of, write_elements, write_slice};
 use chainrules_core::*;
 use ndarray::{Array1, Axis, Dimension, Ix1, RemoveAxis};
 

@@ -169,7 +169,10 @@ pub fn write_flat<K: Form, T: Real>(mut out: &mut [T], x: &K::Ref<T>) {
     });
 }
 
-/// `scalars`, of which there are as many, in the shape of `like`.
+/// `scalars` in the shape of `like`.
+///
+/// # Panics
+/// If they are too few.
 pub fn in_shape_of<K: Form, T: Real>(like: &K::Ref<T>, scalars: &[T]) -> K::Of<T> {
     let mut value = K::blank_like::<T>(like);
     read_flat::<K, T>(&mut value, scalars);

@@ -1,7 +1,10 @@
 //! Conversions between two names for one type, which stand in for specialisation. The checks fold
 //! away in an optimised build.
 
-#![allow(unsafe_code, reason = "a downcast of `dyn Any` takes a fifth of a debug build's time, to compile and to run")]
+#![allow(
+    unsafe_code,
+    reason = "a downcast of `dyn Any` takes a fifth of a debug build's time, to compile and to run"
+)]
 
 use std::any::TypeId;
 use std::mem::ManuallyDrop;

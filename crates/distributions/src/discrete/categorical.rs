@@ -1,18 +1,19 @@
 //! One of several categories, which count from 0.
 
-use chainrules_core::toolkit::is_plain;
+use chainrules_core::engine::Lifted;
+use chainrules_core::toolkit::{dim_of, is_plain};
+use measure_base::engine::{is_one, require};
 use std::any::TypeId;
 use std::rc::Rc;
 
 use chainrules_arrays::{log_softmax, log_softmax_axis, max_element};
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::Lifted;
 use chainrules_core::*;
-use measure_base::engine::{BELOW_INFINITY, Double, PROBABILITY, Probability, is_one, require};
 use ndarray::{Array1, Axis, Dimension};
 
 use super::rows::{Rows, by_rows, categories, category_moments, extent, pick, summaries};
 use crate::Univariate;
+use crate::family::{BELOW_INFINITY, Double, PROBABILITY, Probability};
 use crate::law::Law;
 use crate::lookup::Lookup;
 use crate::query::{Column, joined};
@@ -157,7 +158,7 @@ by_rows!(
         // A tape keeps one table, however many observations ask for it.
         let key = || (TypeId::of::<Logits<()>>(), 0);
         let table = P::recall::<P::Form>(&self.logits, key).unwrap_or_else(|| {
-            let last = Axis(engine::dim_of(&self.logits).ndim() - 1);
+            let last = Axis(dim_of(&self.logits).ndim() - 1);
             let table = log_softmax_axis(ByRef(&self.logits), last);
             P::remember::<P::Form>(&self.logits, key, &table);
             table

@@ -3,15 +3,17 @@
 use std::rc::Rc;
 
 use chainrules_broadcast::engine::Operands;
+use chainrules_core::engine::Lifted;
 use chainrules_core::engine::trace::Traced;
-use chainrules_core::engine::{Lifted, dim_of, len_of};
+use chainrules_core::toolkit::{dim_of, len_of};
 use chainrules_core::*;
-use measure_base::engine::{Double, FINITE, Probability, plain_if, require};
+use measure_base::engine::{plain_if, require};
 use ndarray::Dimension;
 
 use super::rows::{categories, category_moments, pick, split};
 use crate::__as_measure as as_measure;
 use crate::Univariate;
+use crate::family::{Double, FINITE, Probability};
 use crate::law::{Kind, Law};
 use crate::lookup::{Lookup, Pick};
 use crate::opaque::{Scalars, push_row};

@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use chainrules_core::*;
-use measure_base::engine::{Double, PROBABILITY, Probability};
 use ndarray::Dimension;
 use rand::{Rng, RngExt};
 
 use super::rows::{Rows, by_rows, categories};
+use crate::family::{Double, PROBABILITY, Probability};
 use crate::law::Law;
 
 /// The number of successes in independent trials with the probabilities `p`. Each distinct count costs the

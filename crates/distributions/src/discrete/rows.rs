@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use chainrules_core::engine::dim_of;
+use chainrules_core::toolkit::dim_of;
 use chainrules_core::*;
-use measure_base::engine::{Double, plain_if};
+use measure_base::engine::plain_if;
 use ndarray::Dimension;
 
+use crate::family::Double;
 use crate::lookup::Pick;
 use crate::query::Column;
 

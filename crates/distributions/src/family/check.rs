@@ -5,9 +5,9 @@ use chainrules_core::{Dual, Error, Point, Real};
 use rand::{SeedableRng, rngs::StdRng};
 
 use crate::Univariate;
+use crate::family::Probability;
 use crate::law::Law;
 use crate::quadrature::moments_by_steps;
-use measure_base::engine::Probability;
 
 /// A number with its first and second derivatives along one direction.
 type Twice = Dual<Dual<f64>>;

@@ -1,8 +1,9 @@
 //! The declaration of a family whose parameters are numbers.
 
 use chainrules_broadcast::engine::{Forms, join_axes};
-use chainrules_core::engine::trace::{self, Traced};
-use chainrules_core::engine::{Level, dim_of};
+use chainrules_core::engine::trace::Traced;
+use chainrules_core::engine::{Level, trace};
+use chainrules_core::toolkit::dim_of;
 use chainrules_core::*;
 use measure_base::engine::require;
 use ndarray::{Dimension, IxDyn};

@@ -1,8 +1,8 @@
 //! The log likelihood of a mixture whose components share a formula, in one pass that stores nothing.
 
 use chainrules_broadcast::engine::Formula;
-use chainrules_core::engine::{Level, Plain};
-use chainrules_core::toolkit::order;
+use chainrules_core::engine::Level;
+use chainrules_core::toolkit::{Plain, order};
 use chainrules_core::{__unrolled as unrolled, Primitive, Real};
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 

@@ -1,17 +1,17 @@
 //! A draw from one of several distributions.
 
-use chainrules_core::toolkit::is_plain;
+use chainrules_core::engine::trace;
+use chainrules_core::engine::trace::Traced;
+use chainrules_core::toolkit::{dim_of, is_plain};
+use measure_base::engine::{is_one, plain_if, require, scalars};
 pub(crate) mod kernel;
 
 use std::rc::Rc;
 
 use chainrules_arrays::sum;
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
-use chainrules_core::engine::dim_of;
-use chainrules_core::engine::trace::{self, Traced};
 use chainrules_core::num_traits::Float;
 use chainrules_core::*;
-use measure_base::engine::{Double, PROBABILITY, Probability, is_one, plain_if, require, scalars};
 use ndarray::{Dimension, IxDyn};
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
@@ -19,6 +19,7 @@ use rand::{Rng, RngExt};
 use crate::__as_measure as as_measure;
 use crate::Univariate;
 use crate::family::declare::Parameters;
+use crate::family::{Double, PROBABILITY, Probability};
 use crate::law::{Kind, Law};
 use crate::opaque::{Rebuild, Scalars, push_row};
 use crate::query::Column;

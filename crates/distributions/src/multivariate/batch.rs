@@ -1,9 +1,9 @@
 //! One sample or many, for every distribution of arrays.
 
 use chainrules_arrays::{reshape, select};
-use chainrules_core::engine::pool::Buffer;
 use chainrules_core::engine::trace::values_if;
-use chainrules_core::engine::{Level, Plain, assembled, dim_of, is, known_form};
+use chainrules_core::engine::{Level, assembled, is, known_form};
+use chainrules_core::toolkit::{Buffer, Plain, dim_of};
 use chainrules_core::*;
 use measure_base::engine::shape_of;
 use measure_base::{Measure, lift};

@@ -3,15 +3,16 @@
 use chainrules_arrays::{reshape, sum};
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::Single;
-use chainrules_core::engine::len_of;
+use chainrules_core::toolkit::len_of;
 use chainrules_core::*;
-use measure_base::engine::{PROBABILITY, is_one, plain, plain_if, require};
+use measure_base::engine::{is_one, plain, plain_if, require};
 use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView1, Ix1};
 use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate, row_sums};
 use super::dirichlet::{share_covariance, share_variance};
+use crate::family::PROBABILITY;
 use crate::law::Law;
 use crate::stable::ln_multichoose;
 use crate::{Binomial, Dirichlet, Moments, Poisson, Univariate};

@@ -2,10 +2,11 @@
 
 use chainrules_arrays::{reshape, sum};
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::{assembled, len_of};
+use chainrules_core::engine::assembled;
 use chainrules_core::num_traits::Zero;
+use chainrules_core::toolkit::len_of;
 use chainrules_core::*;
-use measure_base::engine::{Double, POSITIVE, Probability, is_simplex, plain, require, scalars};
+use measure_base::engine::{is_simplex, plain, require, scalars};
 use measure_base::{
     Transportable, drop_front, exp_cumsum_log, lift, push_back, push_front, rev_cumsum,
 };
@@ -15,6 +16,7 @@ use rand::Rng;
 use super::batch::{ArrayLaw, multivariate, row_sums};
 use crate::continuous::beta::LogitBeta;
 use crate::continuous::gamma::ln_gamma_draw;
+use crate::family::{Double, POSITIVE, Probability};
 use crate::law::Law;
 use crate::stable::{LARGE, ln_ratio};
 use crate::{Beta, Gamma, Moments, Univariate};

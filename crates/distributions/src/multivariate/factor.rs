@@ -2,18 +2,17 @@
 
 use chainrules_arrays::transpose;
 use chainrules_core::engine::trace::values_if;
-use chainrules_core::engine::{Plain, dim_of};
 use chainrules_core::num_traits::Zero;
+use chainrules_core::toolkit::{Plain, dim_of};
 use chainrules_core::*;
 use chainrules_linalg::{Matmul, cholesky, engine as dense};
-use measure_base::engine::{
-    FINITE, asymmetry, is_cholesky_factor, plain, plain_if, require, square,
-};
+use measure_base::engine::{asymmetry, is_cholesky_factor, plain, plain_if, require, square};
 use measure_base::lift;
 use ndarray::{Array2, ArrayRef2, Dimension, Ix2};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
+use crate::family::FINITE;
 use crate::stable::LN_PI;
 
 /// The order of a square matrix of finite numbers.

@@ -1,9 +1,10 @@
 //! The summed log density of normal vectors, as one node.
 
-use chainrules_core::engine::elements::{strong_scale, write_elements};
-use chainrules_core::engine::pool::{Buffer, Pooled};
+use chainrules_core::engine::elements::strong_scale;
 use chainrules_core::engine::trace::{Described, Description};
-use chainrules_core::toolkit::{floats, floats_mut, is_plain};
+use chainrules_core::toolkit::{
+    Buffer, Pooled, floats, floats_mut, is_plain, strong_dot, write_elements,
+};
 use chainrules_core::*;
 use chainrules_linalg::engine::{Lower, SMALL, Triangle, build, product};
 use chainrules_math::slices::Factor;
@@ -127,7 +128,7 @@ fn by_products<T: Real>(l: &ArrayRef2<T>, z: Pooled<Matrix, T>, slopes: &mut [T]
         slopes[p * p + i] = engine::elements::sum(&Vector::elements(&w.row(i)));
     }
     let z = Matrix::elements::<T>(&z);
-    engine::elements::strong_dot(&z, &z)
+    strong_dot(&z, &z)
 }
 
 /// The same for a small order, with a sample in each lane.

@@ -1,9 +1,9 @@
 //! The distribution of correlation matrices of Lewandowski, Kurowicka and Joe (2009).
 
-use chainrules_core::engine::pool;
+use chainrules_core::toolkit::allocatable;
 use chainrules_core::*;
 use measure_base::constraints::CorrelationCholesky;
-use measure_base::engine::{POSITIVE, is_correlation_factor, is_one};
+use measure_base::engine::{is_correlation_factor, is_one};
 use measure_base::{Transform, lift};
 use ndarray::{Array1, Array2, ArrayView2, Ix2};
 use rand::Rng;
@@ -12,6 +12,7 @@ use super::batch::{ArrayLaw, each_matrix, matrix, multivariate};
 use super::factor::{gram, is_positive_definite};
 use crate::Moments;
 use crate::continuous::beta::LogitBeta;
+use crate::family::POSITIVE;
 use crate::law::Law;
 use crate::stable::LN_PI;
 
@@ -57,7 +58,7 @@ impl<S: Real> LKJCholesky<S> {
     #[track_caller]
     fn named(function: &'static str, order: usize, eta: S) -> Result<Self, Error> {
         POSITIVE.check(function, "eta", &eta)?;
-        pool::allocatable::<f32>(&[order; 2]);
+        allocatable::<f32>(&[order; 2]);
         let mut lkj = Self {
             order,
             eta,

@@ -4,13 +4,13 @@ use chainrules_arrays::reshape;
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::*;
 use measure_base::Transportable;
-use measure_base::engine::Probability;
 use ndarray::{Array1, ArrayView1, Ix1};
 use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate, row_sums};
 use super::normal::{MvNormal, constructors};
 use crate::Moments;
+use crate::family::Probability;
 
 multivariate!(MvLogNormal of Ix1);
 constructors!(MvLogNormal, MvLogNormal);

@@ -1,8 +1,7 @@
 //! Squared distances in the metric of a covariance matrix.
 
-use chainrules_core::engine::elements::{write_elements, write_slice};
-use chainrules_core::engine::pool::Pooled;
 use chainrules_core::engine::trace::{Described, Description, Seq};
+use chainrules_core::toolkit::{Buffer, Pooled, write_elements, write_slice};
 use chainrules_core::*;
 use chainrules_linalg::engine::{Lower, Triangle, build, is_small, product};
 use ndarray::{Array1, Array2, ArrayRef2};
@@ -41,7 +40,7 @@ impl Mahalanobis {
 
     /// The inner products of the columns.
     fn dots<T: Real>(self, a: &Array2<T>, b: &Array2<T>) -> Array1<T> {
-        let mut dots = engine::pool::Buffer::filled(self.0, T::zero());
+        let mut dots = Buffer::filled(self.0, T::zero());
         let (a, b) = (Matrix::elements::<T>(a), Matrix::elements::<T>(b));
         for (a, b) in a
             .chunks_exact(self.0.max(1))

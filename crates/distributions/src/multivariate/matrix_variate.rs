@@ -2,12 +2,13 @@
 
 use chainrules_arrays::sum;
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::{Lifted, dim_of, pool};
+use chainrules_core::engine::Lifted;
+use chainrules_core::toolkit::{allocatable, dim_of};
 use chainrules_core::*;
 use chainrules_linalg::engine::{Triangle, product};
 use chainrules_linalg::{LowerTriangular, cholesky};
 use chainrules_math::special::LN_SQRT_2PI;
-use measure_base::engine::{FINITE, plain};
+use measure_base::engine::plain;
 use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView2, Axis, Dimension, Ix2, concatenate};
 use rand::Rng;
@@ -16,6 +17,7 @@ use super::batch::{ArrayLaw, each_matrix, matrix, multivariate};
 use super::factor::*;
 use super::mahalanobis::Mahalanobis;
 use super::wishart::bartlett;
+use crate::family::FINITE;
 use crate::stable::{LARGE, LN_PI};
 use crate::{Beta, Moments, Univariate};
 
@@ -146,7 +148,7 @@ impl<S: Real> MatrixBeta<S> {
     {
         check_df("MatrixBeta", "n1", lift::<S, A>(&n1), order)?;
         check_df("MatrixBeta", "n2", lift::<S, B>(&n2), order)?;
-        pool::allocatable::<f32>(&[order; 2]);
+        allocatable::<f32>(&[order; 2]);
         Ok(Self {
             order,
             n1: lift::<S, A>(&n1),

@@ -3,12 +3,13 @@
 use chainrules_arrays::from_diag;
 use chainrules_broadcast::broadcast_to;
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::{Lifted, assembled, len_of};
+use chainrules_core::engine::{Lifted, assembled};
+use chainrules_core::toolkit::len_of;
+use measure_base::engine::{plain, scalars};
 
 use chainrules_core::*;
 use chainrules_linalg::{LowerTriangular, Matmul};
 use chainrules_math::special::LN_SQRT_2PI;
-use measure_base::engine::{FINITE, POSITIVE, Probability, plain, scalars};
 use measure_base::{Measure, Transportable, lift};
 use ndarray::{Array1, ArrayView1, Dimension, Ix1};
 use rand::Rng;
@@ -18,6 +19,7 @@ use super::factor::{CholeskyFactor, noise};
 use super::gaussian::Gaussian;
 use super::mahalanobis::Mahalanobis;
 
+use crate::family::{FINITE, POSITIVE, Probability};
 use crate::{Moments, Normal};
 
 multivariate!(MvNormal of Ix1);

@@ -4,13 +4,12 @@ use std::f64::consts::LN_2;
 
 use chainrules_arrays::transpose;
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::{Lifted, Single, dim_of};
+use chainrules_core::engine::{Lifted, Single};
+use chainrules_core::toolkit::dim_of;
 use chainrules_core::*;
 use chainrules_linalg::engine::{Triangle, product};
 use chainrules_linalg::{LowerTriangular, cholesky, eigvalsh};
-use measure_base::engine::{
-    POSITIVE, asymmetry, is_cholesky_factor, plain, plain_if, require, square,
-};
+use measure_base::engine::{asymmetry, is_cholesky_factor, plain, plain_if, require, square};
 use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView2, Dimension, Ix1, Ix2};
 use num_traits::Float;
@@ -20,6 +19,7 @@ use super::batch::{ArrayLaw, each_matrix, matrix, multivariate};
 use super::factor::*;
 use super::gaussian::Gaussian;
 use super::wishart_kernel::{Variant, WishartKernel};
+use crate::family::POSITIVE;
 use crate::law::Law;
 use crate::stable::{LARGE, LN_PI, log1pmx};
 use crate::{Chi, Gamma, Moments, Univariate};

@@ -1,7 +1,8 @@
 //! The part of a Wishart density that depends on matrices.
 
-use chainrules_core::engine::elements::{strong_dot, strong_scale, write_elements};
+use chainrules_core::engine::elements::strong_scale;
 use chainrules_core::engine::trace::{Described, Description};
+use chainrules_core::toolkit::{strong_dot, write_elements};
 use chainrules_core::*;
 use chainrules_linalg::engine::{Lower, Triangle, build, cholesky, is_small, product, symmetric};
 use chainrules_math::slices::Factor;

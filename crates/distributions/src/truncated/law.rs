@@ -1,12 +1,13 @@
 //! The formulas of a truncation at scalar parameters.
 
 use chainrules_core::toolkit::is_plain;
+use measure_base::engine::require;
 use std::f64::consts::LN_2;
 
 use chainrules_core::{Error, Real};
-use measure_base::engine::{Double, Probability, require};
 
 use super::Truncated;
+use crate::family::{Double, Probability};
 use crate::inversion;
 use crate::law::{Kind, Law};
 use crate::quadrature::{average, integral, ln_sum, numerical_moments};

@@ -3,17 +3,17 @@
 mod law;
 
 use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
-use chainrules_core::engine::trace::{self, Traced};
-use chainrules_core::engine::{Level, Plain, borrow, dim_of};
-use chainrules_core::toolkit::is_plain;
+use chainrules_core::engine::trace::Traced;
+use chainrules_core::engine::{Level, borrow, trace};
+use chainrules_core::toolkit::{Plain, dim_of, is_plain};
 use chainrules_core::*;
-use measure_base::engine::{Double, NOT_NAN};
 use ndarray::Dimension;
 
 use crate::__as_measure as as_measure;
 use crate::Univariate;
 use crate::affine::With;
 use crate::family::declare::Parameters;
+use crate::family::{Double, NOT_NAN};
 use crate::law::{Kind, Law};
 use crate::opaque::{self, Perturbed, Scalars};
 

@@ -4,8 +4,8 @@ use std::f64::consts::LN_2;
 
 use chainrules_arrays::transpose;
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::assembled;
-use chainrules_core::engine::pool::{self, Pooled};
+use chainrules_core::engine::{assembled, pool};
+use chainrules_core::toolkit::Pooled;
 use chainrules_core::*;
 use chainrules_linalg::{Matmul, cholesky};
 use ndarray::{Array1, Array2, Ix2};

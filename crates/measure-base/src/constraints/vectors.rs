@@ -1,6 +1,7 @@
 //! Constraints that tie the elements of a vector together.
 
-use chainrules_core::engine::{assembled, len_of, pool};
+use chainrules_core::engine::{assembled, pool};
+use chainrules_core::toolkit::len_of;
 use chainrules_core::*;
 use ndarray::{Array1, Ix1};
 

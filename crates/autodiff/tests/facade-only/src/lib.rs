@@ -28,9 +28,11 @@ macro_rules! manual {
 }
 manual! {
     Readme "README.md"
+    Architecture "docs/architecture.md"
     ComingFrom "docs/coming-from.md"
     Compiling "docs/compiling.md"
     Derivatives "docs/derivatives.md"
     GettingStarted "docs/getting-started.md"
+    WritingADistribution "docs/writing-a-distribution.md"
     WritingARule "docs/writing-a-rule.md"
 }
