@@ -120,38 +120,43 @@ fn path_source(folder: &Path) -> String {
     format!("path = '{}'", folder.display())
 }
 
+fn seconds(command: &mut Command) -> Result<f64> {
+    let start = Instant::now();
+    run(command)?;
+    Ok(start.elapsed().as_secs_f64())
+}
+
 pub(crate) fn build_times(workspace: &Metadata) -> Result<()> {
-    let time = |what: &str, command: &mut Command| {
-        let start = Instant::now();
-        run(command)?;
-        println!("{:5.1} s  {what}", start.elapsed().as_secs_f64());
-        anyhow::Ok(())
-    };
+    const ROUNDS: usize = 3;
     run(&mut cargo("fetch --locked"))?;
     for profile in ["dev", "release"] {
         let empty = TempDir::new()?;
         let mut build = cargo("build --quiet --package chainrules-core --profile");
-        time(
-            &format!("chainrules-core and its dependencies, {profile}"),
-            build.arg(profile).env("CARGO_TARGET_DIR", empty.path()),
-        )?;
+        let clean = seconds(build.arg(profile).env("CARGO_TARGET_DIR", empty.path()))?;
+        println!("chainrules-core and its dependencies, {profile}: {clean:.1} s");
     }
     let source = path_source(&root().join("crates/autodiff"));
     let project = Project::new(
         workspace,
-        &format!("autodiff = {{ {source}, features = ['argmin', 'compile', 'nuts'] }}"),
+        &format!(
+            "autodiff = {{ {source}, features = ['argmin', 'nuts'] }}\n[features]\ncompile = ['autodiff/compile']"
+        ),
     )?;
     for profile in ["dev", "release"] {
-        let build = || {
-            let mut command = project.cargo(&format!("build --quiet --profile {profile}"));
-            command.env("CARGO_INCREMENTAL", "0");
-            command
-        };
-        project.write_program("xtask/outside/src/bin/with_autodiff.rs")?;
-        run(&mut build())?;
         for example in ["black_box", "eight_schools", "kalman", "correlated_effects"] {
-            project.write_program(&format!("crates/autodiff/examples/{example}.rs"))?;
-            time(&format!("{example} alone, {profile}"), &mut build())?;
+            // The first build of all makes the dependencies too, and so is never the best.
+            let mut best = [f64::INFINITY; 2];
+            for _ in 0..ROUNDS {
+                for (features, best) in ["", "compile"].iter().zip(&mut best) {
+                    project.write_program(&format!("crates/autodiff/examples/{example}.rs"))?;
+                    let mut build = project.cargo(&format!(
+                        "build --quiet --profile {profile} --features={features}"
+                    ));
+                    *best = best.min(seconds(build.env("CARGO_INCREMENTAL", "0"))?);
+                }
+            }
+            let [without, with] = best;
+            println!("{example} alone, {profile}: {without:.1} s, with `compile` {with:.1} s");
         }
     }
     Ok(())
