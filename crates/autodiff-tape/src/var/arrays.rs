@@ -100,8 +100,6 @@ impl<V: Differentiable<Form: Container>> Var<V> {
         fn cumprod_axis(self, axis: Axis) -> Var<Tangent<V>> where DimOf<V>: RemoveAxis;
         /// The elements in logical order.
         fn flatten(self) -> Var<Array1<V::Scalar>>;
-        /// `f` of each element.
-        fn map(self, f: impl FnMut(Var<V::Scalar>) -> Var<V::Scalar>) -> Var<Tangent<V>>;
     }
 
     /// The elements in another shape. See [`reshape`](arrays::reshape()).
@@ -112,6 +110,11 @@ impl<V: Differentiable<Form: Container>> Var<V> {
         shape: E,
     ) -> Var<Array<V::Scalar, E::Dim>> {
         retype(arrays::reshape(self, shape))
+    }
+
+    forward! {
+        /// `f` of each element.
+        fn map(self, f: impl FnMut(Var<V::Scalar>) -> Var<V::Scalar>) -> Var<Tangent<V>>;
     }
 
     /// `f` of the state so far and each element in logical order.
@@ -171,6 +174,13 @@ impl<V: Differentiable<Form: RankedForm>> Ranked for Var<V> {
 
 /// Indexing and rearranging.
 impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
+    /// The part that `s![..]` describes. See [`slice`](arrays::slice()).
+    #[inline]
+    #[track_caller]
+    pub fn slice<I: SliceArg<D> + 'static>(self, info: I) -> Var<Array<T, I::OutDim>> {
+        retype(arrays::slice(self, info))
+    }
+
     forward! {
         /// The subviews at `indices`.
         fn select(self, axis: Axis, indices: &[usize]) -> Var<Array<T, D>>;
@@ -182,6 +192,16 @@ impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
         fn masked(self, mask: &ArrayRef<bool, D>) -> Var<Array1<T>>;
         /// The subviews at which `mask` holds.
         fn masked_axis(self, axis: Axis, mask: &[bool]) -> Var<Array<T, D>>;
+    }
+
+    /// The transpose. See [`transpose`](arrays::transpose()).
+    #[inline]
+    #[track_caller]
+    pub fn t(self) -> Var<Array<T, D>> {
+        retype(arrays::transpose(self))
+    }
+
+    forward! {
         /// The axes in another order.
         fn permute(self, axes: impl IntoDimension<Dim = D>) -> Var<Array<T, D>>;
         /// A new axis of length 1.
@@ -194,6 +214,20 @@ impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
         fn tile(self, axis: Axis, count: usize) -> Var<Array<T, D>>;
         /// Each lane in ascending order.
         fn sort(self, axis: Axis) -> Var<Array<T, D>>;
+    }
+
+    /// A copy with a part replaced. See [`assign`](arrays::assign()).
+    #[inline]
+    #[track_caller]
+    pub fn assign<B: Argument<Form: Container>>(
+        self,
+        info: impl SliceArg<D> + 'static,
+        values: B,
+    ) -> Var<Array<T, D>>
+    where
+        Var<T>: Promote<B::Scalar>,
+    {
+        retype(arrays::assign(self, info, values))
     }
 
     /// A copy with some subviews replaced. See [`put`](arrays::put()).
@@ -211,40 +245,6 @@ impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
         retype(arrays::put(self, axis, indices, values))
     }
 
-    /// A copy with a part replaced. See [`assign`](arrays::assign()).
-    #[inline]
-    #[track_caller]
-    pub fn assign<B: Argument<Form: Container>>(
-        self,
-        info: impl SliceArg<D> + 'static,
-        values: B,
-    ) -> Var<Array<T, D>>
-    where
-        Var<T>: Promote<B::Scalar>,
-    {
-        retype(arrays::assign(self, info, values))
-    }
-
-    /// The transpose. See [`transpose`](arrays::transpose()).
-    #[inline]
-    #[track_caller]
-    pub fn t(self) -> Var<Array<T, D>> {
-        retype(arrays::transpose(self))
-    }
-
-    /// The part that `s![..]` describes. See [`slice`](arrays::slice()).
-    #[inline]
-    #[track_caller]
-    pub fn slice<I: SliceArg<D> + 'static>(self, info: I) -> Var<Array<T, I::OutDim>> {
-        retype(arrays::slice(self, info))
-    }
-
-    /// The number of elements.
-    #[track_caller]
-    pub fn len(self) -> usize {
-        len_of(&self)
-    }
-
     /// A copy with values added to some subviews. See [`scatter_add`](arrays::scatter_add()).
     #[inline]
     #[track_caller]
@@ -258,6 +258,12 @@ impl<T: Real, D: Dimension + 'static> Var<Array<T, D>> {
         Var<T>: Promote<B::Scalar>,
     {
         retype(arrays::scatter_add(self, axis, indices, values))
+    }
+
+    /// The number of elements.
+    #[track_caller]
+    pub fn len(self) -> usize {
+        len_of(&self)
     }
 
     /// Whether there are no elements.
