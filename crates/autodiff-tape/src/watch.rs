@@ -21,12 +21,14 @@ thread_local! {
 /// `find-nan`.
 ///
 /// ```
+/// # #[cfg(feature = "find-nan")] {
 /// use autodiff_tape::{find_non_finite, gradient};
 ///
 /// let (slope, found) = find_non_finite(|| gradient(|x| (x - 1.0).sqrt() + x, &1.0));
 /// assert_eq!(slope, f64::INFINITY);
 /// assert_eq!(found.cotangent.map(|origin| origin.name()).as_deref(), Some("sqrt"));
 /// println!("{found}");
+/// # }
 /// ```
 ///
 /// It sees this thread alone. So `parallel_sum` and the sampler stay on this thread meanwhile, and a thread that you start
