@@ -12,6 +12,12 @@ use crate::cargo::{Metadata, cargo, root, run};
 use crate::rustdoc::{legible, one_line, read, select};
 use crate::tables;
 
+/// Crates that show items as their own, with the crate that has their source.
+const HOMES: [(&str, &str); 2] = [
+    ("autodiff", "autodiff_fit"),
+    ("distributions", "measure_base"),
+];
+
 /// Builds the documentation, and gives each file with what it should hold.
 fn current(metadata: &Metadata) -> Result<Vec<(PathBuf, String)>> {
     run(cargo("doc --locked --workspace --all-features --no-deps")
@@ -70,12 +76,17 @@ fn listing(docs: &Path, name: &str) -> Result<String> {
                 .map(|line| format!("{prefix}: {}", one_line(line))),
         );
     }
-    let (mut impls, own_source) = (BTreeSet::new(), format!("src/{name}/"));
+    let mut impls = BTreeSet::new();
+    let homes = HOMES
+        .iter()
+        .filter(|(shown_by, _)| *shown_by == name)
+        .map(|(_, home)| *home);
+    let sources = Vec::from_iter(homes.chain([name]).map(|home| format!("src/{home}/")));
     for (path, page) in items {
         let page = read(&folder.join(page))?;
         lines.push(path);
         // Another crate's item is in that crate's file.
-        if page.contains(&own_source) {
+        if sources.iter().any(|source| page.contains(source)) {
             describe(&page, &mut lines, &mut impls);
         }
     }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use crate::cargo::{Dependency, Package};
 
 /// From the bottom. A crate may depend on its own layer and on those below.
-const LAYERS: [&[&str]; 6] = [
+const LAYERS: [&[&str]; 7] = [
     &["chainrules-math"],
     &["chainrules-core", "chainrules-derive", "chainrules-test"],
     &[
@@ -15,6 +15,7 @@ const LAYERS: [&[&str]; 6] = [
     ],
     &["distributions", "measure-base", "recursive-arrays"],
     &["autodiff-compile", "autodiff-gpu", "autodiff-tape"],
+    &["autodiff-fit"],
     &["autodiff"],
 ];
 

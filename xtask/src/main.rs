@@ -22,11 +22,13 @@ usage: cargo xtask <command>
   test-all                                  layers, format, lints, tests, docs, the API, each feature alone
   api                                       record the public API in api/, and its tables in docs/
   build-times                               time a clean build of the core, and rebuilds of four examples
+  check-arviz                               compare exported fits and their diagnostics with python3's ArviZ
   check-compile                             compare 100,000 random compiled programs with the tape
   check-install                             run gradients from outside the checkout, by git URL and archive
   check-memory                              run the tests that stress tapes and programs under valgrind
   check-released                            run the last release's examples and models on today's crates
   compare DIR [model…]                      time the models in DIR beside Stan and JAX
+  compare-fits DIR [model…]                 time whole fits of the models in DIR beside CmdStan
   conformance [DIR]                         check values and derivatives against the reference tables
   gpu-bundle                                build one program that checks and times a GPU
   gradbench                                 answer GradBench's requests on stdin
@@ -42,6 +44,7 @@ fn main() -> Result<ExitCode> {
         Some((Some("test-all"), [])) => test_all,
         Some((Some("api"), [])) => api::update,
         Some((Some("build-times"), [])) => outside::build_times,
+        Some((Some("check-arviz"), [])) => check_arviz,
         Some((Some("check-compile"), [])) => check_compile,
         Some((Some("check-install"), [])) => outside::check_install,
         Some((Some("check-memory"), [])) => check_memory,
@@ -50,7 +53,9 @@ fn main() -> Result<ExitCode> {
         Some((Some(package @ ("conformance" | "gradbench" | "posteriors")), rest)) => {
             return run_in_release(package, rest);
         }
-        Some((Some("compare"), _)) => return run_in_release("posteriors", &arguments),
+        Some((Some("compare" | "compare-fits"), _)) => {
+            return run_in_release("posteriors", &arguments);
+        }
         _ => {
             eprintln!("{USAGE}");
             return Ok(ExitCode::from(2));
@@ -84,6 +89,13 @@ fn test_all(workspace: &Metadata) -> Result<()> {
         ))?;
     }
     Ok(())
+}
+
+/// The selection of packages is `test-all`'s, to reuse its build.
+fn check_arviz(_: &Metadata) -> Result<()> {
+    run(&mut cargo(
+        "test --locked --workspace --all-features --test suite -- --ignored arviz::",
+    ))
 }
 
 fn check_compile(_: &Metadata) -> Result<()> {

@@ -17,7 +17,7 @@ const TOLERANCE: f64 = 1e-9;
 /// point, the program gives the answer.
 pub(crate) const CALLS_TO_WARM_UP: usize = 6;
 
-fn line(model: &str, fields: impl Serialize) -> Result<String> {
+pub(crate) fn line(model: &str, fields: impl Serialize) -> Result<String> {
     #[derive(Serialize)]
     struct Line<'a, F> {
         model: &'a str,
@@ -80,6 +80,7 @@ pub(crate) fn bench(posterior: &Posterior) -> Result<String> {
         "ns_compiled": nanoseconds(posterior, Variant::Compiled)?,
         "ns_loops": nanoseconds(posterior, Variant::Loops)?,
         "ns_loops_compiled": nanoseconds(posterior, Variant::LoopsCompiled)?,
+        "ns_stated": nanoseconds(posterior, Variant::Stated)?,
         "ms_compile": milliseconds_to_compile(posterior)?,
     });
     line(posterior.name, times)

@@ -1,5 +1,6 @@
 //! The times of this library, Stan and JAX, side by side.
 
+use std::ffi::OsStr;
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::Path;
@@ -8,6 +9,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use chainrules_math::InstructionSet;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::commands::{eval, milliseconds_to_compile, nanoseconds};
 use crate::files::Posterior;
@@ -19,7 +21,7 @@ const ROUNDS: usize = 4;
 /// Nanoseconds per gradient, but for the time to compile.
 struct Row {
     model: &'static str,
-    /// In the order of [`Variant::ALL`].
+    /// The first of [`Variant::ALL`], in order.
     variants: [f64; 5],
     /// The compiled plain spelling without AVX-512.
     avx2: Option<f64>,
@@ -110,16 +112,22 @@ fn time_peer(peer: &str, dir: &Path, model: &str) -> Result<f64> {
     struct Report {
         ns_per_gradient: f64,
     }
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../peers/peers.py");
+    let report: Report = run_script("peers.py", &[dir.as_ref(), peer.as_ref(), model.as_ref()])?;
+    Ok(report.ns_per_gradient)
+}
+
+/// The JSON that a script of `benches/peers` prints.
+pub(crate) fn run_script<T: DeserializeOwned>(script: &str, arguments: &[&OsStr]) -> Result<T> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../peers");
     let output = Command::new("python3")
-        .arg(script)
-        .arg(dir)
-        .args([peer, model])
+        .arg("-B")
+        .arg(folder.join(script))
+        .args(arguments)
         .stderr(Stdio::inherit())
         .output()
         .context("cannot run python3")?;
-    ensure!(output.status.success(), "{peer} failed");
-    Ok(serde_json::from_slice::<Report>(&output.stdout)?.ns_per_gradient)
+    ensure!(output.status.success(), "{script} failed");
+    Ok(serde_json::from_slice(&output.stdout)?)
 }
 
 impl Table {
@@ -139,8 +147,8 @@ impl Table {
                 time_peer("jax", dir, model)?,
             );
             let mut variants = [0.0; 5];
-            for variant in Variant::ALL {
-                variants[variant as usize] = nanoseconds(posterior, variant)?;
+            for (time, variant) in variants.iter_mut().zip(Variant::ALL) {
+                *time = nanoseconds(posterior, variant)?;
             }
             anyhow::Ok(Row {
                 model,

@@ -2,6 +2,7 @@
 
 mod commands;
 mod compare;
+mod compare_fits;
 mod files;
 mod generate;
 mod models;
@@ -18,7 +19,7 @@ use compare::Table;
 use files::Posterior;
 use models::MODELS;
 
-/// `eval`, `bench` and `sample` print one JSON line per model.
+/// `eval`, `bench`, `sample` and `compare-fits` print one JSON line per model.
 #[derive(Parser)]
 #[command(name = "cargo xtask posteriors", bin_name = "cargo xtask posteriors")]
 struct Arguments {
@@ -48,6 +49,8 @@ enum Command {
     Generate,
     /// Time each model beside Stan and JAX, and print a table
     Compare,
+    /// The least effective sample size per second of whole runs, beside CmdStan's
+    CompareFits,
 }
 
 fn main() -> ExitCode {
@@ -85,6 +88,9 @@ fn main() -> ExitCode {
             Command::Bench => read().and_then(|posterior| print(commands::bench(&posterior)?)),
             Command::Sample => read().and_then(|posterior| print(commands::sample(&posterior)?)),
             Command::Generate => generate::write(&dir, model, scale),
+            Command::CompareFits => {
+                read().and_then(|posterior| print(compare_fits::measure(&dir, model, &posterior)?))
+            }
             Command::Compare => read().and_then(|posterior| table.measure(&dir, &posterior)),
         };
         if let Err(error) = outcome {

@@ -1,11 +1,16 @@
 //! A regression with an intercept and a slope per group, whose correlation has an LKJ prior. Some values of the
-//! predictor are missing, and are sampled along with the parameters.
+//! predictor are missing, and are sampled along with the parameters. Ctrl-C ends the run early, with the draws so far.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use autodiff::fit::{Model, Sampler};
 use autodiff::prelude::*;
 use autodiff::rand::{RngExt, SeedableRng, rngs::StdRng};
 
 const GROUPS: usize = 30;
 const ROWS: usize = 300;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 struct Data {
     group: Vec<usize>,
@@ -15,31 +20,23 @@ struct Data {
     y: Array1<f64>,
 }
 
-fn log_density(theta: Var<Array1<f64>>, data: &Data) -> Result<Var<f64>, Error> {
-    let mut p = Unconstrained::new(theta);
-    let (mean, spread, correlation) =
-        (p.vector(2), p.positive_vector(2), p.correlation_cholesky(2));
-    let (effects, imputed, noise) = (
-        p.matrix(GROUPS, 2),
-        p.vector(data.missing.len()),
-        p.positive(),
-    );
-    report("mean", mean);
-    report("spread", spread);
-    report("correlation", correlation.at((1, 0)));
-    report("noise", noise);
+fn model(m: &mut Model, data: &Data) -> Result<(), Error> {
+    let mean = m.params("mean", 2, Normal::new(0.0, 5.0)?)?;
+    let spread = m.params("spread", 2, Exponential::new(1.0)?)?;
+    let factor = m.param("factor", LKJCholesky::new(2, 2.0)?)?;
+    m.keep("correlation", factor.at((1, 0)));
+    let population = MvNormal::from_cholesky(mean, spread.insert_axis(Axis(1)) * factor)?;
+    let effects = m.params("effects", GROUPS, population)?;
 
+    let imputed = m.params("imputed", data.missing.len(), Normal::new(0.0, 1.0)?)?;
     let x = Var::constant(data.x.clone()).put(Axis(0), &data.missing, imputed);
     let own = effects.select(Axis(0), &data.group);
-    Ok(Normal::new(0.0, 5.0)?.loglikelihood(mean)
-        + Exponential::new(1.0)?.loglikelihood(spread)
-        + Exponential::new(1.0)?.logpdf(noise)
-        + LKJCholesky::new(2, 2.0)?.logpdf(correlation)
-        + MvNormal::from_cholesky(mean, spread.insert_axis(Axis(1)) * correlation)?
-            .loglikelihood(effects)
-        + Normal::new(0.0, 1.0)?.loglikelihood(imputed)
-        + Normal::new(own.column(0) + own.column(1) * x, noise)?.loglikelihood(&data.y)
-        + p.log_jacobian())
+    let noise = m.param("noise", Exponential::new(1.0)?)?;
+    m.observe(
+        "y",
+        Normal::new(own.column(0) + own.column(1) * x, noise)?,
+        &data.y,
+    )
 }
 
 /// The means are 1 and −2, the spreads 1 and 0.5, the correlation 0.6 and the noise 0.5.
@@ -66,16 +63,25 @@ fn simulate() -> Result<Data, Error> {
 
 fn main() -> Result<(), Error> {
     let data = simulate()?;
-    let sampler = Nuts::new(6 + 2 * GROUPS + data.missing.len());
-    println!("{}", sampler.sample(|theta| log_density(theta, &data))?);
+    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed)).map_err(Error::other)?;
+    let fit = Sampler::new()
+        .stop_flag(&INTERRUPTED)
+        .sample(|m| model(m, &data))?;
+    println!("{fit}");
     Ok(())
 }
 
 #[test]
 fn the_gradient_is_right() -> Result<(), Error> {
     let data = simulate()?;
-    let theta = Array1::linspace(-0.5, 0.5, 6 + 2 * GROUPS + data.missing.len());
-    let check = check_gradient(|theta| log_density(theta, &data).unwrap(), &theta);
-    assert!(check.agrees(), "{check}");
+    let mut density = Sampler::new().density(|m| model(m, &data))?;
+    assert_eq!(density.dim(), 6 + 2 * GROUPS + data.missing.len());
+    let theta = Array1::linspace(-0.5, 0.5, density.dim());
+    let (direction, mut slopes) = (theta.mapv(|x: f64| (40.0 * x).cos()), theta.to_vec());
+    let mut at =
+        |step: f64| density.try_gradient_into(&(&theta + step * &direction).to_vec(), &mut slopes);
+    let difference = (at(1e-5)? - at(-1e-5)?) / 2e-5;
+    at(0.0)?;
+    assert!((aview1(&slopes).dot(&direction) / difference - 1.0).abs() < 1e-7);
     Ok(())
 }

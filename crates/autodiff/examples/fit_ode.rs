@@ -7,6 +7,7 @@ use std::error::Error as AnyError;
 use autodiff::optimize::minimize;
 use autodiff::prelude::*;
 use autodiff::rand::{RngExt, SeedableRng, rngs::StdRng};
+use plotters::prelude::*;
 
 const STEPS: usize = 100;
 const STEP: f64 = 0.1;
@@ -93,29 +94,36 @@ fn fit(times: &Array1<f64>, observed: &Array1<f64>) -> Result<Oscillator, Error>
     Ok(minimize(loss, Oscillator::new(3.0, 1.0, 0.5, 0.0))?.point)
 }
 
-fn draw(times: &Array1<f64>, observed: &Array1<f64>, fitted: &Oscillator) -> Result<String, Error> {
-    let place = |(time, x): (&f64, &f64)| (40.0 + 58.0 * time, 190.0 - 130.0 * x);
-    let fine = Array1::linspace(0.0, 10.0, 300);
-    let curve: String = fine
-        .iter()
-        .zip(&fitted.positions(&fine)?)
-        .map(place)
-        .map(|(x, y)| format!("{x:.1},{y:.1} "))
-        .collect();
-    let dots: String = times
-        .iter()
-        .zip(observed)
-        .map(place)
-        .map(|(x, y)| format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="2.5"/>"#))
-        .collect();
-    Ok(format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="640" height="340" font-family="sans-serif" font-size="13">
-<rect width="640" height="340" fill="white"/><path d="M40 20V320M40 190H620" stroke="gray"/>
-<text x="22" y="64">1</text><text x="22" y="194">0</text><text x="572" y="226">time 10</text>
-<text x="400" y="40">position: data (dots) and fit (line)</text>
-<polyline points="{curve}" fill="none" stroke="crimson" stroke-width="2"/>{dots}</svg>
-"#
-    ))
+fn draw(
+    times: &Array1<f64>,
+    observed: &Array1<f64>,
+    fitted: &Oscillator,
+) -> Result<String, Box<dyn AnyError>> {
+    let (mut svg, fine) = (String::new(), Array1::linspace(0.0, 10.0, 300));
+    {
+        let page = SVGBackend::with_string(&mut svg, (640, 340)).into_drawing_area();
+        page.fill(&WHITE)?;
+        let mut chart = ChartBuilder::on(&page)
+            .caption("data (dots) and fit (line)", ("sans-serif", 18))
+            .margin(12)
+            .x_label_area_size(36)
+            .y_label_area_size(48)
+            .build_cartesian_2d(0.0..10.0, -1.2..1.2)?;
+        chart
+            .configure_mesh()
+            .disable_mesh()
+            .x_desc("time")
+            .y_desc("position")
+            .draw()?;
+        let curve = fitted.positions(&fine)?;
+        chart.draw_series(LineSeries::new(
+            fine.into_iter().zip(curve),
+            RED.stroke_width(2),
+        ))?;
+        let dots = times.iter().zip(observed);
+        chart.draw_series(dots.map(|(&time, &x)| Circle::new((time, x), 2, BLACK.filled())))?;
+    }
+    Ok(svg)
 }
 
 fn main() -> Result<(), Box<dyn AnyError>> {

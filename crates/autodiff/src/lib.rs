@@ -19,7 +19,8 @@
 //! | `distributions` | yes | the module `distributions`: densities, tails, quantiles and draws |
 //! | `recursive-arrays` | yes | the module `recursive_arrays`: solutions and partitioned states |
 //! | `compile` | no | the module `compile`: a model as a program, for many calls; it slows scalar operations a little |
-//! | `nuts` | no | the module `nuts`: the No-U-Turn sampler |
+//! | `nuts` | no | the module `fit`: models, the No-U-Turn sampler, diagnostics and export; `nuts` for a density written by hand |
+//! | `plot` | no | `Fit::plot`: traces and histograms as an SVG |
 //! | `argmin` | no | the module `optimize`: `minimize`, and a function as a problem for argmin's solvers |
 //! | `rayon` | no | `parallel_sum`: the terms of a likelihood on several threads |
 //! | `find-nan` | no | `find_non_finite`: the line where a NaN arose; it slows every operation a little |
@@ -37,16 +38,20 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-#[cfg(feature = "nuts")]
-pub mod nuts;
-#[cfg(feature = "argmin")]
-pub mod optimize;
 #[cfg(feature = "distributions")]
 #[doc(hidden)]
 pub mod precompiled;
 
 #[cfg(feature = "compile")]
 pub use autodiff_compile as compile;
+#[cfg(feature = "nuts")]
+pub use autodiff_fit as fit;
+#[cfg(feature = "nuts")]
+#[doc(inline)]
+pub use autodiff_fit::nuts;
+#[cfg(feature = "argmin")]
+#[doc(inline)]
+pub use autodiff_fit::optimize;
 #[cfg(feature = "cuda")]
 pub use autodiff_gpu as gpu;
 pub use autodiff_tape::*;

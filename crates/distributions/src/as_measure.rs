@@ -5,7 +5,7 @@ use chainrules_core::engine::{Level, Lifted, is, trace};
 use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
 use measure_base::Root;
-use measure_base::engine::shape_of;
+use measure_base::engine::{Region, shape_of};
 use ndarray::{Axis, Dimension};
 use rand::Rng;
 
@@ -33,6 +33,17 @@ pub fn contains<D: Univariate, S: Real>(distribution: &D, x: &Of<D::Variate, S>)
         S::TRACES && (is_plain::<D::Scalar>() || is::<D::Scalar, S>()) && trace::is_on();
     (is_traced && distribution.summed_density::<D::Variate, S>(x).is_finite())
         || with_elements::<D, f64, S>(distribution, x).all(|(law, x)| law.admits(x.plain()))
+}
+
+/// The laws run on `S` itself, so that a trace sees which bounds are constants.
+pub fn region<D: Univariate, S: Real>(distribution: &D, shape: &[usize]) -> Region<S> {
+    if distribution.on_integers() {
+        return Region::Discrete;
+    }
+    let shape = if D::Variate::IS_SCALAR { &[] } else { shape };
+    let laws = (0..shape.iter().product()).map(distribution.laws::<S>(shape));
+    let narrow = |(low, high)| (S::narrow(low), S::narrow(high));
+    Region::Bounded(laws.map(|law| narrow(law.bounds())).collect())
 }
 
 /// The terms of `count` variates, with an axis for the variates.
@@ -145,6 +156,10 @@ macro_rules! __as_measure {
 
                 fn chain<Nest: Real>(&self, x: &Of<$Form, Nest>) -> Nest {
                     self.link::<Nest>(x)
+                }
+
+                fn region<Nest: Real>(&self, shape: &[usize]) -> Region<Nest> {
+                    shared::region(self, shape)
                 }
 
                 fn log_densities<Nest: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> At<Vector, Nest> {

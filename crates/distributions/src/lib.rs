@@ -82,7 +82,7 @@ pub mod __private {
     pub use chainrules_core::{
         __repeat, Argument, Arranged, At, Container, Error, Form, Of, Real, Term, Vector,
     };
-    pub use measure_base::{Mass, Measure, Root, Transportable};
+    pub use measure_base::{Mass, Measure, Root, Transportable, engine::Region};
     pub use {ndarray::Dimension, rand};
 
     pub use crate::family::declare::{Parameters, check_relation, scalar};

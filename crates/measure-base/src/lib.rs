@@ -47,6 +47,7 @@ mod primitive;
 mod probability;
 mod product;
 mod pushforward;
+mod region;
 mod report;
 mod requirement;
 mod standard;
@@ -56,6 +57,7 @@ mod transport;
 mod unconstrained;
 mod variates;
 mod vectors;
+mod violation;
 mod weighted;
 
 pub use checks::*;
@@ -80,8 +82,11 @@ pub use weighted::*;
 #[doc(hidden)]
 pub mod engine {
     pub use crate::probability::{Double, Probability};
+    pub use crate::region::Region;
+    pub use crate::report::has_unread_jacobian;
     pub use crate::requirement::*;
     pub use crate::variates::{dim_of_shape, from_flat, plain, plain_if, scalars, shape_of};
+    pub use crate::violation::{Violation, last_violation};
 }
 #[doc(no_inline)]
 pub use chainrules_core::{Dual, Error, Real};

@@ -7,6 +7,7 @@ use chainrules_core::engine::assembled;
 use chainrules_core::*;
 use ndarray::Array1;
 
+use crate::region::Region;
 use crate::variates::{scalars, shape_of, split};
 
 /// The scalar of the density of `M` at an `X`.
@@ -163,6 +164,12 @@ pub trait Measure: Clone {
     #[doc(hidden)]
     fn accepts(&self, _x: &Of<Self::Variate, f64>) -> bool {
         true
+    }
+
+    /// The support of an array of this shape that holds variates. `S` covers the parameters.
+    #[doc(hidden)]
+    fn region<S: Real>(&self, _shape: &[usize]) -> Region<S> {
+        Region::Other
     }
 
     /// The log densities of the `count` variates that `x` holds one after another.

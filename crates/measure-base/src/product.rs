@@ -10,6 +10,7 @@ use rand::distr::Distribution;
 
 use crate::measure::each;
 use crate::probability::Probability;
+use crate::region::Region;
 use crate::transport::next_variate;
 use crate::variates::dim_of_shape;
 use crate::{Mass, Measure, Transportable};
@@ -162,6 +163,12 @@ where
     fn atoms<S: Real>(&self, x: &Array<S, D>, flags: &mut Vec<bool>) {
         self.pieces::<S>(x)
             .for_each(|(marginal, x)| marginal.atoms::<S>(&x, flags));
+    }
+
+    fn region<S: Real>(&self, _: &[usize]) -> Region<S> {
+        let own = dim_of_shape::<IxDyn>(&self.marginal_shape);
+        let parts = self.marginals.iter().map(|part| part.region(own.slice()));
+        Region::join(own.size(), parts)
     }
 
     fn log_densities<S: Real>(

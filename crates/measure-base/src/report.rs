@@ -22,6 +22,8 @@ pub struct Quantity {
 struct Observed {
     reported: Vec<Quantity>,
     parameters: Vec<Quantity>,
+    /// The cursors that have a log-Jacobian, less those whose log-Jacobian has been read.
+    unread_jacobians: isize,
 }
 
 thread_local! {
@@ -51,17 +53,26 @@ pub fn report_with<A: Argument<Form: Container>>(name: &str, value: impl FnOnce(
     }
 }
 
-#[inline]
+#[cold]
 pub(crate) fn note_parameter(value: impl Argument<Form: Container>) {
-    if is_observed() {
-        let value = to_array(value);
-        OBSERVED.with_borrow_mut(|Observed { parameters, .. }| {
-            parameters.push(Quantity {
-                name: format!("p{}", parameters.len()),
-                value,
-            });
+    let value = to_array(value);
+    OBSERVED.with_borrow_mut(|Observed { parameters, .. }| {
+        parameters.push(Quantity {
+            name: format!("p{}", parameters.len()),
+            value,
         });
-    }
+    });
+}
+
+/// Counts a log-Jacobian that has come to be, or with −1 one that has been read.
+#[cold]
+pub(crate) fn count_jacobian(change: isize) {
+    OBSERVED.with_borrow_mut(|observed| observed.unread_jacobians += change);
+}
+
+/// Inside [`observe`], whether an `Unconstrained` has a log-Jacobian that nothing has read so far.
+pub fn has_unread_jacobian() -> bool {
+    OBSERVED.with_borrow(|observed| observed.unread_jacobians > 0)
 }
 
 #[cold]
@@ -105,6 +116,7 @@ pub fn observe<R>(model: impl FnOnce() -> R) -> (R, Vec<Quantity>) {
     let Observed {
         reported,
         parameters,
+        ..
     } = OBSERVED.take();
     (
         result,

@@ -3,6 +3,8 @@
 use chainrules_core::engine::dim_if_within;
 use chainrules_core::{Argument, Arranged, Error};
 
+use crate::violation;
+
 /// The closed range in which a parameter must lie.
 #[derive(Clone, Copy, Debug)]
 pub struct Requirement {
@@ -49,18 +51,25 @@ impl Requirement {
         parameter: &'static str,
         x: &A,
     ) -> Result<<A::Form as Arranged>::Dim, Error> {
-        dim_if_within(x, self.low, self.high).map_err(|value| Error::InvalidParameter {
-            function,
-            parameter,
-            value,
-            requirement: self.text,
-        })
+        match dim_if_within(x, self.low, self.high) {
+            Ok(dim) => Ok(dim),
+            Err(value) => {
+                violation::note_element(x, value);
+                Err(Error::InvalidParameter {
+                    function,
+                    parameter,
+                    value,
+                    requirement: self.text,
+                })
+            }
+        }
     }
 }
 
 /// # Errors
 /// One about `parameter`, unless it `holds` to the requirement.
 #[inline]
+#[track_caller]
 pub fn require(
     holds: bool,
     function: &'static str,
@@ -68,15 +77,16 @@ pub fn require(
     value: f64,
     requirement: &'static str,
 ) -> Result<(), Error> {
-    match holds {
-        true => Ok(()),
-        false => Err(Error::InvalidParameter {
-            function,
-            parameter,
-            value,
-            requirement,
-        }),
+    if holds {
+        return Ok(());
     }
+    violation::note();
+    Err(Error::InvalidParameter {
+        function,
+        parameter,
+        value,
+        requirement,
+    })
 }
 
 /// How far a sum or a diagonal may be from 1, and, relative to its size, a matrix from its transpose.

@@ -22,6 +22,10 @@ pub trait Transform: Clone {
     /// The form of its image.
     type Output: Form;
 
+    /// Whether sorting takes independent draws from one distribution to their distribution within the image.
+    #[doc(hidden)]
+    const IS_ORDERING: bool = false;
+
     /// The shapes of a point and of its image.
     fn shapes(&self) -> (Shape, Shape);
 

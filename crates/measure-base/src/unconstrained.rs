@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use chainrules_arrays::{reshape, slice, sum};
 use chainrules_broadcast::broadcast;
+use chainrules_core::engine::trace::is_observed;
 use chainrules_core::toolkit::len_of;
 use chainrules_core::{
     Argument, At, ByRef, Container, Error, Join, Matrix, Point, Promote, Real, Vector,
@@ -12,7 +13,7 @@ use chainrules_core::{
 use ndarray::{Ix1, s};
 
 use crate::constraints::*;
-use crate::report::note_parameter;
+use crate::report::{count_jacobian, note_parameter};
 use crate::{Transform, lift};
 
 /// A scalar or an array that is plain, or tracked as `S` is.
@@ -41,6 +42,8 @@ pub struct Unconstrained<S: Real> {
     len: usize,
     read: usize,
     log_jacobian: S,
+    /// Whether an observer has been told that there is a log-Jacobian.
+    is_counted: bool,
 }
 
 impl<S: Real> Unconstrained<S> {
@@ -55,6 +58,7 @@ impl<S: Real> Unconstrained<S> {
             len,
             read: 0,
             log_jacobian: S::zero(),
+            is_counted: false,
         }
     }
 
@@ -62,14 +66,16 @@ impl<S: Real> Unconstrained<S> {
     #[inline]
     #[track_caller]
     pub fn real(&mut self) -> S {
-        noted(self.coordinate())
+        let u = self.coordinate();
+        self.noted(u)
     }
 
     /// `len` real numbers.
     #[inline]
     #[track_caller]
     pub fn vector(&mut self, len: usize) -> At<Vector, S> {
-        noted(self.coordinates(len))
+        let u = self.coordinates(len);
+        self.noted(u)
     }
 
     /// A positive number: eᵘ.
@@ -78,7 +84,7 @@ impl<S: Real> Unconstrained<S> {
     pub fn positive(&mut self) -> S {
         let u = self.coordinate();
         self.log_jacobian += u;
-        noted(u.exp())
+        self.noted(u.exp())
     }
 
     /// `len` positive numbers.
@@ -86,16 +92,14 @@ impl<S: Real> Unconstrained<S> {
     pub fn positive_vector(&mut self, len: usize) -> At<Vector, S> {
         let u = self.coordinates(len);
         self.log_jacobian += sum(ByRef(&u));
-        noted(broadcast((u,), |(u,)| u.exp()))
+        self.noted(broadcast((u,), |(u,)| u.exp()))
     }
 
     /// A matrix of real numbers, filled row by row.
     #[track_caller]
     pub fn matrix(&mut self, rows: usize, columns: usize) -> At<Matrix, S> {
-        noted(reshape(
-            self.coordinates(rows.saturating_mul(columns)),
-            (rows, columns),
-        ))
+        let u = self.coordinates(rows.saturating_mul(columns));
+        self.noted(reshape(u, (rows, columns)))
     }
 
     /// A number above a bound, which may be tracked: bound + eᵘ.
@@ -220,7 +224,22 @@ impl<S: Real> Unconstrained<S> {
             self.read,
             self.len
         );
+        if self.is_counted {
+            count_jacobian(-1);
+        }
         self.log_jacobian
+    }
+
+    #[inline]
+    fn noted<A: Argument<Form: Container>>(&mut self, parameter: A) -> A {
+        if is_observed() {
+            note_parameter(ByRef(&parameter));
+            if !self.is_counted && !self.log_jacobian.is_zero() {
+                self.is_counted = true;
+                count_jacobian(1);
+            }
+        }
+        parameter
     }
 
     #[inline]
@@ -241,7 +260,7 @@ impl<S: Real> Unconstrained<S> {
     ) -> Result<At<T::Output, S>, Error> {
         let (x, log_jacobian) = map.forward::<S>(u)?;
         self.log_jacobian += log_jacobian;
-        Ok(noted(x))
+        Ok(self.noted(x))
     }
 
     #[inline]
@@ -270,12 +289,6 @@ impl<S: Real> Unconstrained<S> {
         let range = self.advance(count);
         slice(ByRef(&self.theta), s![range])
     }
-}
-
-#[inline]
-fn noted<A: Argument<Form: Container>>(parameter: A) -> A {
-    note_parameter(ByRef(&parameter));
-    parameter
 }
 
 impl<S: Real> fmt::Debug for Unconstrained<S> {

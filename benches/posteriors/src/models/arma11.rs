@@ -2,6 +2,7 @@
 
 use std::f64::consts::LN_2;
 
+use autodiff::fit;
 use autodiff::prelude::*;
 
 use super::{Model, Spelling};
@@ -47,6 +48,20 @@ impl Model for Arma {
             + (Cauchy::new(0.0, 2.5)?.logpdf(sigma) + LN_2)
             + Normal::new(0.0, sigma)?.loglikelihood(e)
             + p.log_jacobian())
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let mu = m.param("mu", Normal::new(0.0, 10.0)?)?;
+        let phi = m.param("phi", Normal::new(0.0, 2.0)?)?;
+        let psi = m.param("psi", Normal::new(0.0, 2.0)?)?;
+        let half_cauchy = Cauchy::new(0.0, 2.5)?.truncated(0.0, f64::INFINITY)?;
+        let sigma = m.param("sigma", half_cauchy)?;
+        let mut mean = mu + phi * mu;
+        for &y in &self.y {
+            m.observe("y", Normal::new(mean, sigma)?, y)?;
+            mean = mu + phi * y + psi * (y - mean);
+        }
+        Ok(())
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

@@ -3,6 +3,7 @@
 use std::f64::consts::LN_2;
 
 use anyhow::Context;
+use autodiff::fit;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
@@ -40,6 +41,18 @@ impl Model for Diamonds {
             + (StudentT::new(3.0, 0.0, 10.0)?.logpdf(sigma) + LN_2)
             + likelihood
             + p.log_jacobian())
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let b = m.params("b", self.centred.ncols(), Normal::new(0.0, 1.0)?)?;
+        let a = m.param("a", StudentT::new(3.0, 8.0, 10.0)?)?;
+        let half_t = StudentT::new(3.0, 0.0, 10.0)?.truncated(0.0, f64::INFINITY)?;
+        let sigma = m.param("sigma", half_t)?;
+        m.observe(
+            "y",
+            Normal::new(a + self.centred.matmul(b), sigma)?,
+            &self.y,
+        )
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

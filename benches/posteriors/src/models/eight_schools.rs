@@ -2,6 +2,7 @@
 
 use std::f64::consts::LN_2;
 
+use autodiff::fit;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
@@ -34,6 +35,13 @@ impl Model for EightSchools {
             + (Cauchy::new(0.0, 5.0)?.logpdf(tau) + LN_2)
             + Normal::new(effect, &self.sigma)?.loglikelihood(&self.y)
             + p.log_jacobian())
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let z = m.params("z", self.y.len(), Normal::new(0.0, 1.0)?)?;
+        let mu = m.param("mu", Normal::new(0.0, 5.0)?)?;
+        let tau = m.param("tau", Cauchy::new(0.0, 5.0)?.truncated(0.0, f64::INFINITY)?)?;
+        m.observe("y", Normal::new(mu + tau * z, &self.sigma)?, &self.y)
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

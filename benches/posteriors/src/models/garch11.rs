@@ -1,6 +1,8 @@
 //! A GARCH(1,1) time series, with flat priors.
 
 use anyhow::ensure;
+use autodiff::fit::{self, Flat};
+use autodiff::measures::constraints::{Interval, Lower};
 use autodiff::prelude::*;
 use serde::Deserialize;
 
@@ -45,6 +47,19 @@ impl Model for Garch {
             }
         };
         Ok(Normal::new(mu, v.sqrt())?.loglikelihood(&self.y) + p.log_jacobian())
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let mu = m.param("mu", Flat)?;
+        let alpha0 = m.param_in("alpha0", Lower::new(0.0)?, Flat)?;
+        let alpha1 = m.param_in("alpha1", Interval::new(0.0, 1.0)?, Flat)?;
+        let beta1 = m.param_in("beta1", Interval::new(0.0, 1.0 - alpha1)?, Flat)?;
+        let mut v = Var::constant(self.sigma1.powi(2));
+        for &y in &self.y {
+            m.observe("y", Normal::new(mu, v.sqrt())?, y)?;
+            v = alpha0 + alpha1 * (y - mu).powi(2) + beta1 * v;
+        }
+        Ok(())
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

@@ -2,6 +2,8 @@
 
 use std::f64::consts::LN_2;
 
+use autodiff::fit;
+use autodiff::measures::constraints::Ordered;
 use autodiff::prelude::*;
 
 use super::{Model, Spelling};
@@ -37,6 +39,17 @@ impl Model for GaussMix {
             + Beta::new(5.0, 5.0)?.logpdf(w)
             + likelihood
             + p.log_jacobian())
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let mu = m.param_in("mu", Ordered(2), Normal::new(0.0, 2.0)?)?;
+        let half_normal = Normal::new(0.0, 2.0)?.truncated(0.0, f64::INFINITY)?;
+        let sigma = m.params("sigma", 2, half_normal)?;
+        let w = m.param("w", Beta::new(5.0, 5.0)?)?;
+        let component = |k| Normal::new(mu.at(k), sigma.at(k));
+        let weights = [w, 1.0 - w];
+        let mixture = Mixture::new(&weights, [component(0)?, component(1)?])?;
+        m.observe("y", mixture, &self.y)
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

@@ -2,6 +2,7 @@
 
 use std::f64::consts::LN_2;
 
+use autodiff::fit;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
@@ -40,6 +41,16 @@ impl Model for GpPoisson {
             + Normal::new(0.0, 1.0)?.loglikelihood(z)
             + PoissonLog::new(f)?.loglikelihood(&self.k)
             + p.log_jacobian())
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let rho = m.param("rho", Gamma::with_rate(25.0, 4.0)?)?;
+        let half_normal = Normal::new(0.0, 2.0)?.truncated(0.0, f64::INFINITY)?;
+        let alpha = m.param("alpha", half_normal)?;
+        let z = m.params("z", self.k.len(), Normal::new(0.0, 1.0)?)?;
+        let correlation = (-0.5 / (rho * rho) * &self.squared_distance).exp();
+        let f = cholesky(alpha * alpha * correlation + &self.jitter)?.matmul(z);
+        m.observe("k", PoissonLog::new(f)?, &self.k)
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

@@ -2,6 +2,8 @@
 
 use std::f64::consts::LN_2;
 
+use autodiff::fit::{self, Flat};
+use autodiff::measures::constraints::{PositiveOrdered, Simplex};
 use autodiff::prelude::*;
 
 use super::{Model, Spelling};
@@ -53,6 +55,20 @@ impl Model for Hmm {
             }
         };
         Ok(Normal::new(&[3.0, 10.0], 1.0)?.loglikelihood(mu) + likelihood + p.log_jacobian())
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let from1 = m.param_in("p1", Simplex(2), Flat)?.ln();
+        let from2 = m.param_in("p2", Simplex(2), Flat)?.ln();
+        let mu = m.param_in("mu", PositiveOrdered(2), Normal::new(&[3.0, 10.0], 1.0)?)?;
+        let f1 = Normal::new(mu.at(0), 1.0)?.logpdf(&self.y);
+        let f2 = Normal::new(mu.at(1), 1.0)?.logpdf(&self.y);
+        let (mut a1, mut a2) = (f1.at(0) - LN_2, f2.at(0) - LN_2);
+        for n in 1..self.y.len() {
+            let next = |k: usize| (a1 + from1.at(k)).logaddexp(a2 + from2.at(k));
+            (a1, a2) = (next(0) + f1.at(n), next(1) + f2.at(n));
+        }
+        m.add_term(a1.logaddexp(a2))
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

@@ -2,6 +2,7 @@
 
 use std::f64::consts::LN_2;
 
+use autodiff::fit;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
@@ -49,6 +50,20 @@ impl Model for Irt {
                 + BernoulliLogit::new(eta)?.loglikelihood(&self.y)
                 + p.log_jacobian(),
         )
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let (items, people) = self.y.dim();
+        let half_cauchy = Cauchy::new(0.0, 2.0)?.truncated(0.0, f64::INFINITY)?;
+        let sigma_t = m.param("sigma_t", half_cauchy)?;
+        let t = m.params("t", people, Normal::new(0.0, sigma_t)?)?;
+        let sigma_a = m.param("sigma_a", half_cauchy)?;
+        let a = m.params("a", items, LogNormal::new(0.0, sigma_a)?)?;
+        let mu_b = m.param("mu_b", Normal::new(0.0, 5.0)?)?;
+        let sigma_b = m.param("sigma_b", half_cauchy)?;
+        let b = m.params("b", items, Normal::new(mu_b, sigma_b)?)?;
+        let eta = a.insert_axis(Axis(1)) * (t - b.insert_axis(Axis(1)));
+        m.observe("y", BernoulliLogit::new(eta)?, &self.y)
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

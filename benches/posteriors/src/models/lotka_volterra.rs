@@ -2,6 +2,8 @@
 
 use std::f64::consts::LN_10;
 
+use autodiff::fit;
+use autodiff::measures::constraints::Lower;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
@@ -78,6 +80,21 @@ impl Model for LotkaVolterra {
                 + LogNormal::new(z.ln(), sigma)?.loglikelihood(&self.y)
                 + p.log_jacobian(),
         )
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let alpha = m.param_in("alpha", Lower::new(0.0)?, Normal::new(1.0, 0.5)?)?;
+        let beta = m.param_in("beta", Lower::new(0.0)?, Normal::new(0.05, 0.05)?)?;
+        let gamma = m.param_in("gamma", Lower::new(0.0)?, Normal::new(1.0, 0.5)?)?;
+        let delta = m.param_in("delta", Lower::new(0.0)?, Normal::new(0.05, 0.05)?)?;
+        let z0 = m.params("z0", 2, LogNormal::new(LN_10, 1.0)?)?;
+        let sigma = m.params("sigma", 2, LogNormal::new(-1.0, 1.0)?)?;
+        let mut z = vec![[z0.at(0), z0.at(1)]];
+        for n in 1..self.y.nrows() {
+            z.push(self.year_after(z[n - 1], [alpha, beta, gamma, delta]));
+        }
+        let z = Var::from_iter(z.concat()).reshape(self.y.dim());
+        m.observe("y", LogNormal::new(z.ln(), sigma)?, &self.y)
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

@@ -13,6 +13,7 @@ mod mvn_wishart;
 mod radon;
 mod wells;
 
+use autodiff::fit::{self, Sampler};
 use autodiff::prelude::*;
 
 /// How the costly part of a model is written.
@@ -30,6 +31,14 @@ pub(crate) trait Model: Sync {
 
     fn log_density(&self, theta: Var<Array1<f64>>, spelling: Spelling) -> Result<Var<f64>, Error>;
 
+    /// The same density as the statements of a model that keeps its own books.
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error>;
+
+    /// How many of the first coordinates come last in that model.
+    fn stated_last(&self) -> usize {
+        0
+    }
+
     /// The same density with one scalar statement per observation.
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error>;
 
@@ -42,6 +51,7 @@ pub(crate) trait Model: Sync {
             Variant::Compiled => compiled(plain),
             Variant::Loops => on_tape(|theta| self.loops(theta)),
             Variant::LoopsCompiled => compiled(|theta| self.loops(theta)),
+            Variant::Stated => stated(|m| self.stated(m), self.stated_last()),
         }
     }
 }
@@ -55,15 +65,18 @@ pub(crate) enum Variant {
     Compiled,
     Loops,
     LoopsCompiled,
+    /// The statements, compiled.
+    Stated,
 }
 
 impl Variant {
-    pub(crate) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::Tuned,
         Self::Plain,
         Self::Compiled,
         Self::Loops,
         Self::LoopsCompiled,
+        Self::Stated,
     ];
 }
 
@@ -81,6 +94,29 @@ fn compiled<'a>(
     Box::new(move |theta, gradient| {
         let value = fast.try_gradient_into(theta, gradient)?;
         anyhow::ensure!(fast.is_compiled(), "{}", fast.plan());
+        Ok(value)
+    })
+}
+
+/// Takes and gives the coordinates in the order of the references.
+fn stated<'a>(
+    model: impl Fn(&mut fit::Model) -> Result<(), Error> + Send + Sync + 'a,
+    last: usize,
+) -> Gradient<'a> {
+    let (mut density, mut rotated) = (Sampler::new().density(model), Vec::new());
+    Box::new(move |theta, gradient| {
+        let mut theta = theta;
+        let density = density
+            .as_mut()
+            .map_err(|error| anyhow::anyhow!("{error}"))?;
+        if last > 0 {
+            theta.clone_into(&mut rotated);
+            rotated.rotate_left(last);
+            theta = &rotated;
+        }
+        let value = density.try_gradient_into(theta, gradient)?;
+        gradient.rotate_right(last);
+        anyhow::ensure!(density.is_compiled(), "{}", density.plan());
         Ok(value)
     })
 }

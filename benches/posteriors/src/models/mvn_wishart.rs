@@ -1,5 +1,6 @@
 //! Multivariate normal data, under the conjugate prior.
 
+use autodiff::fit;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
@@ -38,6 +39,16 @@ impl Model for MvnWishart {
             }
         };
         Ok(density + p.log_jacobian())
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let sigma = m.param("Sigma", &self.prior)?;
+        let mu = m.param("mu", MvNormal::new(&self.origin, 100.0 * sigma)?)?;
+        m.observe("log_y", MvNormal::new(mu, sigma)?, &self.log_y)
+    }
+
+    fn stated_last(&self) -> usize {
+        self.origin.len()
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

@@ -3,6 +3,7 @@
 use std::f64::consts::LN_2;
 
 use anyhow::ensure;
+use autodiff::fit;
 use autodiff::prelude::*;
 use serde::Deserialize;
 
@@ -56,6 +57,19 @@ impl Model for Radon {
                 + Normal::new(mean, sigma_y)?.loglikelihood(&self.y)
                 + p.log_jacobian(),
         )
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let half_normal = Normal::new(0.0, 1.0)?.truncated(0.0, f64::INFINITY)?;
+        let sigma_y = m.param("sigma_y", half_normal)?;
+        let sigma_a = m.param("sigma_a", half_normal)?;
+        let sigma_b = m.param("sigma_b", half_normal)?;
+        let za = m.params("za", self.counties, Normal::new(0.0, 1.0)?)?;
+        let zb = m.params("zb", self.counties, Normal::new(0.0, 1.0)?)?;
+        let a = m.param("mu_a", Normal::new(0.0, 10.0)?)? + sigma_a * za;
+        let b = m.param("mu_b", Normal::new(0.0, 10.0)?)? + sigma_b * zb;
+        let mean = a.select(Axis(0), &self.county) + b.select(Axis(0), &self.county) * &self.x;
+        m.observe("y", Normal::new(mean, sigma_y)?, &self.y)
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

@@ -1,6 +1,7 @@
 //! A logistic regression with an interaction, and flat priors.
 
 use anyhow::{Context, ensure};
+use autodiff::fit::{self, Flat};
 use autodiff::ndarray::stack;
 use autodiff::prelude::*;
 use serde::Deserialize;
@@ -34,6 +35,13 @@ impl Model for Wells {
             }
         };
         Ok(likelihood + p.log_jacobian())
+    }
+
+    fn stated(&self, m: &mut fit::Model) -> Result<(), Error> {
+        let a = m.param("a", Flat)?;
+        let b = m.params("b", self.x.ncols(), Flat)?;
+        let eta = a + self.x.matmul(b);
+        m.observe("switched", BernoulliLogit::new(eta)?, &self.switched)
     }
 
     fn loops(&self, theta: Var<Array1<f64>>) -> Result<Var<f64>, Error> {

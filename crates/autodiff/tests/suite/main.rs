@@ -21,10 +21,6 @@ mod lengths;
 #[cfg(all(feature = "distributions", feature = "linalg"))]
 mod limits;
 mod matrices;
-#[cfg(feature = "nuts")]
-mod nuts;
-#[cfg(feature = "argmin")]
-mod optimize;
 mod scale;
 #[cfg(feature = "linalg")]
 mod ties;

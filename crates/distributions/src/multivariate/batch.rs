@@ -5,7 +5,7 @@ use chainrules_core::engine::trace::values_if;
 use chainrules_core::engine::{Level, assembled, is, known_form};
 use chainrules_core::toolkit::{Buffer, Plain, dim_of};
 use chainrules_core::*;
-use measure_base::engine::shape_of;
+use measure_base::engine::{Region, shape_of};
 use measure_base::{Measure, lift};
 use ndarray::{
     Array, Array1, Array2, ArrayView, AsArray, Axis, Dimension, Ix1, Ix2, Ix3, Ix4, Ix5, Ix6, IxDyn,
@@ -140,6 +140,9 @@ pub(super) trait ArrayLaw<D>: 'static {
 
     /// See [`Measure::dof`].
     fn free(&self) -> Option<usize>;
+
+    /// See [`Measure::region`].
+    fn support<S: Real>(&self) -> Region<S>;
 
     /// Whether a finite sample is in the support, but for its [doubtful](Self::is_doubtful) elements.
     fn admits(x: ArrayView<f64, D>, size: usize) -> bool;
@@ -311,6 +314,10 @@ macro_rules! multivariate {
 
                 fn mass_at<S: Real>(&self) -> Mass<S> {
                     Mass::Ln(S::zero())
+                }
+
+                fn region<S: Real>(&self, _: &[usize]) -> measure_base::engine::Region<S> {
+                    self.support()
                 }
 
                 fn log_densities<S: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> At<Vector, S> {

@@ -5,7 +5,7 @@ use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::Single;
 use chainrules_core::toolkit::len_of;
 use chainrules_core::*;
-use measure_base::engine::{is_one, plain, plain_if, require};
+use measure_base::engine::{Region, is_one, plain, plain_if, require};
 use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView1, Ix1};
 use rand::Rng;
@@ -84,6 +84,10 @@ impl<T: Real> ArrayLaw<Ix1> for Multinomial<T> {
 
     fn free(&self) -> Option<usize> {
         None
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::Discrete
     }
 
     fn admits(x: ArrayView1<f64>, n: usize) -> bool {
@@ -176,6 +180,10 @@ impl<T: Real> ArrayLaw<Ix1> for DirichletMultinomial<T> {
 
     fn free(&self) -> Option<usize> {
         None
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::Discrete
     }
 
     fn admits(x: ArrayView1<f64>, n: usize) -> bool {

@@ -6,7 +6,7 @@ use chainrules_core::engine::assembled;
 use chainrules_core::num_traits::Zero;
 use chainrules_core::toolkit::len_of;
 use chainrules_core::*;
-use measure_base::engine::{is_simplex, plain, require, scalars};
+use measure_base::engine::{Region, is_simplex, plain, require, scalars};
 use measure_base::{
     Transportable, drop_front, exp_cumsum_log, lift, push_back, push_front, rev_cumsum,
 };
@@ -101,6 +101,10 @@ impl<T: Real> ArrayLaw<Ix1> for Dirichlet<T> {
 
     fn free(&self) -> Option<usize> {
         Some(len_of(&self.alpha) - 1)
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::Simplex(len_of(&self.alpha))
     }
 
     fn admits(x: ArrayView1<f64>, _: usize) -> bool {

@@ -3,7 +3,7 @@
 use chainrules_core::toolkit::allocatable;
 use chainrules_core::*;
 use measure_base::constraints::CorrelationCholesky;
-use measure_base::engine::{is_correlation_factor, is_one};
+use measure_base::engine::{Region, is_correlation_factor, is_one};
 use measure_base::{Transform, lift};
 use ndarray::{Array1, Array2, ArrayView2, Ix2};
 use rand::Rng;
@@ -105,6 +105,10 @@ impl<T: Real> ArrayLaw<Ix2> for LKJCholesky<T> {
         Some(self.order * self.order.saturating_sub(1) / 2)
     }
 
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::CorrelationCholesky(self.order)
+    }
+
     fn admits(l: ArrayView2<f64>, _: usize) -> bool {
         is_correlation_factor(&l)
     }
@@ -187,6 +191,10 @@ impl<T: Real> ArrayLaw<Ix2> for LKJ<T> {
 
     fn free(&self) -> Option<usize> {
         self.0.free()
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::Correlation(self.dim()[0])
     }
 
     fn admits(x: ArrayView2<f64>, _: usize) -> bool {

@@ -4,6 +4,7 @@ use chainrules_arrays::reshape;
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::*;
 use measure_base::Transportable;
+use measure_base::engine::Region;
 use ndarray::{Array1, ArrayView1, Ix1};
 use rand::Rng;
 
@@ -27,6 +28,10 @@ impl<T: Real> ArrayLaw<Ix1> for MvLogNormal<T> {
 
     fn free(&self) -> Option<usize> {
         self.0.free()
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::Bounded(vec![(S::zero(), S::infinity())])
     }
 
     fn admits(x: ArrayView1<f64>, _: usize) -> bool {

@@ -8,7 +8,7 @@ use chainrules_core::*;
 use chainrules_linalg::engine::{Triangle, product};
 use chainrules_linalg::{LowerTriangular, cholesky};
 use chainrules_math::special::LN_SQRT_2PI;
-use measure_base::engine::plain;
+use measure_base::engine::{Region, plain};
 use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView2, Axis, Dimension, Ix2, concatenate};
 use rand::Rng;
@@ -72,6 +72,10 @@ impl<T: Real> ArrayLaw<Ix2> for MatrixNormal<T> {
 
     fn free(&self) -> Option<usize> {
         Some(self.dim().size())
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::reals()
     }
 
     fn admits(_: ArrayView2<f64>, _: usize) -> bool {
@@ -197,6 +201,10 @@ impl<T: Real> ArrayLaw<Ix2> for MatrixBeta<T> {
 
     fn free(&self) -> Option<usize> {
         Some(self.order * (self.order + 1) / 2)
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::Other
     }
 
     fn admits(x: ArrayView2<f64>, _: usize) -> bool {

@@ -5,7 +5,7 @@ use chainrules_broadcast::broadcast_to;
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::{Lifted, assembled};
 use chainrules_core::toolkit::len_of;
-use measure_base::engine::{plain, scalars};
+use measure_base::engine::{Region, plain, scalars};
 
 use chainrules_core::*;
 use chainrules_linalg::{LowerTriangular, Matmul};
@@ -196,6 +196,10 @@ impl<T: Real> ArrayLaw<Ix1> for MvNormal<T> {
 
     fn free(&self) -> Option<usize> {
         Some(self.dim()[0])
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::reals()
     }
 
     fn admits(_: ArrayView1<f64>, _: usize) -> bool {

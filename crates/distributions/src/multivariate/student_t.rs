@@ -4,7 +4,7 @@ use chainrules_broadcast::engine::{Operands, Pointwise};
 use chainrules_core::engine::{Level, assembled};
 use chainrules_core::num_traits::Float;
 use chainrules_core::*;
-use measure_base::engine::plain;
+use measure_base::engine::{Region, plain};
 use measure_base::lift;
 use ndarray::{Array1, ArrayView1, Ix1};
 use rand::Rng;
@@ -92,6 +92,10 @@ impl<T: Real> ArrayLaw<Ix1> for MvStudentT<T> {
 
     fn free(&self) -> Option<usize> {
         Some(self.factor.order())
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::reals()
     }
 
     fn admits(_: ArrayView1<f64>, _: usize) -> bool {

@@ -9,7 +9,9 @@ use chainrules_core::toolkit::dim_of;
 use chainrules_core::*;
 use chainrules_linalg::engine::{Triangle, product};
 use chainrules_linalg::{LowerTriangular, cholesky, eigvalsh};
-use measure_base::engine::{asymmetry, is_cholesky_factor, plain, plain_if, require, square};
+use measure_base::engine::{
+    Region, asymmetry, is_cholesky_factor, plain, plain_if, require, square,
+};
 use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView2, Dimension, Ix1, Ix2};
 use num_traits::Float;
@@ -315,6 +317,13 @@ impl<T: Real> ArrayLaw<Ix2> for Wishart<T> {
         self.rank()
     }
 
+    fn support<S: Real>(&self) -> Region<S> {
+        match self.0.order() {
+            order if order == self.rank() => Region::Covariance(order),
+            _ => Region::Other,
+        }
+    }
+
     fn admits(x: ArrayView2<f64>, rank: usize) -> bool {
         if rank == x.nrows() {
             return is_positive_definite(&x);
@@ -512,6 +521,10 @@ impl<T: Real> ArrayLaw<Ix2> for InverseWishart<T> {
 
     fn free(&self) -> Option<usize> {
         Some(self.0.order() * (self.0.order() + 1) / 2)
+    }
+
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::Covariance(self.0.order())
     }
 
     fn admits(x: ArrayView2<f64>, _: usize) -> bool {

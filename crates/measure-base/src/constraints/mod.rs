@@ -37,6 +37,7 @@ fn require_inside(is_inside: bool, function: &'static str) -> Result<(), Error> 
 /// and the test that it must pass.
 macro_rules! sized {
     ($($(#[$doc:meta])* $Constraint:ident($k:ident): $coordinates:expr => $Output:ident $shape:expr;
+        $(ordering $is_ordering:literal;)?
         forward |$u:ident| $forward:block
         inside |$plain:ident| $inside:expr;
         backward |$x:ident| $backward:block
@@ -50,6 +51,7 @@ macro_rules! sized {
             type Scalar = f64;
             type Input = Vector;
             type Output = $Output;
+            $(const IS_ORDERING: bool = $is_ordering;)?
 
             #[inline]
             #[track_caller]

@@ -11,12 +11,14 @@ use crate::requirement::{is_negligible, is_simplex};
 sized! {
     /// Increasing vectors of this length: x₀ = u₀, and xₖ = xₖ₋₁ + exp uₖ.
     Ordered(k): k => Vector [k];
+    ordering true;
     forward |u| { climb::<S>(u, 1) }
     inside |x| x.iter().is_sorted() && x.iter().all(|x| x.is_finite());
     backward |x| { steps::<S>(x, 1) }
 
     /// Increasing vectors of positive numbers: x₀ = exp u₀, and xₖ = xₖ₋₁ + exp uₖ.
     PositiveOrdered(k): k => Vector [k];
+    ordering true;
     forward |u| { climb::<S>(u, 0) }
     inside |x| x.iter().is_sorted() && x.iter().all(|x| (0.0..f64::INFINITY).contains(x));
     backward |x| { steps::<S>(x, 0) }

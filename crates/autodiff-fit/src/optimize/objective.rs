@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::fmt;
 
+#[cfg(feature = "argmin")]
 use argmin::core::{CostFunction, Gradient};
+use autodiff_tape::{Var, try_value_and_gradient};
 use chainrules_core::{Differentiable, Error, Primitive, tangent};
-
-use crate::{Var, try_value_and_gradient};
 
 /// A function of any differentiable value. A solver sees that value's scalars as a `Vec`, in logical order.
 ///
@@ -117,6 +117,7 @@ fn move_to<V: Differentiable>(point: &mut V, scalars: &[V::Scalar]) -> Result<()
     Ok(())
 }
 
+#[cfg(feature = "argmin")]
 impl<T: Primitive, V: Differentiable<Scalar = T>, F: FnMut(Var<V>) -> Result<Var<T>, Error>>
     CostFunction for &Objective<V, F>
 {
@@ -128,6 +129,7 @@ impl<T: Primitive, V: Differentiable<Scalar = T>, F: FnMut(Var<V>) -> Result<Var
     }
 }
 
+#[cfg(feature = "argmin")]
 impl<T: Primitive, V: Differentiable<Scalar = T>, F: FnMut(Var<V>) -> Result<Var<T>, Error>>
     Gradient for &Objective<V, F>
 {

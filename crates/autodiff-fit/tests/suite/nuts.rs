@@ -1,10 +1,8 @@
-//! From a model to draws.
+//! From a log density that is written by hand to draws.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use autodiff::prelude::*;
-
-use crate::assert_panics;
 
 fn short(dim: usize) -> Nuts<'static> {
     Nuts::new(dim).chains(2).warmup(150).draws(50)
@@ -120,8 +118,9 @@ fn failures_name_their_cause() {
 }
 
 #[test]
+#[should_panic(expected = "out of bounds")]
 fn a_panic_in_a_chain_reaches_the_caller() {
-    assert_panics(&[], || short(1).sample(|x| Ok(x.at(1))));
+    _ = short(1).sample(|x| Ok(x.at(1)));
 }
 
 #[test]
@@ -159,7 +158,6 @@ fn absurd_settings_are_refused() {
     }
 }
 
-#[cfg(feature = "find-nan")]
 #[test]
 fn the_search_for_a_nan_sees_the_chains() {
     let (draws, found) = find_non_finite(|| short(1).sample(|x| Ok((x.at(0) - 10.0).sqrt())));

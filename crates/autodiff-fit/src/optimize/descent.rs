@@ -8,16 +8,18 @@ use ndarray::{Array1, Zip};
 
 use super::NotConverged;
 
+pub(crate) const MOST_ITERATIONS: usize = 10_000;
+
 /// The steps from which the curvature is estimated.
 const MEMORY: usize = 20;
 
 /// After this many iterations with no new low of the value or the gradient, both are rounding errors.
 const PATIENCE: usize = 10;
 
-pub(super) struct Point {
-    pub(super) x: Array1<f64>,
-    pub(super) value: f64,
-    pub(super) gradient: Array1<f64>,
+pub(crate) struct Point {
+    pub(crate) x: Array1<f64>,
+    pub(crate) value: f64,
+    pub(crate) gradient: Array1<f64>,
 }
 
 impl Point {
@@ -26,7 +28,7 @@ impl Point {
     }
 }
 
-pub(super) struct Descent<'a> {
+pub(crate) struct Descent<'a> {
     function: &'a dyn Fn(&Array1<f64>) -> Result<Point, Error>,
     /// That of the function's own arithmetic.
     epsilon: f64,
@@ -44,7 +46,7 @@ fn largest(x: &Array1<f64>) -> f64 {
 }
 
 impl<'a> Descent<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         function: &'a dyn Fn(&Array1<f64>) -> Result<Point, Error>,
         start: &Array1<f64>,
         epsilon: f64,
@@ -60,7 +62,7 @@ impl<'a> Descent<'a> {
     }
 
     /// The minimum, and the iterations that it took.
-    pub(super) fn run(mut self, most: usize) -> Result<(Point, usize), Error> {
+    pub(crate) fn run(mut self, most: usize) -> Result<(Point, usize), Error> {
         if !self.here.is_finite() {
             return Err(self.give_up("the value or the gradient is not finite at the start".into()));
         }

@@ -1,4 +1,4 @@
-//! Minimising a differentiable function, by [`minimize`] or by any solver of [argmin]. It needs the feature `argmin`.
+//! Minimising a differentiable function, by [`minimize`] or by any solver of argmin. The facade has it with the feature `argmin`.
 //!
 //! ```
 //! use autodiff::optimize::minimize;
@@ -11,15 +11,16 @@
 //! # Ok::<(), Error>(())
 //! ```
 
-mod descent;
+pub(crate) mod descent;
 mod objective;
 
+#[cfg(feature = "argmin")]
 pub use argmin;
+use autodiff_tape::Var;
 use chainrules_core::{Differentiable, Error, Primitive};
 use ndarray::Array1;
 
-use crate::Var;
-use descent::{Descent, Point};
+use descent::{Descent, MOST_ITERATIONS, Point};
 pub use objective::Objective;
 
 /// Where [`minimize`] converged.
@@ -71,7 +72,7 @@ pub fn minimize<T: Primitive, V: Differentiable<Scalar = T>>(
     f: impl FnMut(Var<V>) -> Result<Var<T>, Error>,
     start: V,
 ) -> Result<Minimum<V>, Error> {
-    minimize_within(10_000, f, start)
+    minimize_within(MOST_ITERATIONS, f, start)
 }
 
 /// [`minimize`] in at most this many iterations.

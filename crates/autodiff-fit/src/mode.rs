@@ -1,0 +1,185 @@
+//! The maximum of a posterior, and the normal approximation there.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use chainrules_core::Error;
+use chainrules_core::engine::pool::has_room;
+use chainrules_linalg::{UpperTriangular, cholesky, solve};
+use distributions::Normal;
+use ndarray::{Array1, Array2};
+use rand::RngExt;
+
+use crate::fit::{Fit, Method, Plan, Statistic};
+use crate::model::posterior::Posterior;
+use crate::optimize::descent::{Descent, MOST_ITERATIONS, Point};
+use crate::run::{Gradient, Target, accepted, until_accepted};
+use crate::{Model, Sampler};
+
+/// A draw from the approximation is tried this often, before the model is taken to reject them all.
+const TRIES: usize = 1000;
+
+/// A smaller share of its diagonal element leaves a pivot of the Hessian within the error of the differences.
+const LEAST_PIVOT: f64 = 1e-8;
+
+/// Whether the density whose maximum is sought has the log-Jacobian of the constraints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Jacobian {
+    /// The density of the unconstrained coordinates, from which a sampler draws.
+    With,
+    /// The density of the parameters as they are declared. With flat priors, that is the likelihood.
+    Without,
+}
+
+impl Sampler<'_> {
+    /// A local maximum of the posterior density (the MAP estimate), as a fit with one draw. The search is that of
+    /// [`minimize`](crate::optimize::minimize), from the sampler's starting point.
+    ///
+    /// # Errors
+    /// As [`sample`](Self::sample) has, and unless the search converges.
+    pub fn mode(
+        &self,
+        model: impl Fn(&mut Model) -> Result<(), Error> + Sync,
+        jacobian: Jacobian,
+    ) -> Result<Fit, Error> {
+        let posterior = self.posterior(Arc::new(&model))?;
+        let (_, top) = self.climb(&posterior, jacobian)?;
+        let plan = Plan {
+            chains: 1,
+            draws: 1,
+            ..self.settings.plan(Method::Mode)
+        };
+        self.written(Fit::tabulate(
+            (plan, self.settings.seed, None),
+            [Statistic::LogDensity],
+            |_, _, ledger| {
+                posterior
+                    .record(&top.x.to_vec(), ledger)
+                    .map(|()| [-top.value])
+            },
+        )?)
+    }
+
+    /// Draws from the Laplace approximation: the normal distribution on the unconstrained coordinates that has the curvature of
+    /// the density at its [`mode`](Self::mode). There are as many as [`sample`](Self::sample) would make. A draw that the model
+    /// rejects is made again.
+    ///
+    /// # Errors
+    /// As `mode` has, and if the density there does not fall in every direction.
+    pub fn laplace(
+        &self,
+        model: impl Fn(&mut Model) -> Result<(), Error> + Sync,
+        jacobian: Jacobian,
+    ) -> Result<Fit, Error> {
+        self.approximate(&self.posterior(Arc::new(&model))?, jacobian)
+    }
+
+    fn approximate(&self, posterior: &Posterior, jacobian: Jacobian) -> Result<Fit, Error> {
+        let (mut gradient, Point { x: mode, .. }) = self.climb(posterior, jacobian)?;
+        let precision = precision(posterior, &mut gradient, &mode)?;
+        let is_resolved = |l: &Array2<f64>| {
+            (l.diag().pow2() / precision.diag())
+                .iter()
+                .all(|&share| share > LEAST_PIVOT)
+        };
+        let Some(factor) = cholesky(&precision).ok().filter(is_resolved) else {
+            return Err(Error::other(
+                "laplace: the density does not fall in every direction from its mode, so the data may not identify the parameters; if they do, centre the predictors",
+            ));
+        };
+        if jacobian == Jacobian::Without {
+            gradient = posterior.gradient(true);
+        }
+        let (standard, mut slopes) = (Normal::new(0.0, 1.0)?, mode.to_vec());
+        let how = (
+            self.settings.plan(Method::Laplace),
+            self.settings.seed,
+            self.stop,
+        );
+        let statistics = [Statistic::LogDensity, Statistic::LogApproximation];
+        self.written(Fit::tabulate(how, statistics, |_, _, ledger| {
+            until_accepted(TRIES, ledger, |ledger| {
+                let z = Array1::from_shape_simple_fn(mode.len(), || {
+                    ledger.rng.sample::<f64, _>(standard)
+                });
+                let theta = (&mode + solve(UpperTriangular(factor.t()), &z)?).to_vec();
+                let logp = accepted(posterior, &mut gradient, &theta, &mut slopes)?;
+                posterior
+                    .record(&theta, ledger)
+                    .map(|()| [logp, -0.5 * z.dot(&z)])
+            })
+        })?)
+    }
+
+    /// The minimum of the negated log density.
+    fn climb<'m>(
+        &self,
+        posterior: &Posterior<'m>,
+        jacobian: Jacobian,
+    ) -> Result<(Gradient<'m>, Point), Error> {
+        let (gradient, start) = self.start(posterior, jacobian == Jacobian::With)?;
+        let gradient = RefCell::new(gradient);
+        let depth = |x: &Array1<f64>| {
+            if self.stop.is_some_and(|flag| flag.load(Relaxed)) {
+                return Err(Error::other("the search for a mode was stopped"));
+            }
+            let mut slopes = x.to_vec();
+            let logp = gradient.borrow_mut().at(&x.to_vec(), &mut slopes)?;
+            Ok(Point {
+                x: x.clone(),
+                value: -logp,
+                gradient: -Array1::from(slopes),
+            })
+        };
+        let (top, _) = Descent::new(&depth, &start.into(), f64::EPSILON)?.run(MOST_ITERATIONS)?;
+        Ok((gradient.into_inner(), top))
+    }
+}
+
+/// The negated Hessian at `mode`, by central differences of the gradient, since a model is written for one type of scalar.
+fn precision(
+    target: &dyn Target,
+    gradient: &mut Gradient,
+    mode: &Array1<f64>,
+) -> Result<Array2<f64>, Error> {
+    /// The step, as a share of the coordinate's scale, which the column itself then tells better.
+    const SHARE: f64 = 1e-4;
+    const PASSES: usize = 8;
+    let dim = mode.len();
+    if !has_room::<f64>(dim.saturating_mul(3 * dim)) {
+        return Err(Error::other(format!(
+            "laplace: there is no memory for the Hessian of {dim} coordinates"
+        )));
+    }
+    let mut column = |i: usize, step: f64| {
+        let [below, above] = [-step, step].map(|step| {
+            let (mut theta, mut slopes) = (mode.to_vec(), mode.to_vec());
+            theta[i] += step;
+            accepted(target, gradient, &theta, &mut slopes)
+                .map(|_| (theta[i], Array1::from(slopes)))
+        });
+        let (below, above) = (below?, above?);
+        Ok::<_, Error>((below.1 - above.1) / (above.0 - below.0))
+    };
+    let mut matrix = Array2::zeros((dim, dim));
+    for i in 0..dim {
+        let least = 1e-12 * mode[i].abs();
+        let (mut step, mut outcome) = (SHARE.max(least), Ok(Array1::zeros(dim)));
+        for _ in 0..PASSES {
+            outcome = column(i, step);
+            let better = match &outcome {
+                Ok(column) if column[i] > 0.0 => SHARE / column[i].sqrt(),
+                Ok(_) => step / SHARE.sqrt(),
+                Err(_) => step * SHARE.sqrt(),
+            };
+            if (0.1..10.0).contains(&(better.max(least) / step)) {
+                break;
+            }
+            step = better.max(least);
+        }
+        matrix.row_mut(i).assign(&outcome?);
+    }
+    Ok((&matrix + &matrix.t()) / 2.0)
+}

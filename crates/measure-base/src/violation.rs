@@ -1,0 +1,61 @@
+//! Where a parameter failed its check. `Error::InvalidParameter` has no room for that, so a caller asks for it.
+
+use std::cell::{Cell, RefCell};
+use std::panic::Location;
+
+use chainrules_core::{Argument, Form, Shape, tangent};
+
+use crate::variates::{plain, shape_of};
+
+/// A failed check of a parameter.
+#[derive(Debug)]
+pub struct Violation {
+    /// The call that was given the parameter.
+    pub location: &'static Location<'static>,
+    /// The parameter's shape, and the position of the element in logical order.
+    pub element: Option<(Shape, usize)>,
+}
+
+thread_local! {
+    static IS_WANTED: Cell<bool> = const { Cell::new(false) };
+    static LAST: RefCell<Option<Violation>> = const { RefCell::new(None) };
+}
+
+/// Runs `f`, and gives the last check that failed in it.
+pub fn last_violation<R>(f: impl FnOnce() -> R) -> (R, Option<Violation>) {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_WANTED.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_WANTED.replace(true));
+    LAST.take();
+    (f(), LAST.take())
+}
+
+/// Notes a failure that is not that of one element.
+#[cold]
+#[track_caller]
+pub(crate) fn note() {
+    let location = Location::caller();
+    LAST.set(Some(Violation {
+        location,
+        element: None,
+    }));
+}
+
+/// Notes the failure of the first element of `x` that is `value`.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn note_element<A: Argument>(x: &A, value: f64) {
+    let mut element = None;
+    if const { A::Form::IS_ON_HOST && !A::Form::IS_SCALAR } && IS_WANTED.get() {
+        let is_it = |x: &f64| *x == value || (x.is_nan() && value.is_nan());
+        let position = tangent::flatten(&plain(x)).iter().position(is_it);
+        element = position.map(|position| (shape_of(x), position));
+    }
+    let location = Location::caller();
+    LAST.set(Some(Violation { location, element }));
+}
