@@ -121,6 +121,7 @@ fn bench_and_sample_print_a_line_per_model() {
         "ns_compiled",
         "ns_loops",
         "ns_loops_compiled",
+        "ns_stated",
         "ms_compile",
     ] {
         assert!(times[key].as_f64() > Some(0.0), "{key}");

@@ -26,40 +26,36 @@ fn number(x: f64, scale: f64, digits: i32) -> String {
             0
         }
     };
-    // Far out in a heavy tail the scale would leave no digit of a quantile.
-    let last = (magnitude(scale) - digits + 1).min(if scale > 100.0 * x.abs() && scale > 1e3 {
-        magnitude(x) - 2
-    } else {
-        i32::MAX
-    });
-    match (last, magnitude(x)) {
+    match (magnitude(scale) - digits + 1, magnitude(x)) {
         _ if x.is_nan() => "-".into(),
-        (-8.., ..9) => format!("{x:.*}", (-last).max(0) as usize),
-        (_, first) => format!("{x:.*e}", (first - last).clamp(1, 15) as usize),
+        (last @ -8.., ..9) => format!("{x:.*}", (-last).max(0) as usize),
+        (last, first) => format!("{x:.*e}", (first - last).clamp(1, 15) as usize),
     }
 }
 
 fn cells(row: &Summary) -> Vec<String> {
-    // A constant has no spread to go by.
-    let (scale, digits) = if row.sd.is_normal() {
-        (row.sd, 3)
-    } else {
-        (row.mean, 6)
+    let within = |x: f64, spread: f64| match number(x, x, 6) {
+        _ if spread.is_normal() => number(x, spread, 3),
+        // A constant has no spread to go by.
+        text if text.contains('.') && !text.contains('e') => {
+            text.trim_end_matches('0').trim_end_matches('.').into()
+        }
+        text => text,
     };
-    let [low, median, high] = row.quantiles;
-    let values = [row.mean, row.sd, low, median, high].map(|x| number(x, scale, digits));
+    // Under heavy tails the standard deviation would leave no digit of a quantile.
+    let [low, _, high] = row.quantiles;
+    let bulk = Some(high - low)
+        .filter(|&width| width > 0.0)
+        .map_or(row.sd, |width| width.min(row.sd));
+    let moments = [row.mean, row.sd].map(|x| within(x, row.sd));
     let diagnostics = [
-        (row.mcse, row.mcse, 2),
-        (row.ess, 1.0, 1),
-        (row.tail_ess, 1.0, 1),
-        (row.r_hat, 1.0, 4),
+        number(row.mcse, row.mcse, 2),
+        number(row.ess, 1.0, 1),
+        number(row.tail_ess, 1.0, 1),
+        number(row.r_hat, 1.0, 4),
     ];
-    let diagnostics = diagnostics.map(|(x, scale, digits)| number(x, scale, digits));
-    [row.name.clone()]
-        .into_iter()
-        .chain(values)
-        .chain(diagnostics)
-        .collect()
+    let quantiles = row.quantiles.map(|x| within(x, bulk));
+    [&[row.name.clone()][..], &moments, &quantiles, &diagnostics].concat()
 }
 
 /// The first column to the left, and the others to the right. A row with one cell is a remark, and sets no width.

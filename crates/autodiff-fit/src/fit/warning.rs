@@ -83,6 +83,7 @@ pub enum Warning {
     },
 }
 
+/// A figure is rounded away from its threshold, so that the two never read the same.
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let others = |count: usize| match count {
@@ -110,16 +111,19 @@ impl fmt::Display for Warning {
             ),
             Self::LowBfmi { value } => write!(
                 f,
-                "The E-BFMI of a chain is {value:.2}, below {LEAST_BFMI}, so it explores the tails poorly. Try a non-centred form of the model, or priors with lighter tails."
+                "The E-BFMI of a chain is {:.2}, below {LEAST_BFMI}, so it explores the tails poorly. Try a non-centred form of the model, or priors with lighter tails.",
+(value * 100.0).floor() / 100.0
             ),
             Self::HighRHat { count, name, value } => write!(
                 f,
-                "R-hat is {value:.3} for {name}{}, above {MOST_R_HAT}, so the chains disagree. Try more `warmup` and `draws`, and look for several modes or for parameters that the data do not identify.",
+                "R-hat is {:.3} for {name}{}, above {MOST_R_HAT}, so the chains disagree. Try more `warmup` and `draws`, and look for several modes or for parameters that the data do not identify.",
+(value * 1000.0).ceil() / 1000.0,
                 others(*count)
             ),
             Self::LowEss { count, name, value } => write!(
                 f,
-                "The effective sample size is {value:.0} for {name}{}, below {LEAST_ESS_PER_CHAIN} per chain, so its mean or its quantiles are unreliable. Try more `draws`.",
+                "The effective sample size is {} for {name}{}, below {LEAST_ESS_PER_CHAIN} per chain, so its mean or its quantiles are unreliable. Try more `draws`.",
+value.floor(),
                 others(*count)
             ),
             Self::NoDiagnostics => f.write_str(

@@ -2,8 +2,9 @@
 
 use autodiff_tape::Var;
 use chainrules_arrays::{flatten, vcat};
+use chainrules_core::engine::known_form;
 use chainrules_core::num_traits::Zero;
-use chainrules_core::{At, Container, Dense, Error, Point, Shape};
+use chainrules_core::{At, Container, Dense, Error, Point, Shape, Vector};
 use measure_base::Transform;
 use measure_base::constraints::*;
 use measure_base::engine::{Region, dim_of_shape};
@@ -14,15 +15,22 @@ use crate::record::Site;
 
 pub(crate) type Flattened = Var<Array1<f64>>;
 
-/// The form of a scalar or of an array.
+/// The form of a scalar or of an array. Only a matrix or more is reshaped, since that takes an entry of the tape.
 pub trait Rank: Container {
     #[track_caller]
     fn shaped(x: Flattened, shape: &Shape) -> At<Self, Var<f64>>;
+
+    #[track_caller]
+    fn flattened(x: At<Self, Var<f64>>) -> Flattened;
 }
 
 impl Rank for Point {
     fn shaped(x: Flattened, _: &Shape) -> Var<f64> {
         x.at(0)
+    }
+
+    fn flattened(x: Var<f64>) -> Flattened {
+        Flattened::from_iter([x])
     }
 }
 
@@ -31,8 +39,22 @@ where
     Self: Container,
 {
     fn shaped(x: Flattened, shape: &Shape) -> At<Self, Var<f64>> {
-        chainrules_core::engine::known_form::<Self, _>(x.reshape(dim_of_shape::<D>(shape)))
+        match const { is_vector::<D>() } {
+            true => known_form::<Self, _>(x),
+            false => known_form::<Self, _>(x.reshape(dim_of_shape::<D>(shape))),
+        }
     }
+
+    fn flattened(x: At<Self, Var<f64>>) -> Flattened {
+        match const { is_vector::<D>() } {
+            true => known_form::<Vector, _>(x),
+            false => flatten(x),
+        }
+    }
+}
+
+const fn is_vector<D: Dimension>() -> bool {
+    matches!(D::NDIM, Some(1))
 }
 
 pub(super) trait Map {
@@ -57,11 +79,12 @@ impl<T: Transform<Input: Rank, Output: Rank>> Map for T {
 
     fn forward(&self, u: Flattened) -> Result<(Flattened, Var<f64>), Error> {
         let (x, log_jacobian) = Transform::forward(self, T::Input::shaped(u, &self.shapes().0))?;
-        Ok((flatten(x), log_jacobian))
+        Ok((T::Output::flattened(x), log_jacobian))
     }
 
     fn backward(&self, x: Flattened) -> Result<Flattened, Error> {
-        Transform::backward::<Var<f64>>(self, T::Output::shaped(x, &self.shapes().1)).map(flatten)
+        Transform::backward::<Var<f64>>(self, T::Output::shaped(x, &self.shapes().1))
+            .map(T::Input::flattened)
     }
 
     fn is_ordering(&self) -> bool {
@@ -151,21 +174,22 @@ pub(super) fn onto_support(site: Site, prior: &dyn Erased) -> Result<Box<dyn Map
 #[track_caller]
 fn between(pairs: &[(Var<f64>, Var<f64>)], len: usize) -> Result<Box<dyn Map>, Error> {
     macro_rules! bounded {
-        ($lower:expr, $upper:expr) => {
+        ($lower:expr, $upper:expr $(, $len:expr)?) => {
             match (
                 pairs.iter().any(|(lower, _)| *lower != f64::NEG_INFINITY),
                 pairs.iter().any(|(_, upper)| *upper != f64::INFINITY),
             ) {
                 (false, false) => Box::new(Identity(len)),
-                (true, false) => Box::new(Lower::new($lower)?.each(len)?),
-                (false, true) => Box::new(Upper::new($upper)?.each(len)?),
-                (true, true) => Box::new(Interval::new($lower, $upper)?.each(len)?),
+                (true, false) => Box::new(Lower::new($lower)?$(.each($len)?)?),
+                (false, true) => Box::new(Upper::new($upper)?$(.each($len)?)?),
+                (true, true) => Box::new(Interval::new($lower, $upper)?$(.each($len)?)?),
             }
         };
     }
     let each = || pairs.iter().cycle().take(len);
     Ok(match *pairs {
-        [(lower, upper)] => bounded!(lower, upper),
+        [(lower, upper)] if len == 1 => bounded!(lower, upper),
+        [(lower, upper)] => bounded!(lower, upper, len),
         _ => bounded!(
             Flattened::from_iter(each().map(|pair| pair.0)),
             Flattened::from_iter(each().map(|pair| pair.1))

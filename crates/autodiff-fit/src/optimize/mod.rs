@@ -63,7 +63,7 @@ impl std::error::Error for NotConverged {}
 /// It backs off from a point that `f` [rejects](Error::is_rejection), or where the value or the gradient is not finite. It goes
 /// on until rounding stops it, and has converged if the gradient is then no larger than a change in the point's last
 /// digits makes it: the last half of them at worst. So the scale of `f` does not matter. A start that is a saddle point passes
-/// that test too.
+/// that test too, and so does a valley that falls without end once it is narrower than those digits.
 ///
 /// # Errors
 /// Any error of `f` at `start`, and any but a rejection elsewhere. [`NotConverged`] if the start is not finite, the function falls

@@ -70,3 +70,38 @@ fn no_maximum_is_an_error() {
         );
     }
 }
+
+#[test]
+fn the_neck_of_a_funnel_is_no_mode() {
+    for (seed, jacobian) in (0..6).zip([Jacobian::With, Jacobian::Without].into_iter().cycle()) {
+        let y = Array1::linspace(-0.5, 1.0, 8 + 10 * seed);
+        let centred = |m: &mut Model| {
+            let mu = m.param("mu", Normal::new(0.0, 5.0)?)?;
+            let tau = m.param("tau", Exponential::new(5.0)?)?;
+            let effect = m.params("effect", y.len(), Normal::new(mu, tau)?)?;
+            m.observe("y", Normal::new(effect, 10.0)?, &y)
+        };
+        let outcome = Sampler::new().seed(seed as u64).mode(centred, jacobian);
+        assert!(outcome.is_err(), "{}", outcome.unwrap());
+    }
+}
+
+#[test]
+fn a_mode_is_found_for_precise_data_far_from_the_origin() -> Result<(), Error> {
+    let year = Array1::range(3952.0, 4014.0, 1.0);
+    let y = -60.0 + 0.0175 * &year;
+    let line = |m: &mut Model| {
+        let (a, b) = (m.param("a", Flat)?, m.param("b", Flat)?);
+        m.observe("y", Normal::new(a + b * &year, 1e-3)?, &y)
+    };
+    assert!(
+        (Sampler::new()
+            .mode(line, Jacobian::Without)?
+            .get("a")?
+            .sum()
+            + 60.0)
+            .abs()
+            < 1e-7
+    );
+    Ok(())
+}

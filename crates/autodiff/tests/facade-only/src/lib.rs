@@ -32,6 +32,7 @@ manual! {
     ComingFrom "docs/coming-from.md"
     Compiling "docs/compiling.md"
     Derivatives "docs/derivatives.md"
+    Fitting "docs/fitting.md"
     GettingStarted "docs/getting-started.md"
     WritingADistribution "docs/writing-a-distribution.md"
     WritingARule "docs/writing-a-rule.md"

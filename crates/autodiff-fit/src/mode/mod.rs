@@ -1,14 +1,15 @@
 //! The maximum of a posterior, and the normal approximation there.
 
+mod curvature;
+
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use chainrules_core::Error;
-use chainrules_core::engine::pool::has_room;
-use chainrules_linalg::{UpperTriangular, cholesky, solve};
+use chainrules_linalg::{UpperTriangular, solve};
 use distributions::Normal;
-use ndarray::{Array1, Array2};
+use ndarray::Array1;
 use rand::RngExt;
 
 use crate::fit::{Fit, Method, Plan, Statistic};
@@ -16,12 +17,10 @@ use crate::model::posterior::Posterior;
 use crate::optimize::descent::{Descent, MOST_ITERATIONS, Point};
 use crate::run::{Gradient, Target, accepted, until_accepted};
 use crate::{Model, Sampler};
+use curvature::{confirm_top, precision_factor};
 
 /// A draw from the approximation is tried this often, before the model is taken to reject them all.
 const TRIES: usize = 1000;
-
-/// A smaller share of its diagonal element leaves a pivot of the Hessian within the error of the differences.
-const LEAST_PIVOT: f64 = 1e-8;
 
 /// Whether the density whose maximum is sought has the log-Jacobian of the constraints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,17 +77,7 @@ impl Sampler<'_> {
 
     fn approximate(&self, posterior: &Posterior, jacobian: Jacobian) -> Result<Fit, Error> {
         let (mut gradient, Point { x: mode, .. }) = self.climb(posterior, jacobian)?;
-        let precision = precision(posterior, &mut gradient, &mode)?;
-        let is_resolved = |l: &Array2<f64>| {
-            (l.diag().pow2() / precision.diag())
-                .iter()
-                .all(|&share| share > LEAST_PIVOT)
-        };
-        let Some(factor) = cholesky(&precision).ok().filter(is_resolved) else {
-            return Err(Error::other(
-                "laplace: the density does not fall in every direction from its mode, so the data may not identify the parameters; if they do, centre the predictors",
-            ));
-        };
+        let factor = precision_factor(posterior, &mut gradient, &mode)?;
         if jacobian == Jacobian::Without {
             gradient = posterior.gradient(true);
         }
@@ -134,52 +123,8 @@ impl Sampler<'_> {
             })
         };
         let (top, _) = Descent::new(&depth, &start.into(), f64::EPSILON)?.run(MOST_ITERATIONS)?;
-        Ok((gradient.into_inner(), top))
+        let mut gradient = gradient.into_inner();
+        confirm_top(posterior, &mut gradient, &top)?;
+        Ok((gradient, top))
     }
-}
-
-/// The negated Hessian at `mode`, by central differences of the gradient, since a model is written for one type of scalar.
-fn precision(
-    target: &dyn Target,
-    gradient: &mut Gradient,
-    mode: &Array1<f64>,
-) -> Result<Array2<f64>, Error> {
-    /// The step, as a share of the coordinate's scale, which the column itself then tells better.
-    const SHARE: f64 = 1e-4;
-    const PASSES: usize = 8;
-    let dim = mode.len();
-    if !has_room::<f64>(dim.saturating_mul(3 * dim)) {
-        return Err(Error::other(format!(
-            "laplace: there is no memory for the Hessian of {dim} coordinates"
-        )));
-    }
-    let mut column = |i: usize, step: f64| {
-        let [below, above] = [-step, step].map(|step| {
-            let (mut theta, mut slopes) = (mode.to_vec(), mode.to_vec());
-            theta[i] += step;
-            accepted(target, gradient, &theta, &mut slopes)
-                .map(|_| (theta[i], Array1::from(slopes)))
-        });
-        let (below, above) = (below?, above?);
-        Ok::<_, Error>((below.1 - above.1) / (above.0 - below.0))
-    };
-    let mut matrix = Array2::zeros((dim, dim));
-    for i in 0..dim {
-        let least = 1e-12 * mode[i].abs();
-        let (mut step, mut outcome) = (SHARE.max(least), Ok(Array1::zeros(dim)));
-        for _ in 0..PASSES {
-            outcome = column(i, step);
-            let better = match &outcome {
-                Ok(column) if column[i] > 0.0 => SHARE / column[i].sqrt(),
-                Ok(_) => step / SHARE.sqrt(),
-                Err(_) => step * SHARE.sqrt(),
-            };
-            if (0.1..10.0).contains(&(better.max(least) / step)) {
-                break;
-            }
-            step = better.max(least);
-        }
-        matrix.row_mut(i).assign(&outcome?);
-    }
-    Ok((&matrix + &matrix.t()) / 2.0)
 }
