@@ -12,11 +12,18 @@ use crate::cargo::{Metadata, cargo, root, run};
 use crate::rustdoc::{legible, one_line, read, select};
 use crate::tables;
 
-/// Crates that show items as their own, with the crate that has their source.
-const HOMES: [(&str, &str); 2] = [
-    ("autodiff", "autodiff_fit"),
-    ("distributions", "measure_base"),
-];
+/// The crate that defines a module which `name` shows. The facade's own record keeps the two that it was released with, and
+/// their copies there spell types differently.
+fn home<'a>(name: &'a str, module: &str) -> &'a str {
+    match (name, module) {
+        ("autodiff", "nuts" | "optimize") => "autodiff_fit",
+        _ => name,
+    }
+}
+
+fn module_of(page: &str) -> &str {
+    page.rsplit_once('/').map_or("", |(module, _)| module)
+}
 
 /// Builds the documentation, and gives each file with what it should hold.
 fn current(metadata: &Metadata) -> Result<Vec<(PathBuf, String)>> {
@@ -64,11 +71,12 @@ fn listing(docs: &Path, name: &str) -> Result<String> {
     items.sort();
     ensure!(!items.is_empty(), "rustdoc lists no item of {name}");
 
-    let modules = items
-        .iter()
-        .map(|(_, page)| page.rsplit_once('/').map_or("", |(module, _)| module));
-    for module in BTreeSet::from_iter(modules) {
-        let page = Html::parse_document(&read(&folder.join(module).join("index.html"))?);
+    for module in BTreeSet::from_iter(items.iter().map(|(_, page)| module_of(page))) {
+        let index = docs
+            .join(home(name, module))
+            .join(module)
+            .join("index.html");
+        let page = Html::parse_document(&read(&index)?);
         let prefix = if module.is_empty() { name } else { module };
         lines.extend(
             select(&page, ".reexports dt code")
@@ -77,16 +85,13 @@ fn listing(docs: &Path, name: &str) -> Result<String> {
         );
     }
     let mut impls = BTreeSet::new();
-    let homes = HOMES
-        .iter()
-        .filter(|(shown_by, _)| *shown_by == name)
-        .map(|(_, home)| *home);
-    let sources = Vec::from_iter(homes.chain([name]).map(|home| format!("src/{home}/")));
     for (path, page) in items {
-        let page = read(&folder.join(page))?;
+        let (module, home) = (module_of(page), home(name, module_of(page)));
+        let page = read(&docs.join(home).join(page))?;
         lines.push(path);
-        // Another crate's item is in that crate's file.
-        if sources.iter().any(|source| page.contains(source)) {
+        // Another crate's item is in that crate's file, but for those of `family`, which are hidden there.
+        let is_hidden_at_home = module == "family" && page.contains("src/measure_base/");
+        if page.contains(&format!("src/{home}/")) || is_hidden_at_home {
             describe(&page, &mut lines, &mut impls);
         }
     }

@@ -302,7 +302,7 @@ impl Fit {
     /// How many draws ended their trajectory in a divergence or at a rejected point.
     pub fn divergences(&self) -> usize {
         self.statistic(Statistic::Divergent)
-            .map_or(0, |flags| flags.sum() as usize)
+            .map_or(0, |flags| flags.iter().filter(|&&flag| flag > 0.0).count())
     }
 
     /// The points that had no density, by reason, the most frequent first. Files do not keep these.

@@ -140,7 +140,7 @@ impl<'a> Nuts<'a> {
 
     /// Draws from the density whose logarithm `model` returns.
     ///
-    /// The draws hold what the model passes to [`report`](measure_base::report). If it reports
+    /// The draws hold what the model passes to [`report`]. If it reports
     /// nothing they hold the parameters that it reads from an `Unconstrained`, and failing that the
     /// coordinates. A point whose error [is a rejection](Error::is_rejection), or with a density or gradient that is
     /// not finite, counts as a divergence.

@@ -147,6 +147,7 @@ fn files_as_cmdstan_or_an_editor_saves_them() -> Outcome {
         )?,
         clean
     );
+    assert_eq!(read(&STORED.replace('\n', ",\r , \r"))?, clean);
     let bare = read(STORED[STORED.find("lp__").unwrap()..].trim_end())?;
     assert_eq!(bare.get("a")?, clean.get("a")?);
 
@@ -161,6 +162,14 @@ fn files_as_cmdstan_or_an_editor_saves_them() -> Outcome {
 #[test]
 fn malformed_files_name_their_fault() {
     assert_fails(read(""), &["no headings"]);
+    assert_fails(
+        read(&STORED.replace("-2.5,", "#N/A,")),
+        &["`lp__` of draw 2", "#N/A"],
+    );
+    assert_fails(
+        read(&STORED.replace(',', ";")),
+        &["not separated by commas"],
+    );
     assert_fails(
         read(&STORED.replace("format = 1", "format = 2")),
         &["version 2"],

@@ -9,6 +9,14 @@ use super::{METHODS, VERSION};
 use crate::fit::{Caveats, Columns, Fit, Plan};
 use crate::record::Named;
 
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
+/// What follows a comment's sign. A spreadsheet's `#N/A` is a bad cell and no comment.
+fn comment(line: &str) -> Option<&str> {
+    line.strip_prefix('#')
+        .filter(|rest| rest.is_empty() || rest.starts_with([' ', ',']))
+}
+
 /// One file.
 struct Chain {
     plan: Plan,
@@ -24,10 +32,10 @@ struct Comments<'a>(HashMap<&'a str, &'a str>);
 impl<'a> Comments<'a> {
     fn of(text: &'a str) -> Self {
         let setting = |line: &'a str| {
-            let (key, rest) = line.strip_prefix('#')?.split_once('=')?;
+            let (key, rest) = comment(line)?.split_once('=')?;
             Some((key.trim(), rest.trim().split([' ', ',']).next()?))
         };
-        Self(text.lines().rev().filter_map(setting).collect())
+        Self(text.rsplit(LINE_ENDS).filter_map(setting).collect())
     }
 
     fn count(&self, key: &str) -> Result<Option<usize>, String> {
@@ -134,17 +142,23 @@ fn parse(text: &str) -> Result<Chain, String> {
     let plan = comments.plan()?;
     // A sampler ends each line, so one with no end was cut off, maybe within a number.
     if plan.draws > 0 {
-        text = &text[..text.rfind(['\n', '\r']).map_or(0, |end| end + 1)];
+        text = &text[..text.rfind(LINE_ENDS).map_or(0, |end| end + 1)];
     }
+    let lines = text
+        .split(LINE_ENDS)
+        .map(|line| line.trim_end_matches([' ', ',']));
+    let table = Vec::from_iter(lines.filter(|line| comment(line).is_none())).join("\n");
     let mut builder = csv::ReaderBuilder::new();
-    builder
-        .comment(Some(b'#'))
+    let mut reader = builder
         .trim(csv::Trim::All)
-        .flexible(true);
-    let mut reader = builder.from_reader(text.as_bytes());
+        .flexible(true)
+        .from_reader(table.as_bytes());
     let headings = reader.headers().map_err(|error| error.to_string())?.clone();
     if headings.is_empty() && plan.draws == 0 {
         return Err("it has no headings".into());
+    }
+    if headings.as_slice().contains([';', '\t']) {
+        return Err("its columns are not separated by commas".into());
     }
     let columns = |are_statistics| {
         let all = headings.iter().enumerate();
