@@ -57,7 +57,7 @@ pub use {
     density::Density,
     fit::{Fit, Rejection, Statistic, Summary, Warning},
     mode::Jacobian,
-    model::{Family, Flat, Model},
+    model::{Family, Flat, Model, Values},
     run::Metric,
     sampler::Sampler,
 };

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use chainrules_core::toolkit::dim_of;
-use chainrules_core::{Argument, Container, Error, tangent};
+use chainrules_core::{Error, Term};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-use measure_base::engine::{NOT_NEGATIVE, plain};
+use measure_base::engine::NOT_NEGATIVE;
 use ndarray::Dimension;
 use rand::{SeedableRng, rngs::StdRng};
 
 use crate::fit::{Fit, Method, check_name, paths_for};
 use crate::model::posterior::{Posterior, Shared, Starts, inspect};
-use crate::model::{Model, Origin, Purpose};
+use crate::model::{Model, Origin, Purpose, Values, values};
 use crate::record::{Named, Role};
 use crate::run::{Gradient, Metric, Run, Settings, starting_point, until_accepted};
 
@@ -104,14 +104,13 @@ impl<'a> Sampler<'a> {
 
     /// The value from which each chain starts a parameter. One number serves for a whole array.
     #[track_caller]
-    pub fn init(mut self, name: &str, value: impl Argument<Form: Container, Scalar = f64>) -> Self {
+    pub fn init(mut self, name: &str, value: impl Values) -> Self {
+        let value = Term::numbers(value);
         let named = Named {
             name: name.into(),
             shape: dim_of(&value).slice().into(),
         };
-        self.starts
-            .values
-            .push((named, tangent::flatten(&plain(&value))));
+        self.starts.values.push((named, values(&value)));
         self
     }
 

@@ -49,9 +49,6 @@ pub use autodiff_fit as fit;
 #[cfg(feature = "nuts")]
 #[doc(inline)]
 pub use autodiff_fit::nuts;
-#[cfg(feature = "argmin")]
-#[doc(inline)]
-pub use autodiff_fit::optimize;
 #[cfg(feature = "cuda")]
 pub use autodiff_gpu as gpu;
 pub use autodiff_tape::*;
@@ -69,6 +66,15 @@ pub use {
     chainrules_arrays as arrays, chainrules_broadcast as broadcast, chainrules_core as chainrules,
     ndarray, num_traits, rand,
 };
+
+/// Minimising a differentiable function, by [`minimize`](optimize::minimize) or by any solver of argmin.
+#[cfg(feature = "argmin")]
+pub mod optimize {
+    #[doc(no_inline)]
+    pub use autodiff_fit::optimize::argmin;
+    #[doc(inline)]
+    pub use autodiff_fit::optimize::{Minimum, NotConverged, Objective, minimize, minimize_within};
+}
 
 /// What a model needs, with the array types of ndarray.
 pub mod prelude {

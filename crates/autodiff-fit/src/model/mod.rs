@@ -46,6 +46,15 @@ pub struct Model<'a> {
     inspection: Option<Inspection<'a>>,
 }
 
+/// A number, an integer or a `bool`, or an array or a borrowed slice of those. The numbers are `f64`, plain or tracked.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number or an array of numbers",
+    note = "borrow a `Vec` or a fixed array with `&`, and use `f64` for floats"
+)]
+pub trait Values: Term<f64, Numbers: Bound<Var<f64>>> {}
+
+impl<T: Term<f64, Numbers: Bound<Var<f64>>>> Values for T {}
+
 type Batch<E, Event> = <<E as IntoDimension>::Dim as DimAdd<Event>>::Output;
 
 impl Model<'_> {
@@ -116,7 +125,7 @@ impl Model<'_> {
         &mut self,
         name: &str,
         distribution: impl Family<Kind>,
-        y: impl Term<f64, Numbers: Bound<Var<f64>>>,
+        y: impl Values,
     ) -> Result<(), Error> {
         let (y, law) = (Term::numbers(y), distribution.erased());
         let shape = dim_of(&y);
@@ -157,7 +166,7 @@ impl Model<'_> {
     /// # Errors
     /// That of `quantity`. But after the first draw, a rejection is counted, and leaves NaN.
     #[track_caller]
-    pub fn generate<X: Term<f64, Numbers: Bound<Var<f64>>>>(
+    pub fn generate<X: Values>(
         &mut self,
         name: &str,
         quantity: impl FnOnce(&mut StdRng) -> Result<X, Error>,
@@ -268,7 +277,7 @@ fn site<'a>(name: &'a str, shape: &'a [usize]) -> Site<'a> {
     }
 }
 
-fn values(x: &impl Argument) -> Vec<f64> {
+pub(crate) fn values(x: &impl Argument) -> Vec<f64> {
     tangent::flatten(&plain(x))
 }
 

@@ -1,15 +1,4 @@
-//! Minimising a differentiable function, by [`minimize`] or by any solver of argmin. The facade has it with the feature `argmin`.
-//!
-//! ```
-//! use autodiff::optimize::minimize;
-//! use autodiff::prelude::*;
-//!
-//! let y = array![40.0, 50.0, 60.0];
-//! let loss = |x: Var<[f64; 2]>| Ok(-Normal::new(x.at(0), x.at(1).exp())?.loglikelihood(&y));
-//! let [mean, ln_sd] = minimize(loss, [0.0, 0.0])?.point;
-//! assert!((mean - 50.0).abs() < 1e-8 && (ln_sd.exp() - y.std(0.0)).abs() < 1e-8);
-//! # Ok::<(), Error>(())
-//! ```
+//! Minimising a differentiable function, by [`minimize`] or, with the feature `argmin`, by any solver of argmin.
 
 pub(crate) mod descent;
 mod objective;
@@ -64,6 +53,17 @@ impl std::error::Error for NotConverged {}
 /// on until rounding stops it, and has converged if the gradient is then no larger than a change in the point's last
 /// digits makes it: the last half of them at worst. So the scale of `f` does not matter. A start that is a saddle point passes
 /// that test too, and so does a valley that falls without end once it is narrower than those digits.
+///
+/// ```
+/// use autodiff::optimize::minimize;
+/// use autodiff::prelude::*;
+///
+/// let y = array![40.0, 50.0, 60.0];
+/// let loss = |x: Var<[f64; 2]>| Ok(-Normal::new(x.at(0), x.at(1).exp())?.loglikelihood(&y));
+/// let [mean, ln_sd] = minimize(loss, [0.0, 0.0])?.point;
+/// assert!((mean - 50.0).abs() < 1e-8 && (ln_sd.exp() - y.std(0.0)).abs() < 1e-8);
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// Any error of `f` at `start`, and any but a rejection elsewhere. [`NotConverged`] if the start is not finite, the function falls
