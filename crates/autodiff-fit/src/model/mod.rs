@@ -46,10 +46,10 @@ pub struct Model<'a> {
     inspection: Option<Inspection<'a>>,
 }
 
-/// A number, an integer or a `bool`, or an array or a borrowed slice of those. The numbers are `f64`, plain or tracked.
+/// A number, an integer or a `bool`, or an array or a slice of those. The numbers are `f64`, plain or tracked.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a number or an array of numbers",
-    note = "borrow a `Vec` or a fixed array with `&`, and use `f64` for floats"
+    note = "floats are `f64`, and a `Vec` or a fixed array of integers needs a `&`"
 )]
 pub trait Values: Term<f64, Numbers: Bound<Var<f64>>> {}
 

@@ -20,7 +20,7 @@ fn nan_in_the_response_or_in_a_predictor() {
     let fit = |x: [f64; 3], y: [f64; 3]| {
         short().sample(|m| {
             let slope = m.param("slope", Normal::new(0.0, 1.0)?)?;
-            m.observe("y", Normal::new(slope * aview1(&x), 1.0)?, &y)
+            m.observe("y", Normal::new(slope * aview1(&x), 1.0)?, y)
         })
     };
     let (good, bad) = ([1.0; 3], [1.0, 1.0, f64::NAN]);
@@ -71,7 +71,7 @@ fn a_support_that_misses_the_starting_box() -> Result<(), Error> {
     let line = below(3);
     let model = |m: &mut Model| {
         let top = m.param("top", Exponential::new(100.0)?)?;
-        m.observe("y", Uniform::new(0.0, top)?, &[0.01, 50.0])
+        m.observe("y", Uniform::new(0.0, top)?, [0.01, 50.0])
     };
     assert_fails(
         short().sample(model),

@@ -78,7 +78,7 @@ fn chains_start_from_named_values_or_within_a_radius() -> Result<(), Error> {
     };
     let sampler = short()
         .init("scale", 3.0)
-        .init("given", &[5.0, 6.0])
+        .init("given", [5.0, 6.0])
         .init("filled", 0.5);
     let start = sampler.init_radius(0.1).density(model)?.starting_point(0)?;
     assert!((start[0].exp() - 3.0).abs() < 1e-14 && start[1..5] == [5.0, 6.0, 0.0, 0.0]);
@@ -93,11 +93,11 @@ fn chains_start_from_named_values_or_within_a_radius() -> Result<(), Error> {
         &["starting value of `scale`", "constraint"],
     );
     assert_fails(
-        short().init("given", &[1.0]).sample(model),
+        short().init("given", [1.0]).sample(model),
         &["`given`", "[2]", "[1]"],
     );
     assert_fails(
-        short().init("given", &[1.0; 3]).sample(model),
+        short().init("given", [1.0; 3]).sample(model),
         &["`given`", "2 elements", "[3]"],
     );
     Ok(())
