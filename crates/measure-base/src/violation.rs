@@ -3,7 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::panic::Location;
 
-use chainrules_core::{Argument, Form, Shape, tangent};
+use chainrules_core::toolkit::Elements;
+use chainrules_core::{Argument, Form, Shape};
 
 use crate::variates::{plain, shape_of};
 
@@ -53,7 +54,9 @@ pub(crate) fn note_element<A: Argument>(x: &A, value: f64) {
     let mut element = None;
     if const { A::Form::IS_ON_HOST && !A::Form::IS_SCALAR } && IS_WANTED.get() {
         let is_it = |x: &f64| *x == value || (x.is_nan() && value.is_nan());
-        let position = tangent::flatten(&plain(x)).iter().position(is_it);
+        let position = Elements::<f64>::of::<A::Form>(&plain(x))
+            .iter()
+            .position(is_it);
         element = position.map(|position| (shape_of(x), position));
     }
     let location = Location::caller();

@@ -59,17 +59,17 @@ fn row(elements: &[Var<Array1<f64>>]) -> Var<Array2<f64>> {
 /// The names of a family's parameters, and the routes of its three functions.
 fn family(name: &str) -> Option<(&'static [&'static str], [Routes; 3])> {
     macro_rules! families {
-        ($($Family:ident $($alias:literal)? ($($parameter:ident),*)),*; $($ByRows:ident[$rows:ident]),*) => {
+        ($($Family:ident $($alias:literal)? ($($parameter:ident),*)),*; $($ByRows:ident[$rows:ident]),*; $($Ordered:ident),*) => {
             match name {
                 $(_ if name == [$($alias,)? stringify!($Family)][0] => Some((
                     &[$(stringify!($parameter)),*],
                     routes!(|&[$($parameter),*]| $Family::new($($parameter),*), |&[$($parameter),*]| $Family::new($($parameter),*)),
                 )),)*
                 $(stringify!($ByRows) => Some((&[stringify!($rows)], routes!(|p| $ByRows::new(p), |p| $ByRows::new(row(p))))),)*
-                "OrderedLogistic" => Some((
+                $(stringify!($Ordered) => Some((
                     &["eta", "cutpoints"],
-                    routes!(|&[eta, ref cuts @ ..]| OrderedLogistic::new(eta, cuts), |&[eta, ref cuts @ ..]| OrderedLogistic::new(eta, vcat(cuts))),
-                )),
+                    routes!(|&[eta, ref cuts @ ..]| $Ordered::new(eta, cuts), |&[eta, ref cuts @ ..]| $Ordered::new(eta, vcat(cuts))),
+                )),)*
                 _ => None,
             }
         };
@@ -84,8 +84,11 @@ fn family(name: &str) -> Option<(&'static [&'static str], [Routes; 3])> {
         Beta(alpha, beta), Kumaraswamy(a, b), LogitNormal(mu, sigma), VonMises(mu, kappa), Arcsine(a, b),
         Semicircle(r), TruncatedNormal(mu, sigma, lower, upper), Bernoulli(p), BernoulliLogit(logit_p), Binomial(n, p),
         BinomialLogit(n, logit_p), BetaBinomial(n, alpha, beta), Poisson(lambda), PoissonLog(log_lambda), Geometric(p),
-        NegativeBinomial(r, p), NegativeBinomial2Log(eta, phi), Skellam(mu1, mu2);
-        Categorical[p], CategoricalLogit[logits], PoissonBinomial[p]
+        NegativeBinomial(r, p), NegativeBinomial2Log(eta, phi), Skellam(mu1, mu2), HalfNormal(sigma), HalfCauchy(sigma),
+        HalfStudentT(df, scale), ExGaussian(mu, sigma, theta), BetaProportion(mu, kappa), NegativeBinomial2(mu, phi),
+        Hypergeometric(successes, failures, n);
+        Categorical[p], CategoricalLogit[logits], PoissonBinomial[p];
+        OrderedLogistic, OrderedProbit
     )
 }
 
@@ -121,7 +124,7 @@ pub(crate) fn check(row: Row) -> Result<Outcome> {
         }
     }
     // The tables count categories from 1.
-    let first = f64::from(dist.starts_with("Categorical") || dist == "OrderedLogistic");
+    let first = f64::from(dist.starts_with("Categorical") || dist.starts_with("Ordered"));
     scalars.push(("x", 0, x.0 - first));
     let point = Vec::from_iter(scalars.iter().map(|scalar| scalar.2));
 

@@ -34,6 +34,7 @@ univariate! { on_the_line at [0.3, 0.5, 0.9]; |a, b, m, p|
     NormalInverseGaussian::new(m, a, b, p), PGeneralizedGaussian::new(m, a, b), Pareto::new(a, p * 0.5), Rayleigh::new(a),
     Semicircle::new(a), SkewNormal::new(m, a, b), StudentT::new(a, m, b), SymTriangular::new(m, a), Triangular::new(m, a, p),
     Triweight::new(m, a), TruncatedNormal::new(m, b, -p, a), Uniform::new(m, a), VonMises::new(m, a), Weibull::new(a, b),
+    BetaProportion::new(p, a), ExGaussian::new(m, a, b), HalfCauchy::new(a), HalfNormal::new(a), HalfStudentT::new(a, b),
 }
 
 univariate! { of_counts at [0.0, 1.0, 2.0]; |a, b, m, p|
@@ -41,6 +42,7 @@ univariate! { of_counts at [0.0, 1.0, 2.0]; |a, b, m, p|
     NegativeBinomial::new(a, p), NegativeBinomial2Log::new(m, a), Poisson::new(a), PoissonLog::new(m), Skellam::new(a, b),
     Categorical::new(Var::from_iter([a, b, m, p]).softmax()), CategoricalLogit::new(Var::from_iter([a, b, m, p])),
     OrderedLogistic::new(m, Var::from_iter([p, b, a])), PoissonBinomial::new(Var::from_iter([a, b, m, p]).logistic()),
+    NegativeBinomial2::new(a, b), OrderedProbit::new(m, Var::from_iter([p, b, a])),
     Poisson::new(a)?.truncated(0.0, 4.0), Mixture::new(Var::from_iter([p, 1.0 - p]), [Poisson::new(a)?, Poisson::new(b)?]),
 }
 
@@ -74,6 +76,8 @@ fn with_a_parameter_per_observation() {
                 + NegativeBinomial2Log::new(x, s)?.loglikelihood(&k)
                 + BinomialLogit::new(&k + 1.0, x)?.loglikelihood(&k)
                 + OrderedLogistic::new(x, cutpoints)?.loglikelihood(&k)
+                + OrderedProbit::new(x, cutpoints)?.loglikelihood(&k)
+                + Hypergeometric::new(&k + 2.0, 5.0, 3.0)?.loglikelihood(&k)
                 + CategoricalLogit::new(logits)?.loglikelihood(&k)
                 + Categorical::new(logits.softmax_axis(Axis(1)))?.loglikelihood(&k)
                 + Kolmogorov::new()?.loglikelihood(x.exp()))

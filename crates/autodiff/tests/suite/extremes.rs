@@ -83,13 +83,14 @@ fn univariate(
 
 #[test]
 fn distributions_with_vectors_or_parts() {
-    let mut accepted = [0; 9];
+    let mut accepted = [0; 10];
     for (a, b) in pairs() {
         let (v, standard) = (array![a, b], Normal::new(0.0, 1.0).unwrap());
         let counts = [
             univariate(Categorical::new(&v)),
             univariate(CategoricalLogit::new(&v)),
             univariate(OrderedLogistic::new(b, &array![a, 2.0])),
+            univariate(OrderedProbit::new(b, &array![a, 2.0])),
             univariate(PoissonBinomial::new(&v)),
             univariate(standard.truncated(a, b)),
             univariate(Poisson::new(3.0).and_then(|d| d.truncated(a, b))),

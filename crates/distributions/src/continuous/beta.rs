@@ -3,6 +3,7 @@
 use chainrules_core::{ScalarRule, functions::LnBeta};
 
 use super::gamma::ln_gamma_draw;
+use crate::family::Requirement;
 use crate::formulas::*;
 use crate::inversion;
 
@@ -131,6 +132,43 @@ impl<T: Double> Law<T> for Beta<T, T> {
             rand_distr::Beta::new(self.alpha.plain(), self.beta.plain()),
         )
     }
+}
+
+const PROPORTION: Requirement = Requirement::between(
+    0.0_f64.next_up(),
+    1.0_f64.next_down(),
+    "above 0 and below 1",
+);
+
+family! {
+    /// The [`Beta`] distribution with the mean `mu` and the precision `kappa`: its shapes are μκ and (1 − μ)κ.
+    continuous BetaProportion(mu: M is PROPORTION, kappa: K is POSITIVE);
+    vectorised by BetaProportionDensity;
+}
+
+impl Formula<3> for BetaProportionDensity {
+    const NAME: &'static str = "BetaProportion";
+    const SHARED_READS: [bool; 3] = BetaDensity::SHARED_READS;
+    type Shared<T: Number> = (T, [T; 2]);
+
+    #[inline(always)]
+    fn shared<T: Number>(self, [mu, kappa, x]: [T; 3], wanted: [bool; 3]) -> Self::Shared<T> {
+        BetaDensity.shared([mu * kappa, (-mu + 1.0) * kappa, x], wanted)
+    }
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [mu, kappa, x]: [T; 3], shared: Self::Shared<T>) -> (T, [T; 3]) {
+        let rest = -mu + 1.0;
+        let (y, [dalpha, dbeta, dx]) = BetaDensity.evaluate([mu * kappa, rest * kappa, x], shared);
+        (
+            y,
+            [kappa * (dalpha - dbeta), mu * dalpha + rest * dbeta, dx],
+        )
+    }
+}
+
+same_as! {
+    BetaProportion<T, T>: |d| Beta { alpha: d.mu * d.kappa, beta: (-d.mu + 1.0) * d.kappa };
 }
 
 family! {

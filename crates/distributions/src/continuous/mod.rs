@@ -2,8 +2,10 @@
 
 pub(crate) mod beta;
 mod circular;
+mod ex_gaussian;
 mod extreme_value;
 pub(crate) mod gamma;
+mod half;
 mod inverse_gaussian;
 mod kernels;
 mod kolmogorov;
@@ -15,10 +17,12 @@ mod symmetric;
 mod truncated_normal;
 mod uniform;
 
-pub use beta::{Arcsine, Beta, BetaPrime, FDist, Kumaraswamy};
+pub use beta::{Arcsine, Beta, BetaPrime, BetaProportion, FDist, Kumaraswamy};
 pub use circular::VonMises;
+pub use ex_gaussian::ExGaussian;
 pub use extreme_value::{Frechet, GeneralizedExtremeValue, Gumbel, Rayleigh, Weibull};
 pub use gamma::{Chi, ChiSquared, Erlang, Exponential, Gamma, InverseGamma, Levy};
+pub use half::{HalfCauchy, HalfNormal, HalfStudentT};
 pub use inverse_gaussian::{InverseGaussian, NormalInverseGaussian};
 pub use kernels::{Biweight, Cosine, Epanechnikov, Semicircle, Triweight};
 pub use kolmogorov::Kolmogorov;

@@ -182,3 +182,30 @@ impl<T: Double> Law<T> for NegativeBinomial2Log<T, T> {
         )
     }
 }
+
+family! {
+    /// The [`NegativeBinomial`] distribution with the mean `mu` and the variance μ + μ²/`phi`.
+    discrete NegativeBinomial2(mu: M is POSITIVE, phi: P is POSITIVE);
+    vectorised by NegativeBinomial2Mass;
+}
+
+impl Formula<3> for NegativeBinomial2Mass {
+    const NAME: &'static str = "NegativeBinomial2";
+    const SHARED_READS: [bool; 3] = NegativeBinomial2LogMass::SHARED_READS;
+    type Shared<T: Number> = (T, Option<T>);
+
+    #[inline(always)]
+    fn shared<T: Number>(self, point: [T; 3], wanted: [bool; 3]) -> Self::Shared<T> {
+        NegativeBinomial2LogMass.shared(point, wanted)
+    }
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [mu, phi, k]: [T; 3], shared: Self::Shared<T>) -> (T, [T; 3]) {
+        let (y, [deta, dphi, dk]) = NegativeBinomial2LogMass.evaluate([mu.ln(), phi, k], shared);
+        (y, [deta / mu, dphi, dk])
+    }
+}
+
+same_as! {
+    NegativeBinomial2<T, T>: |d| NegativeBinomial2Log { eta: d.mu.ln(), phi: d.phi };
+}

@@ -43,13 +43,40 @@ impl<S: Real> MvStudentT<S> {
     where
         (N, M, C): Arguments<Scalar = S>,
     {
-        POSITIVE.check("MvStudentT", "df", &df)?;
-        let factor = CholeskyFactor::of("MvStudentT", "scale", &scale)?;
-        Ok(Self {
-            df: lift::<S, N>(&df),
-            mu: location("MvStudentT", &mu, &factor)?,
-            factor,
-        })
+        let df = checked_df(&df)?;
+        Self::with_factor(df, &mu, CholeskyFactor::of("MvStudentT", "scale", &scale)?)
+    }
+
+    /// The distribution whose matrix `scale` is L Lᵀ, for L = `chol`.
+    ///
+    /// # Errors
+    /// If a parameter is not finite, `df` is not positive, `chol` is not lower triangular with a positive diagonal, or the
+    /// sizes differ.
+    #[track_caller]
+    pub fn from_cholesky<
+        N: Argument<Form = Point>,
+        M: Argument<Form = Vector>,
+        C: Argument<Form = Matrix>,
+    >(
+        df: N,
+        mu: M,
+        chol: C,
+    ) -> Result<Self, Error>
+    where
+        (N, M, C): Arguments<Scalar = S>,
+    {
+        let df = checked_df(&df)?;
+        Self::with_factor(df, &mu, CholeskyFactor::given("MvStudentT", "chol", &chol)?)
+    }
+
+    #[track_caller]
+    fn with_factor(
+        df: S,
+        mu: &impl Argument<Form = Vector>,
+        factor: CholeskyFactor<S>,
+    ) -> Result<Self, Error> {
+        let mu = location("MvStudentT", mu, &factor)?;
+        Ok(Self { df, mu, factor })
     }
 
     /// The covariance matrix, which is not finite unless there are more than 2 degrees of freedom.
@@ -65,6 +92,12 @@ impl<S: Real> MvStudentT<S> {
             scale: S::one(),
         }
     }
+}
+
+#[track_caller]
+fn checked_df<S: Real, N: Argument<Form = Point>>(df: &N) -> Result<S, Error> {
+    POSITIVE.check("MvStudentT", "df", df)?;
+    Ok(lift::<S, N>(df))
 }
 
 /// −(ν + p)/2 · ln(1 + q/ν), in a form whose slope in a large ν does not cancel.

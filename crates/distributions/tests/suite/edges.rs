@@ -2,7 +2,7 @@
 
 use autodiff_tape::{Var, try_value_and_gradient};
 use chainrules_core::tangent::flatten;
-use chainrules_core::{Error, Point};
+use chainrules_core::{Dual, Error, Point};
 use distributions::*;
 use ndarray::{Array1, array};
 use rand::distr::Distribution;
@@ -240,11 +240,14 @@ fn arguments_of_every_size_get_an_answer() {
         }};
     }
     families! {
-        Bernoulli BernoulliLogit Chi ChiSquared Exponential Geometric Poisson PoissonLog Rayleigh Semicircle: (|a, b| if b == 1.0 { a } else { f64::NAN });
+        Bernoulli BernoulliLogit Chi ChiSquared Exponential Geometric HalfCauchy HalfNormal Poisson PoissonLog Rayleigh Semicircle: (|a, b| if b == 1.0 { a } else { f64::NAN });
         Arcsine Beta BetaPrime Binomial BinomialLogit Biweight Cauchy Cosine Epanechnikov Erlang FDist Frechet Gamma Gumbel
             InverseGamma InverseGaussian Kumaraswamy Laplace Levy LogNormal LogUniform Logistic LogitNormal NegativeBinomial
             NegativeBinomial2Log Normal NormalCanon Pareto Skellam SymTriangular Triweight Uniform VonMises Weibull: (|a, b| a, b);
-        GeneralizedExtremeValue GeneralizedPareto PGeneralizedGaussian SkewNormal: (|a, b| 0.0, a, b);
+        HalfStudentT NegativeBinomial2: (|a, b| a, b);
+        BetaProportion: (|a, b| a.min(0.5), b);
+        Hypergeometric: (|a, b| a, 5.0, b);
+        ExGaussian GeneralizedExtremeValue GeneralizedPareto PGeneralizedGaussian SkewNormal: (|a, b| 0.0, a, b);
         BetaBinomial: (|a, b| 5.0, a, b);
         StudentT: (|a, b| a, 0.0, b);
         Triangular: (|a, b| 0.0, a, b);
@@ -252,4 +255,22 @@ fn arguments_of_every_size_get_an_answer() {
         TruncatedNormal: (|a, b| 0.0, a, b, INF);
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+/// There the mass is as much a difference of lower tails as of upper ones.
+#[test]
+fn an_ordered_probit_has_its_curvature_midway_between_cutpoints() -> Result<(), Error> {
+    let eta = Dual::new(Dual::new(0.0, [1.0]), [Dual::constant(1.0)]);
+    let curvature = OrderedProbit::new(eta, &[-1.0, 1.0])?
+        .logpdf(1.0)
+        .tangents()[0]
+        .tangents()[0];
+    let standard = Normal::new(0.0_f64, 1.0)?;
+    assert_close(
+        &[curvature],
+        &[-2.0 * f64::exp(standard.logpdf(1.0)) / (2.0 * standard.cdf(1.0) - 1.0)],
+        1e-13,
+    );
+    assert_eq!(OrderedProbit::new(0.3, &[0.0; 0])?.logpdf(0.0), 0.0);
+    Ok(())
 }

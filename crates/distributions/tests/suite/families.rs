@@ -184,6 +184,14 @@ families! {
     categorical_logit "CategoricalLogit" (a = 0.5, b = -0.2, c = 1.7) CategoricalLogit::new(ndarray::array![a, b, c]);
     ordered_logistic "OrderedLogistic" (e = 0.5, a = -0.2, b = 1.7) OrderedLogistic::new(e, ndarray::array![a, b]);
     poisson_binomial "PoissonBinomial" (a = 0.35, b = 0.8, c = 0.5) PoissonBinomial::new(ndarray::array![a, b, c]);
+    half_normal "HalfNormal" (s = 1.7) HalfNormal::new(s);
+    half_cauchy "HalfCauchy" (s = 1.7) HalfCauchy::new(s);
+    half_student_t "HalfStudentT" (n = 9.5, s = 1.7) HalfStudentT::new(n, s);
+    ex_gaussian "ExGaussian" (m = 0.5, s = 1.7, t = 2.6) ExGaussian::new(m, s, t);
+    beta_proportion "BetaProportion" (m = 0.35, k = 9.5) BetaProportion::new(m, k);
+    negative_binomial_2 "NegativeBinomial2" (m = 9.5, phi = 2.6) NegativeBinomial2::new(m, phi);
+    ordered_probit "OrderedProbit" (e = 0.5, a = -0.2, b = 1.7) OrderedProbit::new(e, ndarray::array![a, b]);
+    hypergeometric "Hypergeometric" () Hypergeometric::new(30.0, 20.0, 25.0);
     truncated_gamma "truncated Gamma" (a = 2.6, s = 1.7, l = 0.5, u = 9.5) Gamma::new(a, s)?.truncated(l, u);
     truncated_cauchy "truncated Cauchy" (m = 0.5, s = 1.7, l = 2.6, u = 9.5) Cauchy::new(m, s)?.truncated(l, u);
     truncated_poisson "truncated Poisson" (l = 9.5) Poisson::new(l)?.truncated(l * 0.0 + 6.5, l * 0.0 + f64::INFINITY);

@@ -339,3 +339,20 @@ fn the_density_of_a_factor_is_that_of_its_matrix_times_the_jacobian() -> Result<
     );
     Ok(())
 }
+
+#[test]
+fn student_t_from_a_cholesky_factor() -> Result<(), Error> {
+    let (mu, l, x) = (
+        array![0.5, -1.0],
+        array![[2.0, 0.0], [0.5, 1.5]],
+        array![1.0, 2.0],
+    );
+    let whole = MvStudentT::new(4.0, &mu, l.dot(&l.t()))?.logpdf(&x);
+    assert_close(
+        &[MvStudentT::from_cholesky(4.0, &mu, &l)?.logpdf(&x)],
+        &[whole],
+        1e-14,
+    );
+    assert!(MvStudentT::from_cholesky(4.0, &mu, l.t()).is_err());
+    Ok(())
+}
