@@ -18,7 +18,7 @@ pub enum Metric {
     /// A scale for each coordinate.
     Diagonal,
     /// Those, and a correction for the directions in which coordinates are strongly correlated. It can save nearly all the steps.
-    /// But its warm-up is slow beyond some hundred coordinates, and more often leaves a chain in a minor mode.
+    /// But its warm-up is slow beyond about a hundred coordinates, and more often leaves a chain in a minor mode.
     LowRank,
 }
 
