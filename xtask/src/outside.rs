@@ -139,7 +139,7 @@ pub(crate) fn build_times(workspace: &Metadata) -> Result<()> {
     let project = Project::new(
         workspace,
         &format!(
-            "autodiff = {{ {source}, features = ['argmin', 'nuts'] }}\nctrlc = '3'\n[features]\ncompile = ['autodiff/compile']"
+            "autodiff = {{ {source}, features = ['argmin', 'nuts'] }}\nctrlc = '3'\n[features]\ncompile = ['autodiff/compile']\nplot = ['autodiff/plot']"
         ),
     )?;
     for profile in ["dev", "release"] {
