@@ -54,7 +54,7 @@ impl Requirement {
         match dim_if_within(x, self.low, self.high) {
             Ok(dim) => Ok(dim),
             Err(value) => {
-                violation::note_element(x, value);
+                violation::note(&|| violation::find(x, value));
                 Err(Error::InvalidParameter {
                     function,
                     parameter,
@@ -80,7 +80,7 @@ pub fn require(
     if holds {
         return Ok(());
     }
-    violation::note();
+    violation::note(&|| None);
     Err(Error::InvalidParameter {
         function,
         parameter,

@@ -35,30 +35,24 @@ pub fn last_violation<R>(f: impl FnOnce() -> R) -> (R, Option<Violation>) {
     (f(), LAST.take())
 }
 
-/// Notes a failure that is not that of one element.
+/// Notes a failure, if anything asks for it. Some checks fail in each gradient, as that of an infinite bound does.
 #[cold]
 #[track_caller]
-pub(crate) fn note() {
-    let location = Location::caller();
-    LAST.set(Some(Violation {
-        location,
-        element: None,
-    }));
+pub(crate) fn note(element: &dyn Fn() -> Option<(Shape, usize)>) {
+    if IS_WANTED.get() {
+        let (location, element) = (Location::caller(), element());
+        LAST.set(Some(Violation { location, element }));
+    }
 }
 
-/// Notes the failure of the first element of `x` that is `value`.
-#[cold]
-#[inline(never)]
-#[track_caller]
-pub(crate) fn note_element<A: Argument>(x: &A, value: f64) {
-    let mut element = None;
-    if const { A::Form::IS_ON_HOST && !A::Form::IS_SCALAR } && IS_WANTED.get() {
-        let is_it = |x: &f64| *x == value || (x.is_nan() && value.is_nan());
-        let position = Elements::<f64>::of::<A::Form>(&plain(x))
-            .iter()
-            .position(is_it);
-        element = position.map(|position| (shape_of(x), position));
+/// The shape of `x` and the position of its first element that is `value`, if it is an array on the host.
+pub(crate) fn find<A: Argument>(x: &A, value: f64) -> Option<(Shape, usize)> {
+    if const { !A::Form::IS_ON_HOST || A::Form::IS_SCALAR } {
+        return None;
     }
-    let location = Location::caller();
-    LAST.set(Some(Violation { location, element }));
+    let is_it = |x: &f64| *x == value || (x.is_nan() && value.is_nan());
+    let position = Elements::<f64>::of::<A::Form>(&plain(x))
+        .iter()
+        .position(is_it)?;
+    Some((shape_of(x), position))
 }

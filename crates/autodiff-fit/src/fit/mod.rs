@@ -104,7 +104,7 @@ impl Statistic {
         Self::Energy,
     ];
 
-    fn named(&self) -> Named {
+    pub(crate) fn named(&self) -> Named {
         let name = match self {
             Self::LogDensity => "lp__",
             Self::Acceptance => "accept_stat__",

@@ -81,7 +81,10 @@ pub(super) fn sample(
                 (depth, steps, is_divergent) = (0, 0, false);
                 target.record(&next.theta, &mut ledger)?;
                 if let (Some(writer), 0) = (&mut writer, ledger.len) {
-                    writer.head(&Statistic::OF_NUTS, ledger.quantities())?;
+                    writer.headings(
+                        &Statistic::OF_NUTS.each_ref().map(Statistic::named),
+                        ledger.quantities(),
+                    )?;
                 }
                 let values = ledger.commit(&statistics, &plan)?;
                 if let Some(writer) = &mut writer {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use chainrules_core::Error;
 
 use super::{METHODS, VERSION, check_name, paths_for};
-use crate::fit::{Caveats, Fit, Plan, Statistic};
+use crate::fit::{Caveats, Fit, Plan};
 use crate::record::{Named, index_of};
 
 /// Each line goes to the system as soon as it is whole, so a killed process loses no draw.
@@ -83,18 +83,11 @@ impl<'a> Writer<'a> {
         writer.end_line().map(|()| writer)
     }
 
-    pub(crate) fn head(
+    pub(crate) fn headings(
         &mut self,
-        statistics: &[Statistic],
+        statistics: &[Named],
         quantities: &[Named],
     ) -> Result<(), Error> {
-        self.headings(
-            &Vec::from_iter(statistics.iter().map(Statistic::named)),
-            quantities,
-        )
-    }
-
-    fn headings(&mut self, statistics: &[Named], quantities: &[Named]) -> Result<(), Error> {
         for named in statistics.iter().chain(quantities) {
             columns(named).for_each(|(heading, _)| self.line += &(heading + ","));
         }
