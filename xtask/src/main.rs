@@ -32,6 +32,7 @@ usage: cargo xtask <command>
   conformance [DIR]                         check values and derivatives against the reference tables
   gpu-bundle                                build one program that checks and times a GPU
   gradbench                                 answer GradBench's requests on stdin
+  likelihoods [wrappers|stan]               time censored and truncated likelihoods, and categories beside Stan
   posteriors eval|bench|sample DIR [model…] check, time or sample the models in DIR
   posteriors generate DIR [model…]          write simulated data for them";
 
@@ -50,7 +51,7 @@ fn main() -> Result<ExitCode> {
         Some((Some("check-memory"), [])) => check_memory,
         Some((Some("check-released"), [])) => released::check,
         Some((Some("gpu-bundle"), [])) => gpu_bundle,
-        Some((Some(package @ ("conformance" | "gradbench" | "posteriors")), rest)) => {
+        Some((Some(package @ ("conformance" | "gradbench" | "likelihoods" | "posteriors")), rest)) => {
             return run_in_release(package, rest);
         }
         Some((Some("compare" | "compare-fits"), _)) => {

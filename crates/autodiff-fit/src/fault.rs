@@ -1,11 +1,11 @@
 //! Why a point has no density.
 
+use std::panic::Location;
+
 use chainrules_core::Error;
 use chainrules_core::engine::trace::is_in_library;
-use measure_base::engine::{Violation, dim_of_shape};
-use ndarray::{Dimension, IxDyn};
 
-use crate::record::{index_of, indexed};
+use crate::record::indexed;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{detail}")]
@@ -31,7 +31,7 @@ impl Fault {
     }
 
     /// The fault that `error` tells of. An error that is no rejection comes back.
-    pub(crate) fn of(error: Error, violation: Option<Violation>) -> Result<Self, Error> {
+    pub(crate) fn of(error: Error, violation: Option<&'static Location>) -> Result<Self, Error> {
         match error {
             Error::Other(error) => Ok(*error.downcast().map_err(Error::Other)?),
             Error::InvalidParameter {
@@ -40,20 +40,15 @@ impl Fault {
                 value,
                 requirement,
             } => {
-                let violation = violation.filter(|found| !is_in_library(found.location));
-                let index = match violation.as_ref().and_then(|found| found.element.as_ref()) {
-                    Some((shape, i)) => index_of(dim_of_shape::<IxDyn>(shape).slice(), *i),
-                    None => Vec::new(),
-                };
-                let element = indexed(parameter, &index);
+                let element = indexed(parameter, &error.element().unwrap_or_default());
                 let fault = Self {
                     reason: format!("{function}: {parameter} must be {requirement}"),
                     detail: format!(
                         "{function}: {element} must be {requirement}, but is {value:?}"
                     ),
                 };
-                Ok(match violation {
-                    Some(found) => fault.at(found.location),
+                Ok(match violation.filter(|location| !is_in_library(location)) {
+                    Some(location) => fault.at(location),
                     None => fault,
                 })
             }

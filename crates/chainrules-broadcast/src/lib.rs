@@ -30,7 +30,7 @@ mod frame;
 mod host;
 mod kernel;
 mod linearization;
-
+mod looping;
 mod operators;
 mod packed;
 mod regression;
@@ -63,7 +63,7 @@ pub mod engine {
     pub use crate::formula::{Formula, Function, Partial};
     pub use crate::host::{Operands, on_scalars};
     pub use crate::linearization::Pointwise;
-
+    pub use crate::looping::Looping;
     pub use crate::regression::Regression;
     pub use crate::rules::Forms;
     pub use crate::shape::{check_shapes, join_axes, stretch_to};

@@ -2,14 +2,14 @@
 
 use std::convert::Infallible;
 
-use crate::{NotImplemented, Shape};
+use crate::{NotImplemented, Shape, place};
 
 /// A failure that depends on values. A programmer's mistake panics instead.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A parameter is outside its range. A sampler treats this as a rejected point.
-    #[error("{function}: {parameter} must be {requirement}, but is {value:?}")]
+    /// A parameter is outside its range. A sampler treats this as a rejected point. [`Error::element`] says where in an array.
+    #[error("{function}: {parameter} must be {requirement}, but is {value:?}{}", at_index(.requirement))]
     InvalidParameter {
         /// The distribution or function that was called.
         function: &'static str,
@@ -87,6 +87,10 @@ pub enum Error {
     Other(Box<dyn std::error::Error + Send + Sync>),
 }
 
+fn at_index(requirement: &str) -> String {
+    place::index_of(requirement).map_or(String::new(), |index| format!(" at index {index:?}"))
+}
+
 fn count(dof: Option<usize>) -> String {
     dof.map_or("none".into(), |dof| dof.to_string())
 }
@@ -132,6 +136,28 @@ impl Error {
                 | Self::Factorization { .. }
                 | Self::OutsideSupport { .. }
         )
+    }
+
+    /// The index of the invalid element, if this is about a parameter that is an array on the host.
+    pub fn element(&self) -> Option<Vec<usize>> {
+        match self {
+            Self::InvalidParameter { requirement, .. } => place::index_of(requirement),
+            _ => None,
+        }
+    }
+
+    /// The same error, about the element that has this position in the logical order of `shape`.
+    #[doc(hidden)]
+    #[cold]
+    pub fn at_element(mut self, shape: &[usize], mut position: usize) -> Self {
+        if let (Self::InvalidParameter { requirement, .. }, [_, ..]) = (&mut self, shape) {
+            let mut index = shape.to_vec();
+            for i in index.iter_mut().rev() {
+                (*i, position) = (position % *i, position / *i);
+            }
+            *requirement = place::marked(requirement, index);
+        }
+        self
     }
 
     /// The error for two shapes that `function` cannot combine.

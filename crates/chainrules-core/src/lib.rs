@@ -47,6 +47,7 @@
 #[doc(hidden)]
 pub mod engine;
 mod error;
+mod place;
 mod rule;
 mod scalar;
 pub mod tangent;

@@ -4,15 +4,15 @@ use chainrules_arrays::{Reshape, flatten, reshape, sum_axis};
 use chainrules_core::engine::{Level, Lifted, is, trace};
 use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
-use measure_base::Root;
+use measure_base::{Measure, Root};
 use measure_base::engine::{Region, shape_of};
 use ndarray::{Axis, Dimension};
 use rand::Rng;
 
 use crate::Univariate;
 use crate::family::Probability;
-use crate::law::Law;
-use crate::query::{tabulate, with_elements};
+use crate::law::{Law, ln_mass};
+use crate::query::{Quantile, tabulate, with_elements};
 
 pub fn root<D: Univariate>(distribution: &D) -> Root<D::Variate> {
     let dim = distribution.dim();
@@ -20,10 +20,14 @@ pub fn root<D: Univariate>(distribution: &D) -> Root<D::Variate> {
         true => shape_of(&tabulate::<D::Variate, f64>(&dim, |_| 0.0)),
         false => dim.slice().into(),
     };
-    if distribution.on_integers() {
-        Root::counting(shape)
-    } else {
-        Root::lebesgue(shape, dim.size())
+    let is_continuous = !(distribution.on_integers() || distribution.is_mixed());
+    Root::with_dof(shape, is_continuous.then(|| dim.size()))
+}
+
+pub fn atoms<D: Univariate, S: Real>(distribution: &D, x: &Of<D::Variate, S>, flags: &mut Vec<bool>) {
+    match distribution.is_mixed() {
+        true => flags.extend(with_elements::<D, f64, S>(distribution, x).map(|(law, x)| law.is_atom(x.plain()))),
+        false => root(distribution).atoms::<S>(x, flags),
     }
 }
 
@@ -39,6 +43,8 @@ pub fn contains<D: Univariate, S: Real>(distribution: &D, x: &Of<D::Variate, S>)
 pub fn region<D: Univariate, S: Real>(distribution: &D, shape: &[usize]) -> Region<S> {
     if distribution.on_integers() {
         return Region::Discrete;
+    } else if distribution.is_mixed() {
+        return Region::Other;
     }
     let shape = if D::Variate::IS_SCALAR { &[] } else { shape };
     let laws = (0..shape.iter().product()).map(distribution.laws::<S>(shape));
@@ -113,6 +119,15 @@ pub fn variate_at<D: Univariate, S: Real>(
     tabulate::<D::Variate, S>(&dim, |i| S::narrow(laws(i).point_at(positions[i])))
 }
 
+pub fn point_reaching<D: Univariate, S: Real>(distribution: &D, mass: S) -> S {
+    distribution.answers::<Point, S>(Quantile, &mass)
+}
+
+pub fn ln_mass_within<D: Univariate, S: Real>(distribution: &D, a: S, b: S) -> S {
+    require_cover::<D, S>();
+    S::narrow(ln_mass(&distribution.laws::<S>(&[])(0), a.widen(), b.widen()))
+}
+
 pub fn sample<D: Univariate>(
     distribution: &D,
     rng: &mut dyn Rng,
@@ -158,6 +173,10 @@ macro_rules! __as_measure {
                     self.link::<Nest>(x)
                 }
 
+                fn atoms<Nest: Real>(&self, x: &Of<$Form, Nest>, flags: &mut Vec<bool>) {
+                    shared::atoms::<Self, Nest>(self, x, flags);
+                }
+
                 fn region<Nest: Real>(&self, shape: &[usize]) -> Region<Nest> {
                     shared::region(self, shape)
                 }
@@ -184,6 +203,20 @@ macro_rules! __as_measure {
 
                 fn variate_at<Nest: Real>(&self, positions: &[Probability<Nest::Wide>]) -> Result<Of<$Form, Nest>, Error> {
                     Ok(shared::variate_at::<Self, Nest>(self, positions))
+                }
+            }
+
+            impl<$($generics)*> Cumulative for $Type where Self: Univariate<Variate = Point> {
+                fn mass_up_to<Nest: Real>(&self, x: Nest) -> Nest {
+                    self.tail_masses::<false, false, Point, Nest>(&x)
+                }
+
+                fn point_reaching<Nest: Real>(&self, mass: Nest) -> Result<Nest, Error> {
+                    Ok(shared::point_reaching(self, mass))
+                }
+
+                fn ln_mass_within<Nest: Real>(&self, a: Nest, b: Nest) -> Nest {
+                    shared::ln_mass_within(self, a, b)
                 }
             }
 

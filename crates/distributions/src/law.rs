@@ -11,6 +11,11 @@ use crate::inversion;
 pub trait Kind {
     /// Whether all the mass is on whole numbers.
     fn on_integers(&self) -> bool;
+
+    /// Whether its `logpdf` is a mass at some points and a density at others.
+    fn is_mixed(&self) -> bool {
+        false
+    }
 }
 
 /// The formulas of a family at scalar parameters of the type `T`. Only [`family!`](crate::family!) declares such a type.
@@ -63,6 +68,18 @@ pub trait Law<T: Double>: Kind {
     fn admits(&self, x: T) -> bool {
         let (low, high) = self.bounds();
         x.is_finite() && low <= x && x <= high && (!self.on_integers() || x.plain().fract() == 0.0)
+    }
+
+    /// Whether the log density at `x` is that of a mass.
+    #[doc(hidden)]
+    fn is_atom(&self, _x: T) -> bool {
+        self.on_integers()
+    }
+
+    /// What a truncation takes from its base's log density, or NaN if that would cancel.
+    #[doc(hidden)]
+    fn ln_normaliser(&self) -> T {
+        T::zero()
     }
 
     /// The log density anywhere.
@@ -137,6 +154,14 @@ pub trait Law<T: Double>: Kind {
             self.point_at(p.mirrored_if(rng.random())).plain()
         })
     }
+}
+
+/// The logarithm of the mass of a < x ≤ b.
+pub(crate) fn ln_mass<T: Double>(law: &impl Law<T>, a: T, b: T) -> T {
+    let ln_density: &dyn Fn(T) -> T = &|x| law.ln_pdf(x);
+    let has_no_atoms = !(law.on_integers() || law.is_mixed());
+    let ends = [law.position(a), law.position(b)];
+    measure_base::engine::ln_mass(ends, has_no_atoms.then_some(([a, b], ln_density)))
 }
 
 /// A draw from a sampler of rand_distr, unless that refuses the parameters.

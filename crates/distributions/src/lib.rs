@@ -28,15 +28,18 @@
 //! | get means and variances | [`Moments`] |
 //! | draw plain samples | rand's [`Distribution`](rand::distr::Distribution), which each of them implements |
 //! | draw differentiable ones | [`rsample`](measure_base::Transportable::rsample) |
-//! | build one from others | [`Truncated`], [`Affine`], [`Mixture`], [`arraydist`], [`filldist`] |
+//! | build one from others | [`Truncated`], [`Censored`], [`CensoredData`], [`ZeroModified`], [`Affine`], [`Mixture`], [`arraydist`], [`filldist`] |
 //! | regress on fixed predictors | [`DesignMatrix`], [`NormalRegression`] and its kin |
+//! | give each observation its own vector of parameters | [`ByRow`], [`Mixture::by_row`] |
+//! | sum over the states of a chain | [`HiddenMarkov`] |
+//! | get the covariance matrix of a Gaussian process | [`GpKernel`] |
 //! | add a family of your own | the module [`family`](mod@family) |
 //! | treat one as a measure | [`measure_base::Measure`] |
 //!
 //! Parameters are those of Julia's Distributions, so a `theta` is a scale and never a rate. Categories count from
 //! 0. Counts are whole floats, and data may also be integers or `bool`s. The types of statrs convert by `TryFrom`.
 
-mod affine;
+mod among;
 #[allow(
     missing_docs,
     reason = "each function is the body of the method of its name"
@@ -47,6 +50,8 @@ mod conversions;
 mod discrete;
 pub mod family;
 mod formulas;
+mod gaussian_process;
+mod hidden_markov;
 mod inversion;
 mod law;
 mod location_scale;
@@ -57,22 +62,24 @@ mod opaque;
 mod quadrature;
 mod query;
 mod regression;
+mod scores;
 mod stable;
-mod truncated;
 mod univariate;
+mod wrappers;
 
-pub use affine::Affine;
 pub use chainrules_broadcast::DesignMatrix;
 #[doc(no_inline)]
 pub use chainrules_core::{Dual, Error, Real};
 pub use continuous::*;
 pub use discrete::*;
+pub use gaussian_process::GpKernel;
+pub use hidden_markov::HiddenMarkov;
 pub use measure_base::Product;
-pub use mixture::{Components, Mixture};
+pub use mixture::{Components, Mixture, MixtureByRow};
 pub use multivariate::*;
 pub use regression::*;
-pub use truncated::Truncated;
 pub use univariate::{Moments, Univariate, Variates};
+pub use wrappers::{Affine, Censored, CensoredData, Truncated, ZeroModified};
 
 /// What the expansion of [`family!`] needs. None of it is a stable interface.
 #[doc(hidden)]
@@ -80,16 +87,19 @@ pub mod __private {
     pub use chainrules_broadcast::engine::{Operands, Pointwise, check_shapes, join_axes};
     pub use chainrules_core::engine::{Level, dim_of, trace::Traced};
     pub use chainrules_core::{
-        __repeat, Argument, Arranged, At, Container, Error, Form, Of, Real, Term, Vector,
+        __repeat, Argument, Arranged, At, Container, Error, Form, Of, Point, Real, Term, Vector,
     };
-    pub use measure_base::{Mass, Measure, Root, Transportable, engine::Region};
+    pub use measure_base::{Cumulative, Mass, Measure, Root, Transportable, engine::Region};
     pub use {ndarray::Dimension, rand};
 
+    pub use crate::among::Among;
     pub use crate::family::declare::{Parameters, check_relation, scalar};
     pub use crate::family::*;
     pub use crate::law::Kind;
+    pub use crate::multivariate::by_row::Rowwise;
     pub use crate::opaque::Scalars;
-    pub use crate::query::{Column, LogPdf, Mean, Parametric, Query, Variance, linearize};
+    pub use crate::query::{Column, LogOdds, LogPdf, Mean, Parametric, Query, Variance, linearize};
+    pub use crate::scores::Logit;
 
     pub mod as_measure {
         pub use crate::as_measure::*;

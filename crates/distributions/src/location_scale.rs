@@ -1,6 +1,9 @@
 //! What the vectorised densities share.
 
+use chainrules_broadcast::engine::Formula;
 use chainrules_core::Number;
+
+use crate::scores::unless_lost;
 
 /// The terms that depend on a scale alone.
 #[derive(Clone, Copy)]
@@ -114,6 +117,25 @@ pub(crate) fn unless_outside<T: Number, const N: usize>(
     )
 }
 
+/// `score` with its partials, but `low` or `high` with zero partials where the point is below or above the support.
+#[inline(always)]
+pub(crate) fn at_ends<T: Number, const N: usize>(
+    [(is_below, low), (is_above, high)]: [(T::Mask, f64); 2],
+    (score, mut partials): (T, [T; N]),
+) -> (T, [T; N]) {
+    for i in 0..N {
+        partials[i] = T::select(is_below | is_above, score.constant(0.0), partials[i]);
+    }
+    let score = T::select(is_above, score.constant(high), score);
+    (T::select(is_below, score.constant(low), score), partials)
+}
+
+/// Where `x` is ∞.
+#[inline(always)]
+pub(crate) fn is_top<T: Number>(x: T) -> T::Mask {
+    x.equal(x.constant(f64::INFINITY))
+}
+
 /// The items of a `Formula` that has no shared terms.
 macro_rules! unshared {
     ($N:literal) => {
@@ -141,3 +163,21 @@ macro_rules! shared_scale {
     };
 }
 pub(crate) use shared_scale;
+
+/// The score (x − location)/scale.
+#[derive(Clone, Copy)]
+pub(crate) struct Standardised;
+
+impl Formula<3> for Standardised {
+    const NAME: &'static str = "score";
+    shared_scale!();
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [location, _, x]: [T; 3], scale: Scale<T>) -> (T, [T; 3]) {
+        let z = scale.divide(x - location);
+        let finite = T::select(is_infinite(z), z.constant(0.0), z);
+        // The slopes would overflow, though their products with those of a tail need not.
+        let (dscale, dx) = (-scale.divide(finite), scale.recip);
+        (unless_lost(is_infinite(dscale) | is_infinite(dx), z), [-dx, dscale, dx])
+    }
+}

@@ -2,36 +2,16 @@
 
 use std::f64::consts::PI;
 
+pub(crate) use measure_base::engine::average;
+
 use crate::family::{Double, Probability};
 use crate::law::Law;
-
-/// The positive nodes of the Gauss–Legendre rule of 16 points on [−1, 1], with half their weights.
-const GAUSS: [(f64, f64); 8] = [
-    (0.09501250983763744, 0.09472530522753425),
-    (0.2816035507792589, 0.09130170752246179),
-    (0.45801677765722737, 0.08457825969750127),
-    (0.6178762444026438, 0.07479799440828837),
-    (0.755404408355003, 0.06231448562776694),
-    (0.8656312023878318, 0.04757925584124639),
-    (0.9445750230732326, 0.031126761969323947),
-    (0.9894009349916499, 0.013576229705877048),
-];
 
 /// A term whose logarithm is this far below the sum's changes neither the sum nor its derivatives.
 const LN_NEGLIGIBLE: f64 = -50.0;
 
 /// A sum of more terms than this is NaN.
 pub(crate) const MOST_TERMS: usize = 1 << 22;
-
-/// The mean over [0, `width`] of a function that varies little there.
-pub(crate) fn average<T: Double>(width: T, f: impl Fn(T) -> T) -> T {
-    GAUSS
-        .iter()
-        .map(|&(node, weight)| {
-            (f(width * (0.5 - 0.5 * node)) + f(width * (0.5 + 0.5 * node))) * weight
-        })
-        .sum()
-}
 
 /// ln ∫ exp(`ln_f`) from 0 to `width`, which may be infinite. `ln_f` is 0 at 0, changes little within `scale`
 /// of there, and falls in the end.
@@ -91,6 +71,13 @@ pub(crate) fn weighted_moments<T: Double>(points: &[(T, T)]) -> (T, T) {
             .map(|&(x, weight)| (x - mean) * weight * (x - mean))
             .sum(),
     )
+}
+
+/// The moments of a mixture, from the weight and the moments of each part.
+pub(crate) fn blended_moments<T: Double>(parts: &[(T, (T, T))]) -> (T, T) {
+    let mean: T = parts.iter().map(|&(weight, (mean, _))| weight.strong_mul(mean)).sum();
+    let spread = |&(weight, (own, variance)): &(T, (T, T))| weight.strong_mul(variance + (own - mean).powi(2));
+    (mean, if mean.is_infinite() { mean.abs() } else { parts.iter().map(spread).sum() })
 }
 
 /// The moments of any law for which they are finite: by the tanh-sinh rule over its quantiles, or by a sum over

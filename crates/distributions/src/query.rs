@@ -1,5 +1,6 @@
 //! The questions that can be put to a law, and their answers over arrays.
 
+use chainrules_arrays::sum;
 use chainrules_broadcast::engine::{join_axes, stretch_to};
 use chainrules_core::engine::trace::Traced;
 use chainrules_core::engine::{Level, Lifted, assembled, borrow, scalars_of, trace};
@@ -8,7 +9,7 @@ use chainrules_core::*;
 use ndarray::Dimension;
 
 use crate::Univariate;
-use crate::family::{Double, Probability};
+use crate::family::{Double, FINITE, Probability, Requirement};
 use crate::law::Law;
 use crate::opaque::{self, Perturbed, Scalars};
 
@@ -45,28 +46,41 @@ queries! {
     Variance |law, _| law.moments().1;
     Least |law, _| law.bounds().0;
     Greatest |law, _| law.bounds().1;
+    LnNormaliser |law, _| law.ln_normaliser();
+    LogOdds |law, x| log_odds(law.position(x));
+}
+
+/// A score on the logit scale. An infinite one cannot carry the slope of an empty tail, so that gives NaN.
+fn log_odds<T: Double>(position: Probability<T>) -> T {
+    match position.logit() {
+        odds if !odds.is_infinite() => odds,
+        odds if position.mirrored_if(odds > T::zero()).lower().is_hard_zero() => T::of(odds.plain()),
+        _ => T::nan(),
+    }
 }
 
 /// The queries that share the code of a law's tails.
 #[derive(Clone, Copy)]
-pub(crate) enum Tail {
-    Lower,
-    LnLower,
-    LnUpper,
+pub(crate) struct Tail {
+    is_upper: bool,
+    is_ln: bool,
+}
+
+impl Tail {
+    /// The mass above a point or below it, or its logarithm.
+    pub(crate) fn new(is_upper: bool, is_ln: bool) -> Self {
+        Self { is_upper, is_ln }
+    }
 }
 
 impl Query for Tail {
     fn key(self) -> u64 {
-        self as u64
+        u64::from(self.is_upper) * 2 + u64::from(self.is_ln)
     }
 
     fn ask<T: Double>(self, law: &impl Law<T>, x: T) -> T {
-        let position = law.position(x);
-        match self {
-            Self::Lower => position.lower(),
-            Self::LnLower => position.ln_lower(),
-            Self::LnUpper => position.ln_upper(),
-        }
+        let position = law.position(x).mirrored_if(self.is_upper);
+        if self.is_ln { position.ln_lower() } else { position.lower() }
     }
 }
 
@@ -172,30 +186,65 @@ pub(crate) fn joined<J: Container, D: Univariate>(
     join_axes(D::NAME, &[distribution.dim().slice(), dim_of(x).slice()])
 }
 
-/// The answer for each element, computed on the scalars `S` themselves.
+/// Whether all of `x` meets the requirement. If so, a compiled model holds only while that stays so.
+#[inline]
 #[track_caller]
-pub(crate) fn ask_each<J: Container, S: Real, D: Univariate>(
+pub(crate) fn meets<A: Argument<Form: Container>>(x: &A, requirement: Requirement) -> bool {
+    // A check that fails would end a trace.
+    let would_fail = const { A::Scalar::TRACES } && trace::is_on() && trace::paused(|| requirement.dim_if_met(x).is_err());
+    !would_fail && requirement.dim_if_met(x).is_ok()
+}
+
+/// Whether all of `x` is finite. If not, a compiled model holds only while that stays so too, since it is the slower for it.
+#[inline]
+#[track_caller]
+pub(crate) fn is_finite<A: Argument<Form: Container>>(x: &A) -> bool {
+    meets(x, FINITE) || (const { A::Scalar::TRACES } && trace::is_on() && num_traits::Float::is_finite(sum(ByRef(x))))
+}
+
+/// `known`, with the law's answers where it is not finite.
+#[track_caller]
+pub(crate) fn amended<J: Container, S: Real, D: Univariate>(
     distribution: &D,
     query: impl Query,
     x: &impl Argument<Form: Container>,
+    known: At<J, S>,
+) -> At<J, S> {
+    match is_finite(&known) {
+        true => known,
+        false => ask_where::<J, S, D>(distribution, query, x, &known),
+    }
+}
+
+/// The answer for each element that is not `known` as a finite number, computed on the scalars `S` themselves.
+#[track_caller]
+pub(crate) fn ask_where<J: Container, S: Real, D: Univariate>(
+    distribution: &D,
+    query: impl Query,
+    x: &impl Argument<Form: Container>,
+    known: &impl Argument<Form: Container>,
 ) -> At<J, S> {
     let dim = joined::<J, _>(distribution, x);
     let compute = || {
-        let (laws, x) = (
-            distribution.laws::<S>(dim.slice()),
-            Column::of::<S, _>(x, dim.slice()),
-        );
-        tabulate::<J, S>(&dim, |i| S::narrow(query.ask(&laws(i), x.get(i))))
+        let laws = distribution.laws::<S>(dim.slice());
+        let (x, known) = (Column::of::<S, _>(x, dim.slice()), Column::of::<S, _>(known, dim.slice()));
+        tabulate::<J, S>(&dim, |i| match known.get(i) {
+            y if num_traits::Float::is_finite(y) => S::narrow(y),
+            _ => S::narrow(query.ask(&laws(i), x.get(i))),
+        })
     };
     if const { S::TRACES } && trace::is_on() {
         fn asking<L: Law<Perturbed>>(
             query: impl Query,
         ) -> impl Fn(L, &mut Scalars<Perturbed>) -> Perturbed {
-            move |law, rest| query.ask(&law, rest.scalar())
+            move |law, rest| match (rest.scalar(), rest.scalar()) {
+                (_, known) if known.value().is_finite() => known,
+                (x, _) => query.ask(&law, x),
+            }
         }
         let mut scalars = Vec::new();
         distribution.push_scalars(&mut scalars);
-        scalars.push(Traced::of(x));
+        scalars.extend([Traced::of(x), Traced::of(known)]);
         let elements = opaque::answers(
             D::NAME,
             (&scalars, dim.slice()),

@@ -73,6 +73,12 @@ pub(crate) fn xlog1py<T: Double>(x: T, y: T) -> T {
 /// ln(1 + u) − u.
 #[inline(always)]
 pub(crate) fn log1pmx<T: Number>(u: T) -> T {
+    log1pmx_from(u, u.ln_1p())
+}
+
+/// The same, where ln(1 + u) is at hand.
+#[inline(always)]
+pub(crate) fn log1pmx_from<T: Number>(u: T, ln_1p: T) -> T {
     let mut series = u.constant(0.0);
     for k in (2..10).rev() {
         series = -series * u + f64::from(k).recip();
@@ -80,7 +86,7 @@ pub(crate) fn log1pmx<T: Number>(u: T) -> T {
     T::select(
         u.abs().less(u.constant(0.01)),
         -series * u * u,
-        u.ln_1p() - u,
+        ln_1p - u,
     )
 }
 

@@ -33,13 +33,17 @@
 //! | change the mass | [`weighted`], [`with_density`], [`restrict`], [`half`] |
 //! | combine measures | [`Product`], [`power`], [`joint`], [`superpose`], [`spike_mixture`], [`bind`] |
 //! | condition on data | [`likelihood()`], [`posterior`] |
-//! | map the variates | [`Transform`], [`constraints`], [`transport_to`], [`pushfwd`] |
-//!
-//! The measures of this crate are in double precision.
+//! | get the mass of an interval | [`Cumulative`] |
+//! | map the variates | [`Transform`], [`constraints`], [`AffineMap`], [`transform()`], [`transport_to`], [`pushfwd`] |
+//! | compute in `f32` | [`single_precision`] |
 
+mod affine;
 mod checks;
+mod closures;
 pub mod constraints;
+mod cumulative;
 mod density;
+mod interval;
 mod joint;
 mod likelihood;
 mod measure;
@@ -50,6 +54,7 @@ mod pushforward;
 mod region;
 mod report;
 mod requirement;
+mod single;
 mod standard;
 mod superposition;
 mod transform;
@@ -60,7 +65,10 @@ mod vectors;
 mod violation;
 mod weighted;
 
+pub use affine::AffineMap;
 pub use checks::*;
+pub use closures::{FromClosures, transform};
+pub use cumulative::Cumulative;
 pub use density::*;
 pub use joint::*;
 pub use likelihood::*;
@@ -69,6 +77,7 @@ pub use primitive::*;
 pub use product::*;
 pub use pushforward::*;
 pub use report::{Quantity, observe, report, report_with};
+pub use single::{SinglePrecision, single_precision};
 pub use standard::*;
 pub use superposition::*;
 pub use transform::{Composed, Inverse, Transform};
@@ -81,12 +90,13 @@ pub use weighted::*;
 /// What the workspace's own crates build on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
+    pub use crate::interval::{average, ln_mass};
     pub use crate::probability::{Double, Probability};
     pub use crate::region::Region;
     pub use crate::report::has_unread_jacobian;
     pub use crate::requirement::*;
     pub use crate::variates::{dim_of_shape, from_flat, plain, plain_if, scalars, shape_of};
-    pub use crate::violation::{Violation, last_violation};
+    pub use crate::violation::last_violation;
 }
 #[doc(no_inline)]
 pub use chainrules_core::{Dual, Error, Real};

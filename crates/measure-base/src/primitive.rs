@@ -23,20 +23,22 @@ pub struct Root<K = Point> {
 impl<K: Form> Root<K> {
     /// Lebesgue measure on `dof` scalars of a variate of this shape, which determine the others.
     pub fn lebesgue(shape: Shape, dof: usize) -> Self {
+        Self::with_dof(shape, Some(dof))
+    }
+
+    /// The root of a measure with this shape and these [degrees of freedom](Measure::dof).
+    #[doc(hidden)]
+    pub fn with_dof(shape: Shape, dof: Option<usize>) -> Self {
         Self {
             shape,
-            dof: Some(dof),
+            dof,
             form: PhantomData,
         }
     }
 
     /// Counting measure on all variates of this shape.
     pub fn counting(shape: Shape) -> Self {
-        Self {
-            shape,
-            dof: None,
-            form: PhantomData,
-        }
+        Self::with_dof(shape, None)
     }
 }
 
@@ -98,8 +100,8 @@ macro_rules! on_an_interval {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub struct $Measure {
-            lower: f64,
-            upper: f64,
+            pub(crate) lower: f64,
+            pub(crate) upper: f64,
         }
 
         impl $Measure {

@@ -7,7 +7,7 @@ use chainrules_core::*;
 use rand::Rng;
 use rand::distr::Distribution;
 
-use crate::measure::atoms_of;
+use crate::measure::{atoms_of, variate};
 use crate::probability::Probability;
 use crate::variates::plain;
 use crate::{Mass, Measure, Root, Transform, Transportable};
@@ -24,7 +24,7 @@ use crate::{Mass, Measure, Root, Transform, Transportable};
 /// ```
 ///
 /// # Errors
-/// If the map takes another shape than that of the variates.
+/// If the map takes another shape than that of the variates, or takes many points to one.
 ///
 /// # Panics
 /// The density panics at a variate that is an atom in only some coordinates, and a draw does if it is outside
@@ -36,6 +36,10 @@ where
 {
     match (map.shapes().0, origin.shape()) {
         (taken, given) if taken != given => Err(Error::shape_mismatch("pushfwd", taken, given)),
+        _ if !F::IS_ONE_TO_ONE => Err(Error::IncompatibleMeasures {
+            function: "pushfwd",
+            reason: "the map takes many points to one, so its image has no density by a Jacobian",
+        }),
         _ => Ok(Pushforward {
             map,
             origin,
@@ -47,12 +51,38 @@ where
 /// The measure from [`pushfwd`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pushforward<F, M, S> {
-    map: F,
-    origin: M,
+    pub(crate) map: F,
+    pub(crate) origin: M,
     scalar: PhantomData<S>,
 }
 
 impl<F: Transform, M: Measure<Variate = F::Input>, T: Real> Pushforward<F, M, T> {
+    /// The image of the origin's root, against which the density has no log-Jacobian. Its own density is that term.
+    pub fn root_measure(&self) -> Pushforward<F, Root<F::Input>, F::Scalar> {
+        Pushforward {
+            map: self.map.clone(),
+            origin: Root::with_dof(self.origin.shape(), self.origin.dof()),
+            scalar: PhantomData,
+        }
+    }
+
+    /// The log density against [`root_measure`](Self::root_measure), which is the origin's at the point whose image is `y`.
+    ///
+    /// # Panics
+    /// If `y` has the wrong shape.
+    #[track_caller]
+    pub fn logdensity_without_jacobian<Y, S: Real>(&self, y: Y) -> S
+    where
+        Y: Argument<Form = F::Output>,
+        T: Promote<Y::Scalar, Output = S>,
+    {
+        let y = variate::<Y, S>("logdensity_without_jacobian", self, &y);
+        match self.preimage::<S>(&y) {
+            Ok(x) => self.origin.log_density::<S>(&x),
+            Err(_) => self.log_density::<S>(&y),
+        }
+    }
+
     fn preimage<S: Real>(&self, y: &Of<F::Output, S>) -> Result<Of<F::Input, S>, Error> {
         self.map
             .backward::<S>(assembled::<F::Output, S>(y.clone()))
@@ -74,11 +104,7 @@ impl<F: Transform, M: Measure<Variate = F::Input>, T: Real> Measure for Pushforw
     type Base = Root<F::Output>;
 
     fn base_measure(&self) -> Root<F::Output> {
-        let shape = self.map.shapes().1;
-        match self.origin.dof() {
-            Some(dof) => Root::lebesgue(shape, dof),
-            None => Root::counting(shape),
-        }
+        Root::with_dof(self.map.shapes().1, self.origin.dof())
     }
 
     fn link<S: Real>(&self, y: &Of<F::Output, S>) -> S {

@@ -1,8 +1,11 @@
 //! The checks of parameters.
 
 use chainrules_core::engine::dim_if_within;
-use chainrules_core::{Argument, Arranged, Error};
+use chainrules_core::toolkit::Elements;
+use chainrules_core::{Argument, Arranged, Error, Form};
+use ndarray::{Dimension, IxDyn};
 
+use crate::variates::{dim_of_shape, plain, shape_of};
 use crate::violation;
 
 /// The closed range in which a parameter must lie.
@@ -51,18 +54,54 @@ impl Requirement {
         parameter: &'static str,
         x: &A,
     ) -> Result<<A::Form as Arranged>::Dim, Error> {
-        match dim_if_within(x, self.low, self.high) {
+        match self.dim_if_met(x) {
             Ok(dim) => Ok(dim),
-            Err(value) => {
-                violation::note(&|| violation::find(x, value));
-                Err(Error::InvalidParameter {
-                    function,
-                    parameter,
-                    value,
-                    requirement: self.text,
-                })
-            }
+            Err(value) => Err(locate(invalid(function, parameter, value, self.text), x, value)),
         }
+    }
+
+    /// The shape of `x`. A compiled model requires what this finds of a tracked `x` that meets the requirement.
+    ///
+    /// # Errors
+    /// The first element that does not meet it.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub fn dim_if_met<A: Argument<Form: Arranged>>(
+        self,
+        x: &A,
+    ) -> Result<<A::Form as Arranged>::Dim, f64> {
+        dim_if_within(x, self.low, self.high)
+    }
+}
+
+#[cold]
+#[track_caller]
+fn invalid(
+    function: &'static str,
+    parameter: &'static str,
+    value: f64,
+    requirement: &'static str,
+) -> Error {
+    violation::note();
+    Error::InvalidParameter {
+        function,
+        parameter,
+        value,
+        requirement,
+    }
+}
+
+/// `error`, about the first element of `x` that is `value`.
+#[cold]
+fn locate<A: Argument>(error: Error, x: &A, value: f64) -> Error {
+    if const { !A::Form::IS_ON_HOST || A::Form::IS_SCALAR } {
+        return error;
+    }
+    let is_it = |x: &f64| *x == value || (x.is_nan() && value.is_nan());
+    match Elements::<f64>::of::<A::Form>(&plain(x)).iter().position(is_it) {
+        Some(position) => error.at_element(dim_of_shape::<IxDyn>(&shape_of(x)).slice(), position),
+        None => error,
     }
 }
 
@@ -77,20 +116,31 @@ pub fn require(
     value: f64,
     requirement: &'static str,
 ) -> Result<(), Error> {
-    if holds {
-        return Ok(());
+    match holds {
+        true => Ok(()),
+        false => Err(invalid(function, parameter, value, requirement)),
     }
-    violation::note(&|| None);
-    Err(Error::InvalidParameter {
-        function,
-        parameter,
-        value,
-        requirement,
-    })
+}
+
+/// # Errors
+/// One about the first of `values` that fails `test`. They are the elements of `parameter`, which has this shape.
+#[track_caller]
+pub fn require_each(
+    [function, parameter, requirement]: [&'static str; 3],
+    (values, shape): (&[f64], &[usize]),
+    test: impl Fn(f64) -> bool,
+) -> Result<(), Error> {
+    match values.iter().position(|&x| !test(x)) {
+        Some(i) => Err(invalid(function, parameter, values[i], requirement).at_element(shape, i)),
+        None => Ok(()),
+    }
 }
 
 /// How far a sum or a diagonal may be from 1, and, relative to its size, a matrix from its transpose.
 const TOLERANCE: f64 = 1e-8;
+
+/// What counts as 1.
+pub const ONE: Requirement = Requirement::between(1.0 - TOLERANCE, 1.0 + TOLERANCE, "1");
 
 /// Whether `x` counts as 1.
 pub fn is_one(x: f64) -> bool {

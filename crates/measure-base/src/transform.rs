@@ -11,7 +11,8 @@ use crate::variates::shape_of;
 type ScalarAt<T, X> = <<T as Transform>::Scalar as Promote<<X as Argument>::Scalar>>::Output;
 
 /// An invertible map, differentiable in the point and in its own parameters: one of the
-/// [`constraints`](crate::constraints), a [`Transport`](crate::Transport), or a type of your own.
+/// [`constraints`](crate::constraints), a [`Transport`](crate::Transport), an [`AffineMap`](crate::AffineMap), a pair of
+/// closures from [`transform`](crate::transform()), or a type of your own.
 pub trait Transform: Clone {
     /// The scalar that the parameters promote to, and `f64` if there are none.
     type Scalar: Real;
@@ -25,6 +26,10 @@ pub trait Transform: Clone {
     /// Whether sorting takes independent draws from one distribution to their distribution within the image.
     #[doc(hidden)]
     const IS_ORDERING: bool = false;
+
+    /// Whether no two points have one image.
+    #[doc(hidden)]
+    const IS_ONE_TO_ONE: bool = true;
 
     /// The shapes of a point and of its image.
     fn shapes(&self) -> (Shape, Shape);
@@ -120,6 +125,7 @@ impl<T: Transform> Transform for Inverse<T> {
     type Scalar = T::Scalar;
     type Input = T::Output;
     type Output = T::Input;
+    const IS_ONE_TO_ONE: bool = T::IS_ONE_TO_ONE;
 
     fn shapes(&self) -> (Shape, Shape) {
         let (input, output) = self.0.shapes();
@@ -148,6 +154,7 @@ impl<A: Transform, B: Transform<Input = A::Output>, T: Real> Transform for Compo
     type Scalar = T;
     type Input = A::Input;
     type Output = B::Output;
+    const IS_ONE_TO_ONE: bool = A::IS_ONE_TO_ONE && B::IS_ONE_TO_ONE;
 
     fn shapes(&self) -> (Shape, Shape) {
         (self.0.shapes().0, self.1.shapes().1)

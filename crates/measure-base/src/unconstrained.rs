@@ -5,15 +5,17 @@ use std::ops::Range;
 
 use chainrules_arrays::{reshape, slice, sum};
 use chainrules_broadcast::broadcast;
+use chainrules_core::engine::assembled;
 use chainrules_core::engine::trace::is_observed;
 use chainrules_core::toolkit::len_of;
 use chainrules_core::{
-    Argument, At, ByRef, Container, Error, Join, Matrix, Point, Promote, Real, Vector,
+    Argument, At, ByRef, Container, Error, Join, Matrix, Point, Promote, Real, Vector, to_scalars,
 };
 use ndarray::{Ix1, s};
 
 use crate::constraints::*;
 use crate::report::{count_jacobian, note_parameter};
+use crate::variates::from_flat;
 use crate::{Transform, lift};
 
 /// A scalar or an array that is plain, or tracked as `S` is.
@@ -187,12 +189,56 @@ impl<S: Real> Unconstrained<S> {
         self.read(&Interval::new(lift::<S, L>(&lower), lift::<S, U>(&upper))?.each(len)?)
     }
 
+    /// A matrix of numbers between two bounds, which broadcast to it. It is filled row by row.
+    ///
+    /// # Errors
+    /// Unless the bounds fit that shape, and `lower < upper`.
+    #[track_caller]
+    pub fn interval_matrix<L, U>(
+        &mut self,
+        lower: L,
+        upper: U,
+        rows: usize,
+        columns: usize,
+    ) -> Result<At<Matrix, S>, Error>
+    where
+        L: Bound<S, Form: Join<U::Form>>,
+        U: Bound<S>,
+    {
+        self.transformed(&Interval::new(lift::<S, L>(&lower), lift::<S, U>(&upper))?.each((rows, columns))?)
+    }
+
+    /// `len` real numbers: offset + multiplier · u. The parameters are scalars or have an element for each.
+    ///
+    /// # Errors
+    /// Unless they are finite and fit that length, and the multiplier is not 0.
+    #[track_caller]
+    pub fn offset_multiplier<A, B>(
+        &mut self,
+        offset: A,
+        multiplier: B,
+        len: usize,
+    ) -> Result<At<Vector, S>, Error>
+    where
+        A: Bound<S, Form: Join<B::Form>>,
+        B: Bound<S>,
+    {
+        self.read(&OffsetMultiplier::new(lift::<S, A>(&offset), lift::<S, B>(&multiplier))?.each(len)?)
+    }
+
+    /// A matrix whose rows are probability vectors. See [`Simplex`] and [`EachRow`].
+    #[track_caller]
+    pub fn simplex_rows(&mut self, rows: usize, columns: usize) -> At<Matrix, S> {
+        self.read(&EachRow(Simplex(columns), rows)).expect("the map is defined everywhere")
+    }
+
     sized! {
         ordered Ordered Vector "An increasing vector";
         positive_ordered PositiveOrdered Vector "An increasing vector of positive numbers";
         simplex Simplex Vector "A probability vector";
         stick_breaking StickBreaking Vector "A probability vector, by stick-breaking";
         sum_to_zero SumToZero Vector "A vector that sums to 0";
+        unit_vector UnitVector Vector "A vector whose length is 1";
         covariance Covariance Matrix "A covariance matrix";
         covariance_cholesky CovarianceCholesky Matrix "The Cholesky factor of a covariance matrix";
         correlation Correlation Matrix "A correlation matrix";
@@ -209,6 +255,21 @@ impl<S: Real> Unconstrained<S> {
         T: Transform<Input = Vector, Output: Container, Scalar: Promote<S, Output = S>>,
     {
         self.read(map)
+    }
+
+    /// [`constrained`](Self::constrained) for a map from scalars or from arrays of any shape, which the coordinates fill row by
+    /// row.
+    ///
+    /// # Errors
+    /// That of the map.
+    #[track_caller]
+    pub fn transformed<T>(&mut self, map: &T) -> Result<At<T::Output, S>, Error>
+    where
+        T: Transform<Input: Container, Output: Container, Scalar: Promote<S, Output = S>>,
+    {
+        let shape = map.shapes().0;
+        let u = to_scalars(self.coordinates(shape.size())).to_vec();
+        self.map(map, assembled::<T::Input, S>(from_flat::<T::Input, S>(&shape, u)))
     }
 
     /// The logarithm of the absolute Jacobian determinant of all the maps. Add it to the log density.

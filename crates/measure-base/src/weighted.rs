@@ -91,7 +91,7 @@ pub fn half<M: Measure<Variate = Point>>(symmetric: M) -> Half<M> {
 
 /// The measure from [`half`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Half<M>(M);
+pub struct Half<M>(pub(crate) M);
 
 impl<M: Measure<Variate = Point>> Measure for Half<M> {
     type Scalar = M::Scalar;

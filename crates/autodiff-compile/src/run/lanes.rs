@@ -204,18 +204,21 @@ impl<S: Simd> Tile<S> {
                 1,
             )[0]
         };
+        let column = |x: Operand| {
+            let is_uniform = x.reach == Reach::Scalar;
+            self.read_whole(self.place(x), if is_uniform { STEP } else { self.len })
+        };
+        let output = |k: usize| {
+            let offset = result.offset + k * stride;
+            &mut self.write(Operand { offset, ..result })[..self.len]
+        };
         if let (true, "ln_beta", &[a, b]) = (function.is_builtin, function.name, operands) {
-            let all = |x: Operand| {
-                self.read_whole(
-                    self.place(x),
-                    if x.reach == Reach::Scalar {
-                        STEP
-                    } else {
-                        self.len
-                    },
-                )
-            };
-            return dispatch(LnBetaInLanes([all(a), all(b)], self.write(result)));
+            return dispatch(LnBetaInLanes([column(a), column(b)], output(0)));
+        }
+        if let Some(in_lanes) = &function.in_lanes {
+            let x = SmallVec::<[_; 8]>::from_iter(operands.iter().map(|&x| column(x)));
+            let mut y = SmallVec::<[_; 8]>::from_iter((0..function.results).map(output));
+            return in_lanes(&x, &mut y);
         }
         let mut x = SmallVec::<[f64; 96]>::from_elem(0.0, operands.len());
         let mut y = SmallVec::<[f64; 96]>::from_elem(0.0, function.results);
@@ -225,10 +228,7 @@ impl<S: Simd> Tile<S> {
                 .for_each(|(x, &operand)| *x = at(operand, index));
             (function.call)(&x, &mut y);
             for (k, &y) in y.iter().enumerate() {
-                self.write(Operand {
-                    offset: result.offset + k * stride,
-                    ..result
-                })[index] = y;
+                output(k)[index] = y;
             }
         }
     }

@@ -2,11 +2,13 @@
 
 use autodiff_tape::Var;
 use chainrules_core::engine::Level;
-use chainrules_core::{Argument, Arranged, Container, Of, Point, Promote, tangent};
+use chainrules_core::{Argument, Arranged, Container, Matrix, Of, Point, Promote, tangent};
 use distributions::family::Law as _;
-use distributions::{Multivariate, Univariate};
+use distributions::__private::Rowwise;
+use distributions::{ByRow, Multivariate, Univariate};
+use measure_base::Measure;
 use measure_base::engine::{Region, dim_of_shape};
-use ndarray::{Dimension, Ix0, IxDyn, aview1};
+use ndarray::{Array1, Dimension, Ix0, Ix1, IxDyn, aview1};
 use rand::distr::Distribution;
 use rand::rngs::StdRng;
 
@@ -17,7 +19,7 @@ use super::map::Rank;
 #[derive(Clone, Copy, Debug)]
 pub struct Flat;
 
-/// A distribution that a statement takes: a `Univariate` or a `Multivariate` one in double precision, [`Flat`], or a
+/// A distribution that a statement takes: a `Univariate` or a `Multivariate` one or a `ByRow` in double precision, [`Flat`], or a
 /// reference to one of those. The compiler finds `Kind`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a distribution that a model can use",
@@ -78,10 +80,12 @@ pub trait Erased {
 
 pub struct Elementwise;
 pub struct Whole;
+pub struct EachRow;
 pub struct Borrowed<Kind>(Kind);
 
 struct OfNumbers<'a, D>(&'a D);
 struct OfArrays<'a, D>(&'a D);
+struct OfRows<'a, D: Rowwise>(&'a ByRow<D>);
 
 impl<D> Family<Elementwise> for D
 where
@@ -183,6 +187,53 @@ impl<D: Multivariate + Distribution<Of<D::Variate, f64>>> Erased for OfArrays<'_
     fn draw(&self, shape: &[usize], rng: &mut StdRng) -> Option<Vec<f64>> {
         let draws = (0..self.count(shape)).map(|_| self.0.sample(rng));
         Some(draws.flat_map(|x| tangent::flatten(&x)).collect())
+    }
+}
+
+impl<D> Family<EachRow> for ByRow<D>
+where
+    D: Rowwise<Scalar: Level<Base = f64>> + Distribution<Array1<f64>>,
+{
+    type Variate = Matrix;
+    type Event = Ix1;
+
+    fn erased(&self) -> impl Erased {
+        OfRows(self)
+    }
+
+    fn total<X: Argument<Form: Container>>(&self, x: &X, _: &[usize]) -> Var<f64> {
+        self.summed_log_density(x, 1)
+    }
+}
+
+impl<D: Rowwise<Scalar: Level<Base = f64>> + Distribution<Array1<f64>>> Erased for OfRows<'_, D> {
+    fn name(&self) -> &'static str {
+        D::NAME
+    }
+
+    fn shape(&self) -> IxDyn {
+        dim_of_shape(&self.0.shape())
+    }
+
+    fn event(&self) -> IxDyn {
+        IxDyn(&self.shape().slice()[1..])
+    }
+
+    fn fits(&self, shape: &[usize]) -> bool {
+        shape == self.shape().slice()
+    }
+
+    fn region(&self, shape: &[usize]) -> Region<Var<f64>> {
+        self.0.region(shape)
+    }
+
+    fn terms(&self, shape: &[usize], x: &[f64]) -> Vec<f64> {
+        let x = chainrules_arrays::reshape(x, (shape[0], shape[1]));
+        self.0.terms::<Var<f64>>(&x).value().to_vec()
+    }
+
+    fn draw(&self, _: &[usize], rng: &mut StdRng) -> Option<Vec<f64>> {
+        Some(tangent::flatten(&self.0.sample(rng)))
     }
 }
 

@@ -92,7 +92,7 @@ pub trait Container:
 
     /// [`Point`] for a scalar and otherwise a vector, so that all ranks share their kernels.
     #[doc(hidden)]
-    type Flat: Form;
+    type Flat: Container;
 }
 
 /// The form that results from broadcasting two containers together.

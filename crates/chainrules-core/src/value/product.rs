@@ -189,6 +189,10 @@ macro_rules! tuple {
         type $Tuple<$($F),*> = ($($F,)*);
         __product!($Tuple, [$($F $local $index $index),*], ($($local,)*));
 
+        impl<Scalar: crate::Real, $($F: crate::Differentiable<Scalar = Scalar>),*> crate::Argument for &$Tuple<$($F),*> {
+            crate::__plain_argument!($Tuple<$($F),*>);
+        }
+
         impl<$($F),*> crate::Cotangent<Self> for ($($F,)*)
         where
             Self: crate::Differentiable,

@@ -139,6 +139,36 @@ family! {
     /// The distribution function is 1 − exp(−(x/θ)^α).
     continuous Weibull(alpha: A is POSITIVE, theta: S is POSITIVE);
     vectorised by WeibullDensity;
+    scored by WeibullHazard => Hazard;
+}
+
+#[derive(Clone, Copy)]
+struct WeibullHazard;
+
+impl Formula<3> for WeibullHazard {
+    const NAME: &'static str = "Weibull";
+    unshared!(3);
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [alpha, theta, x]: [T; 3], wanted: [bool; 3]) -> (T, [T; 3]) {
+        let (zero, tiny) = (x.constant(0.0), x.constant(crate::scores::TINY));
+        let (is_below, is_above) = (x.less(zero) | is_zero(x), is_top(x));
+        let z = T::select(is_below | is_above, x.constant(1.0), x / theta);
+        let ln_z = z.ln();
+        let hazard = (alpha * ln_z).exp();
+        let (dtheta, is_lost) = (-alpha * hazard / theta, z.less(tiny) | hazard.less(tiny));
+        let (hazard, [dalpha, dtheta, mut dx]) = at_ends(
+            [(is_below, 0.0), (is_above, f64::INFINITY)],
+            (
+                unless_lost(is_lost | is_infinite(dtheta), hazard),
+                [hazard * ln_z, dtheta, alpha * hazard / x],
+            ),
+        );
+        if wanted[2] && T::any(is_zero(x)) {
+            dx = T::select(is_zero(x), alpha / theta * (x / theta).powf(alpha - 1.0), dx);
+        }
+        (hazard, [dalpha, dtheta, dx])
+    }
 }
 
 impl Formula<3> for WeibullDensity {

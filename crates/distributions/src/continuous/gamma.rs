@@ -11,6 +11,28 @@ family! {
     continuous Exponential(theta: S is POSITIVE);
     origins: 1;
     vectorised by ExponentialDensity;
+    scored by ExponentialHazard => Hazard;
+}
+
+#[derive(Clone, Copy)]
+struct ExponentialHazard;
+
+impl Formula<2> for ExponentialHazard {
+    const NAME: &'static str = "Exponential";
+    const SHARED_READS: [bool; 2] = [true, false];
+    type Shared<T: Number> = Scale<T>;
+
+    #[inline(always)]
+    fn shared<T: Number>(self, [theta, _]: [T; 2], _: [bool; 2]) -> Scale<T> {
+        Scale::new(theta)
+    }
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [scale, x]: [T; 2], theta: Scale<T>) -> (T, [T; 2]) {
+        let zero = x.constant(0.0);
+        let (z, [_, dtheta, dx]) = Standardised.evaluate([zero, scale, x], theta);
+        at_ends([(x.less(zero), 0.0), (is_top(x), f64::INFINITY)], (z, [dtheta, dx]))
+    }
 }
 
 /// The scale that belongs to a rate.

@@ -9,6 +9,7 @@ family! {
     continuous Normal(mu: M is FINITE, sigma: S is POSITIVE);
     origins: 1;
     vectorised by NormalDensity;
+    scored by Standardised => Probit;
 }
 also_on_device!(Normal(mu: M, sigma: S) by NormalDensity of 3);
 
@@ -66,6 +67,24 @@ family! {
     /// The distribution on x > 0 whose logarithm is [`Normal`] with these parameters.
     continuous LogNormal(mu: M is FINITE, sigma: S is POSITIVE);
     vectorised by LogNormalDensity;
+    scored by LogNormalScore => Probit;
+}
+
+#[derive(Clone, Copy)]
+struct LogNormalScore;
+
+impl Formula<3> for LogNormalScore {
+    const NAME: &'static str = "LogNormal";
+    shared_scale!();
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [mu, scale, x]: [T; 3], sigma: Scale<T>) -> (T, [T; 3]) {
+        let is_below = x.less(x.constant(0.0)) | is_zero(x);
+        let x = T::select(is_below, x.constant(1.0), x);
+        let (z, [dmu, dsigma, dln_x]) = Standardised.evaluate([mu, scale, x.ln()], sigma);
+        let ends = [(is_below, f64::NEG_INFINITY), (is_top(x), f64::INFINITY)];
+        at_ends(ends, (z, [dmu, dsigma, dln_x / x]))
+    }
 }
 
 impl Formula<3> for LogNormalDensity {

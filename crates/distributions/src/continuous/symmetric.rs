@@ -72,6 +72,7 @@ family! {
     continuous Logistic(mu: M is FINITE, theta: S is POSITIVE);
     origins: 1;
     vectorised by LogisticDensity;
+    scored by Standardised => Logit;
 }
 
 impl Formula<3> for LogisticDensity {

@@ -2,7 +2,6 @@
 
 use chainrules_core::engine::Lifted;
 use chainrules_core::toolkit::{dim_of, is_plain};
-use measure_base::engine::{is_one, require};
 use std::any::TypeId;
 use std::rc::Rc;
 
@@ -11,9 +10,9 @@ use chainrules_broadcast::engine::Operands;
 use chainrules_core::*;
 use ndarray::{Array1, Axis, Dimension};
 
-use super::rows::{Rows, by_rows, categories, category_moments, extent, pick, summaries};
+use super::rows::{Rows, by_rows, categories, category_moments, check_logits, check_probabilities, extent, pick};
 use crate::Univariate;
-use crate::family::{BELOW_INFINITY, Double, PROBABILITY, Probability};
+use crate::family::{Double, Probability};
 use crate::law::Law;
 use crate::lookup::Lookup;
 use crate::query::{Column, joined};
@@ -46,10 +45,7 @@ impl<P: Argument<Form: Rows>> Categorical<P> {
     /// If a probability is not from 0 to 1, or a sum is not within 10⁻⁸ of 1.
     #[track_caller]
     pub fn new(p: P) -> Result<Self, Error> {
-        PROBABILITY.check("Categorical", "p", &p)?;
-        for sum in summaries(&p, |row| row.iter().sum(), is_one) {
-            require(is_one(sum), "Categorical", "the sum of p", sum, "1")?;
-        }
+        check_probabilities(["Categorical", "p", "the sum of p"], &p)?;
         Ok(Self { p })
     }
 }
@@ -119,20 +115,7 @@ impl<P: Argument<Form: Rows>> CategoricalLogit<P> {
     /// If a logit is +∞ or NaN, or a row has no finite one.
     #[track_caller]
     pub fn new(logits: P) -> Result<Self, Error> {
-        BELOW_INFINITY.check("CategoricalLogit", "logits", &logits)?;
-        for top in summaries(
-            &logits,
-            |row| row.iter().copied().fold(f64::NEG_INFINITY, f64::max),
-            f64::is_finite,
-        ) {
-            require(
-                top.is_finite(),
-                "CategoricalLogit",
-                "the greatest of the logits",
-                top,
-                "finite",
-            )?;
-        }
+        check_logits("CategoricalLogit", &logits)?;
         let mut peak = None;
         if const { is_plain::<P::Scalar>() } && extent(&logits).0 == 1 {
             let row = Array1::from_iter(

@@ -7,7 +7,8 @@ pub(crate) mod negative_binomial;
 mod ordered;
 pub(crate) mod poisson;
 mod poisson_binomial;
-mod rows;
+mod recurrence;
+pub(crate) mod rows;
 
 pub use binomial::{Bernoulli, BernoulliLogit, BetaBinomial, Binomial, BinomialLogit};
 pub use categorical::{Categorical, CategoricalLogit};

@@ -1,5 +1,6 @@
 //! Counts of failures before a number of successes.
 
+use super::recurrence::Recurrence;
 use crate::formulas::*;
 use crate::{Gamma, Poisson};
 
@@ -23,6 +24,23 @@ family! {
     ///
     /// The mass at k is Γ(k + r) pʳ (1 − p)ᵏ / (k! Γ(r)).
     discrete NegativeBinomial(r: R is POSITIVE, p: P is POSITIVE_PROBABILITY);
+    scored by Looping(ScoreByProbability) => LnLower;
+}
+
+#[derive(Clone, Copy)]
+struct ScoreByProbability;
+
+impl Formula<3> for ScoreByProbability {
+    const NAME: &'static str = "NegativeBinomial";
+    unshared!(3);
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [r, p, x]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
+        let (q, ln_p, zero) = (-p + 1.0, p.ln(), x.constant(0.0));
+        let masses = Recurrence { ln_first: r * ln_p, a: r * q, b: q };
+        let in_r = Recurrence { ln_first: ln_p, a: q, b: zero };
+        masses.score(Some(in_r), x, #[inline(always)] |sum| [sum.slope, sum.last_share * (sum.k + r) / p, zero])
+    }
 }
 
 impl<T: Double> Law<T> for NegativeBinomial<T, T> {
@@ -95,6 +113,29 @@ family! {
     /// The [`NegativeBinomial`] distribution with the mean μ = exp(`eta`) and the variance μ + μ²/`phi`.
     discrete NegativeBinomial2Log(eta: E is FINITE, phi: P is POSITIVE);
     vectorised by NegativeBinomial2LogMass;
+    scored by Looping(ScoreByMean::<true>) => LnLower;
+}
+
+/// By the mean, or by its logarithm.
+#[derive(Clone, Copy)]
+struct ScoreByMean<const LOG: bool>;
+
+impl<const LOG: bool> Formula<3> for ScoreByMean<LOG> {
+    const NAME: &'static str = "NegativeBinomial2";
+    unshared!(3);
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [parameter, phi, x]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
+        let odds = (if LOG { parameter.exp() } else { parameter }) / phi;
+        let (p, ln_p) = ((odds + 1.0).recip(), -odds.ln_1p());
+        let q = odds * p;
+        let masses = Recurrence { ln_first: phi * ln_p, a: phi * q, b: q };
+        let in_phi = Recurrence { ln_first: log1pmx_from(-q, ln_p), a: q * q, b: -q * p / phi };
+        masses.score(Some(in_phi), x, #[inline(always)] |sum| {
+            let of_mean = -sum.last_share * (sum.k + phi) * if LOG { q } else { p / phi };
+            [of_mean, sum.slope, x.constant(0.0)]
+        })
+    }
 }
 
 impl Formula<3> for NegativeBinomial2LogMass {
@@ -129,7 +170,7 @@ impl Formula<3> for NegativeBinomial2LogMass {
                 k * q / phi,
                 ((k + phi).digamma() - digamma) - k * p / phi,
             );
-            dphi = of_count + T::select(q.less(k.constant(0.01)), log1pmx(-q), ln_p + q);
+            dphi = of_count + log1pmx_from(-q, ln_p);
             let is_nearly_poisson = k.constant(1e3).less(phi) & t.less(zero);
             if T::any(is_nearly_poisson) {
                 // The same by the asymptotic series of ψ, whose leading terms cancel.
@@ -187,6 +228,7 @@ family! {
     /// The [`NegativeBinomial`] distribution with the mean `mu` and the variance μ + μ²/`phi`.
     discrete NegativeBinomial2(mu: M is POSITIVE, phi: P is POSITIVE);
     vectorised by NegativeBinomial2Mass;
+    scored by Looping(ScoreByMean::<false>) => LnLower;
 }
 
 impl Formula<3> for NegativeBinomial2Mass {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use chainrules_broadcast::engine::Operands;
+use chainrules_broadcast::engine::{Formula, Operands};
 use chainrules_core::engine::Lifted;
 use chainrules_core::engine::trace::Traced;
 use chainrules_core::toolkit::{dim_of, len_of};
@@ -14,12 +14,14 @@ use rand::{Rng, RngExt};
 
 use super::rows::{categories, category_moments, pick, split};
 use crate::__as_measure as as_measure;
-use crate::Univariate;
+use crate::{Normal, Univariate};
 use crate::family::{Double, FINITE, Probability};
-use crate::law::{Kind, Law};
+use crate::law::{Kind, Law, ln_mass};
+use crate::location_scale::unshared;
 use crate::lookup::{Lookup, Pick};
 use crate::opaque::{Scalars, push_row};
-use crate::query::{Column, joined};
+use crate::query::{Column, LogPdf, amended, joined};
+use crate::scores::{Logit, Probit, Standard};
 
 #[track_caller]
 fn check_cutpoints(
@@ -30,17 +32,11 @@ fn check_cutpoints(
     let values = plain_if(cutpoints, len_of(cutpoints), |x| {
         x.is_sorted_by(|a, b| a < b)
     });
-    for pair in values.windows(2) {
-        let holds = pair[0] < pair[1];
-        require(
-            holds,
-            family,
-            "each of the cutpoints",
-            pair[1],
-            "greater than the one before",
-        )?;
+    match (1..values.len()).find(|&i| values[i - 1] >= values[i]) {
+        Some(i) => require(false, family, "each of the cutpoints", values[i], "greater than the one before")
+            .map_err(|error| error.at_element(values.shape(), i)),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// The cutpoints below and above each category of `x`, in the shape `dim`. An impossible category gets two equal ends.
@@ -66,10 +62,24 @@ fn ends<J: Container, S: Real, C: Argument<Form = Vector>>(
     (end(false), end(true))
 }
 
-/// Declares the family whose noise is `$Noise`, with the tails `$position`. `$ln_mass` is that between two cutpoints, and is
-/// written for scalars and for a fused broadcast alike.
+/// The logarithm of the probability that η plus noise on the scale `K` lies between two cutpoints.
+#[derive(Clone, Copy)]
+struct Category<K>(K);
+
+impl<K: Standard> Formula<3> for Category<K> {
+    const NAME: &'static str = "ordered";
+    unshared!(3);
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [eta, low, high]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
+        let (y, [dlow, dhigh]) = K::ln_between(low - eta, high - eta);
+        (y, [-(dlow + dhigh), dlow, dhigh])
+    }
+}
+
+/// Declares the family whose noise is `$Noise` on `$Scale`, with the tails `$position`. `$ln_mass` is that between two cutpoints.
 macro_rules! ordered {
-    ($(#[$doc:meta])* $Family:ident: $Noise:ident, $position:ident, |$eta:ident, $low:ident, $high:ident| $ln_mass:expr) => {
+    ($(#[$doc:meta])* $Family:ident: $Noise:ident on $Scale:ident, $position:ident, |$eta:ident, $low:ident, $high:ident| $ln_mass:expr) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub struct $Family<E, C> {
@@ -103,6 +113,7 @@ macro_rules! ordered {
         {
             const NAME: &'static str = stringify!($Family);
             type Law<T: Double> = $Family<T, Rc<[T]>>;
+            type Scale = Logit;
 
             fn dim(&self) -> <E::Form as Arranged>::Dim {
                 dim_of(&self.eta)
@@ -124,7 +135,8 @@ macro_rules! ordered {
 
             fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
                 let (low, high) = ends::<J, S, C>(&self.cutpoints, x, joined::<J, _>(self, x));
-                (&self.eta, &low, &high).broadcast_as::<J, S, _>(|($eta, $low, $high)| $low.eq($high).select(f64::NEG_INFINITY, $ln_mass))
+                let known = (&self.eta, &low, &high).map_as::<J, S>(Category($Scale));
+                amended::<J, S, Self>(self, LogPdf, x, known)
             }
         }
 
@@ -163,16 +175,10 @@ macro_rules! ordered {
 
 ordered! {
     /// The number of `cutpoints` that lie below `eta` plus logistic noise: P(X ≤ k) = logistic(cₖ − η).
-    OrderedLogistic: StdLogistic, from_logit, |eta, low, high| (low - high).log1mexp() - (eta - high).softplus() - (low - eta).softplus()
+    OrderedLogistic: StdLogistic on Logit, from_logit, |eta, low, high| (low - high).log1mexp() - (eta - high).softplus() - (low - eta).softplus()
 }
 
 ordered! {
     /// The number of `cutpoints` that lie below `eta` plus standard normal noise: P(X ≤ k) = Φ(cₖ − η).
-    OrderedProbit: StdNormal, from_normal, |eta, low, high| {
-        // In a mirror if need be, so that the mass is a difference of small tails. The tanh lets both ends be infinite.
-        let side = ((high - eta).tanh() + (low - eta).tanh()).signum();
-        let (a, b) = (side * (eta - low), side * (eta - high));
-        let (near, far) = (a.max(b).normal_logcdf(), a.min(b).normal_logcdf());
-        near + (far - near).log1mexp()
-    }
+    OrderedProbit: StdNormal on Probit, from_normal, |eta, low, high| ln_mass(&Normal { mu: eta, sigma: T::one() }, low, high)
 }

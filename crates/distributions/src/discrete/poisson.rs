@@ -1,5 +1,6 @@
 //! Counts of independent events.
 
+use super::recurrence::Recurrence;
 use crate::formulas::*;
 
 /// k ln λ − λ − ln k!, and its `slope` in the parameter.
@@ -24,6 +25,23 @@ family! {
     /// The Poisson distribution with mean `lambda`, whose mass at k is λᵏ exp(−λ)/k!.
     discrete Poisson(lambda: L is NOT_NEGATIVE);
     vectorised by PoissonMass;
+    scored by Looping(PoissonScore::<false>) => LnLower;
+}
+
+/// By the mean, or by its logarithm.
+#[derive(Clone, Copy)]
+struct PoissonScore<const LOG: bool>;
+
+impl<const LOG: bool> Formula<2> for PoissonScore<LOG> {
+    const NAME: &'static str = "Poisson";
+    unshared!(2);
+
+    #[inline(always)]
+    fn evaluate<T: Number>(self, [parameter, x]: [T; 2], _: [bool; 2]) -> (T, [T; 2]) {
+        let (lambda, zero) = (if LOG { parameter.exp() } else { parameter }, x.constant(0.0));
+        let masses = Recurrence { ln_first: -lambda, a: lambda, b: zero };
+        masses.score(None, x, #[inline(always)] |sum| [if LOG { -lambda * sum.last_share } else { -sum.last_share }, zero])
+    }
 }
 
 impl Formula<2> for PoissonMass {
@@ -82,6 +100,7 @@ family! {
     /// The [`Poisson`] distribution with the mean exp(`log_lambda`).
     discrete PoissonLog(log_lambda: L is NOT_NAN);
     vectorised by PoissonLogMass;
+    scored by Looping(PoissonScore::<true>) => LnLower;
 }
 also_on_device!(PoissonLog(log_lambda: L) by PoissonLogMass of 2);
 

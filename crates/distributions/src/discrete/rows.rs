@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use chainrules_core::toolkit::dim_of;
+use chainrules_core::toolkit::{Elements, dim_of};
 use chainrules_core::*;
-use measure_base::engine::plain_if;
+use measure_base::engine::{is_one, plain_if, require_each};
 use ndarray::Dimension;
 
-use crate::family::Double;
+use crate::family::{BELOW_INFINITY, Double, PROBABILITY};
 use crate::lookup::Pick;
-use crate::query::Column;
+use crate::query::{Column, is_finite};
 
 /// The form of a parameter that is a vector, or a matrix with that vector for each observation as a row.
 #[diagnostic::on_unimplemented(
@@ -29,7 +29,7 @@ impl Rows for Matrix {
 }
 
 /// The numbers of rows and of columns.
-pub(super) fn extent(rows: &impl Argument<Form: Rows>) -> (usize, usize) {
+pub(crate) fn extent(rows: &impl Argument<Form: Rows>) -> (usize, usize) {
     match *dim_of(rows).slice() {
         [rows, columns] => (rows, columns),
         ref only => (1, only[0]),
@@ -37,25 +37,48 @@ pub(super) fn extent(rows: &impl Argument<Form: Rows>) -> (usize, usize) {
 }
 
 /// If `S` is a plain float, derivatives are left behind.
-pub(super) fn split<S: Real>(rows: &impl Argument<Form: Rows>) -> Vec<Rc<[S::Wide]>> {
+pub(crate) fn split<S: Real>(rows: &impl Argument<Form: Rows>) -> Vec<Rc<[S::Wide]>> {
     let ((count, len), scalars) = (extent(rows), Column::of::<S, _>(rows, dim_of(rows).slice()));
     (0..count)
         .map(|i| (0..len).map(|j| scalars.get(i * len + j)).collect())
         .collect()
 }
 
-/// A summary of each row, for a caller that goes on only if each passes `test`.
+/// Checks that a summary of each row passes `test`. `names` are the function, the summary and the requirement.
 #[track_caller]
-pub(super) fn summaries(
-    rows: &impl Argument<Form: Rows>,
+fn require_rows<A: Argument<Form: Rows>>(
+    names: [&'static str; 3],
+    rows: &A,
     summary: impl Fn(&[f64]) -> f64 + Copy + Send + Sync + 'static,
-    test: impl Fn(f64) -> bool + Send + Sync + 'static,
-) -> Vec<f64> {
-    let (count, len) = extent(rows);
-    let values = tangent::flatten(&plain_if(rows, len, move |row| test(summary(row))));
-    (0..count)
-        .map(|i| summary(&values[i * len..][..len]))
-        .collect()
+    test: impl Fn(f64) -> bool + Copy + Send + Sync + 'static,
+) -> Result<(), Error> {
+    let ((count, len), dim) = (extent(rows), dim_of(rows));
+    let values = plain_if(rows, len, move |row| test(summary(row)));
+    let values = Elements::<f64>::of::<A::Form>(&values);
+    let summaries = Vec::from_iter((0..count).map(|i| summary(&values[i * len..][..len])));
+    require_each(names, (&summaries, &dim.slice()[..dim.ndim() - 1]), test)
+}
+
+/// Checks that each row is a probability vector. `names` are the function, the parameter and its sum.
+#[track_caller]
+pub(crate) fn check_probabilities(
+    [function, parameter, sum]: [&'static str; 3],
+    rows: &impl Argument<Form: Rows>,
+) -> Result<(), Error> {
+    PROBABILITY.check(function, parameter, rows)?;
+    require_rows([function, sum, "1"], rows, |row| row.iter().sum(), is_one)
+}
+
+/// Checks that the softmax of each row is one.
+#[track_caller]
+pub(crate) fn check_logits(function: &'static str, rows: &impl Argument<Form: Rows>) -> Result<(), Error> {
+    // Finite logits need no look at their rows.
+    if extent(rows).1 > 0 && is_finite(rows) {
+        return Ok(());
+    }
+    BELOW_INFINITY.check(function, "logits", rows)?;
+    let greatest = |row: &[f64]| row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    require_rows([function, "the greatest of the logits", "finite"], rows, greatest, f64::is_finite)
 }
 
 /// The entry for the category `k`, among `count` that start at `first`.
@@ -96,6 +119,7 @@ macro_rules! by_rows {
         impl<P: Argument<Form: Rows> + Clone> $crate::Univariate for $Family<P> {
             const NAME: &'static str = stringify!($Family);
             type Law<T: Double> = $Row<T>;
+            type Scale = $crate::scores::Logit;
 
             fn dim(&self) -> <Self::Variate as Arranged>::Dim {
                 let dim = engine::dim_of(&self.$parameter);

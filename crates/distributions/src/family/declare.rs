@@ -102,7 +102,8 @@ pub fn check_relation<const N: usize>(
                 name,
                 blamed.values(dim.slice()).get(i),
                 requirement,
-            ),
+            )
+            .map_err(|error| error.at_element(dim.slice(), i)),
             None => Ok(()),
         }
     };
@@ -129,10 +130,11 @@ pub fn check_relation<const N: usize>(
 ///   names first.
 ///
 /// Then implement [`Law<T>`](crate::family::Law) for `Name<T, T>`, whose fields are the parameters.
-// The project's own families have three more clauses:
+// The project's own families have four more clauses:
 // - `trials in P` lets the first parameter be given as an integer, in the precision of `P`.
 // - `origins: 1` says that a transport maps it onto a standard measure by a shift and a scale.
 // - `vectorised by` declares a `Formula` of the parameters and the variate, which then gives the log density.
+// - `scored by` names a formula for the score of a point, and the scale of that, which then give the tails.
 #[macro_export]
 macro_rules! family {
     (
@@ -141,6 +143,7 @@ macro_rules! family {
         $(require $blamed:ident $text:literal: |$($related:ident),+| $relation:expr;)*
         $(origins: $origins:literal;)?
         $(vectorised by $Density:ident;)?
+        $(scored by $score:expr => $Scale:ty;)?
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
@@ -219,8 +222,7 @@ macro_rules! family {
                 }
 
                 fn answers<Joint: Container, Nest: Real>(&self, query: impl Query, x: &impl Argument<Form: Container>) -> At<Joint, Nest> {
-                    let at = &linearize::<AtScalars, Nest, ARITY>(query);
-                    ($(&self.$parameter,)* x,).map_as::<Joint, Nest>(Pointwise { name: NAME, at, key: query.key() })
+                    ($(&self.$parameter,)* x,).map_as::<Joint, Nest>($crate::family!(@pointwise query))
                 }
 
                 fn push_scalars(&self, scalars: &mut Vec<Traced>) {
@@ -232,6 +234,7 @@ macro_rules! family {
                 }
 
                 $crate::family!(@densities [$($parameter)*] $($Density)?);
+                $crate::family!(@tails [$($parameter)*] $($score => $Scale)?);
             }
 
             $crate::__as_measure!(
@@ -265,11 +268,32 @@ macro_rules! family {
             Self { $count: Term::numbers($count), $($parameter),* }.checked()
         }
     };
-    (@densities [$($parameter:ident)*]) => {
-        fn summed_density<Joint: Container, Nest: Real>(&self, x: &impl Argument<Form: Container>) -> Nest {
-            let at = &linearize::<AtScalars, Nest, ARITY>(LogPdf);
-            ($(&self.$parameter,)* x,).sum_as::<Joint, Nest>(Pointwise { name: NAME, at, key: 0 })
+    (@among $method:ident -> $Output:ty = $evaluate:ident [$($parameter:ident)*] $function:expr) => {
+        #[inline]
+        fn $method<Group: Among, Joint: Container, Nest: Real>(&self, among: Group, x: &impl Argument<Form: Container>) -> $Output {
+            ($(&among.of(&self.$parameter),)* &among.of(x),).$evaluate::<Group::Form<Joint>, Nest>($function)
         }
+    };
+    (@pointwise $query:expr) => {
+        Pointwise { name: NAME, at: &linearize::<AtScalars, Nest, ARITY>($query), key: $query.key() }
+    };
+    (@tails $parameters:tt) => {
+        type Scale = Logit;
+        $crate::family!(@among scores -> At<Group::Form<Joint>, Nest> = map_as $parameters $crate::family!(@pointwise LogOdds));
+    };
+    (@tails $parameters:tt $score:expr => $Scale:ty) => {
+        type Scale = $Scale;
+        $crate::family!(@among scores -> At<Group::Form<Joint>, Nest> = map_as $parameters $score);
+
+        fn tail_masses<const UPPER: bool, const LN: bool, Joint: Container, Nest: Real>(&self, x: &impl Argument<Form: Container>) -> At<Joint, Nest> {
+            if const { !Joint::IS_RECURSIVE } && let Ok(tails) = $crate::scores::try_tails::<UPPER, LN, Joint, Nest, Self>(self, x) {
+                return tails;
+            }
+            self.answers::<Joint, Nest>($crate::query::Tail::new(UPPER, LN), x)
+        }
+    };
+    (@densities $parameters:tt) => {
+        $crate::family!(@among summed_among -> Nest = sum_as $parameters $crate::family!(@pointwise LogPdf));
     };
     (@densities [$($parameter:ident)*] $Density:ident) => {
         #[inline]
@@ -277,10 +301,7 @@ macro_rules! family {
             ($(&self.$parameter,)* x).map_as::<Joint, Nest>($Density)
         }
 
-        #[inline]
-        fn summed_density<Joint: Container, Nest: Real>(&self, x: &impl Argument<Form: Container>) -> Nest {
-            ($(&self.$parameter,)* x).sum_as::<Joint, Nest>($Density)
-        }
+        $crate::family!(@among summed_among -> Nest = sum_as [$($parameter)*] $Density);
 
         fn mixed_density<Nest: Real>(components: &[Self], weights: &[Nest], x: &[Nest::Base]) -> Option<Nest> {
             if const { !<Self::Variate as Form>::IS_SCALAR } {

@@ -1,22 +1,25 @@
 //! The Dirichlet distribution.
 
-use chainrules_arrays::{reshape, sum};
+use chainrules_arrays::{reshape, sum, sum_axis};
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::assembled;
 use chainrules_core::num_traits::Zero;
 use chainrules_core::toolkit::len_of;
 use chainrules_core::*;
-use measure_base::engine::{Region, is_simplex, plain, require, scalars};
+use measure_base::engine::{ONE, Region, is_simplex, plain, require, scalars};
 use measure_base::{
     Transportable, drop_front, exp_cumsum_log, lift, push_back, push_front, rev_cumsum,
 };
-use ndarray::{Array1, ArrayView1, Ix1};
+use ndarray::{Array1, ArrayView1, Axis, Ix1};
 use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate, row_sums};
 use crate::continuous::beta::LogitBeta;
 use crate::continuous::gamma::ln_gamma_draw;
-use crate::family::{Double, POSITIVE, Probability};
+use super::by_row::{ByRow, Rowwise};
+use crate::discrete::rows::{Rows, extent};
+use crate::family::{Double, POSITIVE, Probability, Requirement};
+use crate::query::meets;
 use crate::law::Law;
 use crate::stable::{LARGE, ln_ratio};
 use crate::{Beta, Gamma, Moments, Univariate};
@@ -43,13 +46,22 @@ impl<S: Real> Dirichlet<S> {
         Self::named("Dirichlet", &alpha)
     }
 
+    /// The distributions whose concentrations are the rows of a matrix, one for each observation.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    #[track_caller]
+    pub fn by_row<A: Argument<Form = Matrix, Scalar = S>>(alpha: A) -> Result<ByRow<Self>, Error> {
+        check_concentrations("Dirichlet", &alpha)?;
+        Ok(ByRow::new((), &alpha))
+    }
+
     #[track_caller]
     pub(super) fn named(
         function: &'static str,
         alpha: &impl Argument<Form = Vector>,
     ) -> Result<Self, Error> {
-        let len = POSITIVE.check(function, "alpha", alpha)?[0];
-        require(len > 0, function, "the length of alpha", 0.0, "at least 1")?;
+        check_concentrations(function, alpha)?;
         Ok(Self {
             alpha: lift::<S, _>(alpha),
         })
@@ -73,6 +85,30 @@ impl<S: Real> Dirichlet<S> {
             alpha: later.widen(),
             beta: own.widen(),
         })
+    }
+}
+
+#[track_caller]
+pub(super) fn check_concentrations(function: &'static str, alpha: &impl Argument<Form: Rows>) -> Result<(), Error> {
+    POSITIVE.check(function, "alpha", alpha)?;
+    require(extent(alpha).1 > 0, function, "the length of alpha", 0.0, "at least 1")
+}
+
+impl<T: Real> Rowwise for Dirichlet<T> {
+    type Shared = ();
+
+    fn of_row((): &(), _: usize, alpha: At<Vector, T>) -> Self {
+        Self { alpha }
+    }
+
+    fn together<S: Real>((): &(), alpha: &At<Matrix, T>, x: &impl Argument<Form = Matrix>) -> Option<At<Vector, S>> {
+        let totals = sum_axis(ByRef(alpha), Axis(1));
+        let is_ordinary = meets(x, POSITIVE) && meets(&sum_axis(ByRef(x), Axis(1)), ONE) && meets(&totals, Requirement::between(0.0, LARGE, ""));
+        if !is_ordinary {
+            return None;
+        }
+        let terms = (alpha, x).broadcast_as::<Matrix, S, _>(|(alpha, x)| (alpha - 1.0) * x.ln() - alpha.ln_gamma());
+        Some((&sum_axis(terms, Axis(1)), &totals).broadcast_as::<Vector, S, _>(|(sum, total)| sum + total.ln_gamma()))
     }
 }
 

@@ -5,7 +5,7 @@ use chainrules_core::engine::trace::values_if;
 use chainrules_core::num_traits::Zero;
 use chainrules_core::toolkit::{Plain, dim_of};
 use chainrules_core::*;
-use chainrules_linalg::{Matmul, cholesky, engine as dense};
+use chainrules_linalg::{LowerTriangular, Matmul, cholesky, engine as dense};
 use measure_base::engine::{asymmetry, is_cholesky_factor, plain, plain_if, require, square};
 use measure_base::lift;
 use ndarray::{Array2, ArrayRef2, Dimension, Ix2};
@@ -120,6 +120,13 @@ impl<S: Real> CholeskyFactor<S> {
     /// L Lᵀ.
     pub(super) fn square(&self) -> At<Matrix, S> {
         self.l.matmul(transpose(ByRef(&self.l)))
+    }
+
+    /// The inverse of L Lᵀ.
+    pub(super) fn inverse_square(&self) -> At<Matrix, S> {
+        let identity = Array2::<S::Base>::eye(self.order());
+        let inverse: At<Matrix, S> = LowerTriangular(ByRef(&self.l)).solve(identity).expect("the diagonal is positive");
+        transpose(ByRef(&inverse)).matmul(ByRef(&inverse))
     }
 
     /// The diagonal of L Lᵀ.

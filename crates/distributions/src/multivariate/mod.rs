@@ -1,6 +1,7 @@
 //! Distributions of vectors and matrices.
 
 mod batch;
+pub(crate) mod by_row;
 mod counts;
 mod dirichlet;
 mod factor;
@@ -16,7 +17,8 @@ mod wishart;
 mod wishart_kernel;
 
 pub use batch::{Batch, Multivariate};
-pub use counts::{DirichletMultinomial, Multinomial};
+pub use by_row::{ByRow, Means};
+pub use counts::{DirichletMultinomial, Multinomial, MultinomialLogit};
 pub use dirichlet::Dirichlet;
 pub use lkj::{LKJ, LKJCholesky};
 pub use log_normal::MvLogNormal;

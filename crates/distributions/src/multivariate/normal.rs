@@ -1,6 +1,6 @@
 //! The multivariate normal distribution.
 
-use chainrules_arrays::from_diag;
+use chainrules_arrays::{diag, from_diag, reshape, transpose};
 use chainrules_broadcast::broadcast_to;
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::{Lifted, assembled};
@@ -8,13 +8,15 @@ use chainrules_core::toolkit::len_of;
 use measure_base::engine::{Region, plain, scalars};
 
 use chainrules_core::*;
-use chainrules_linalg::{LowerTriangular, Matmul};
+use chainrules_linalg::engine::Triangle;
+use chainrules_linalg::{LowerTriangular, Matmul, UpperTriangular};
 use chainrules_math::special::LN_SQRT_2PI;
 use measure_base::{Measure, Transportable, lift};
-use ndarray::{Array1, ArrayView1, Dimension, Ix1};
+use ndarray::{Array1, ArrayView1, Axis, Dimension, Ix1};
 use rand::Rng;
 
-use super::batch::{ArrayLaw, multivariate};
+use super::batch::{ArrayLaw, multivariate, row_sums};
+use super::by_row::{Means, by_location, located, residuals};
 use super::factor::{CholeskyFactor, noise};
 use super::gaussian::Gaussian;
 use super::mahalanobis::Mahalanobis;
@@ -23,10 +25,12 @@ use crate::family::{FINITE, POSITIVE, Probability};
 use crate::{Moments, Normal};
 
 multivariate!(MvNormal of Ix1);
+by_location!(MvNormal);
 
 /// The normal distribution of vectors, with mean μ and covariance Σ.
 ///
-/// For a mean that differs between samples, take the density of their residuals under a mean of 0.
+/// The constructors whose names begin with `with` also take a scalar mean, or a matrix with the mean of each sample as a row.
+/// All rows then share one factorisation.
 #[derive(Clone)]
 pub struct MvNormal<S: Real> {
     mu: At<Vector, S>,
@@ -36,25 +40,10 @@ pub struct MvNormal<S: Real> {
 #[derive(Clone)]
 enum Spread<S: Real> {
     Full(CholeskyFactor<S>),
+    /// The factor of the precision matrix.
+    Precision(CholeskyFactor<S>),
     /// The standard deviations.
     Diagonal(At<Vector, S>),
-}
-
-/// The location `mu` of a distribution whose matrix has this factor.
-#[track_caller]
-pub(super) fn location<S: Real>(
-    function: &'static str,
-    mu: &impl Argument<Form = Vector>,
-    factor: &CholeskyFactor<S>,
-) -> Result<At<Vector, S>, Error> {
-    match (FINITE.check(function, "mu", mu)?, factor.order()) {
-        (len, order) if len[0] != order => Err(Error::shape_mismatch(
-            function,
-            len.slice(),
-            &[order; 2][..],
-        )),
-        _ => Ok(lift::<S, _>(mu)),
-    }
 }
 
 pub(super) fn distances<S: Real>(
@@ -134,15 +123,12 @@ pub(super) use constructors;
 
 impl<S: Real> MvNormal<S> {
     #[track_caller]
-    pub(super) fn full(
+    pub(super) fn full<M: Argument<Form: Means>>(
         function: &'static str,
-        mu: &impl Argument<Form = Vector>,
+        mu: &M,
         factor: CholeskyFactor<S>,
-    ) -> Result<Self, Error> {
-        Ok(Self {
-            mu: location(function, mu, &factor)?,
-            spread: Spread::Full(factor),
-        })
+    ) -> Result<<M::Form as Means>::Placed<Self>, Error> {
+        located(function, (mu, factor.order()), |mu| Self { mu, spread: Spread::Full(factor) })
     }
 
     #[track_caller]
@@ -163,10 +149,48 @@ impl<S: Real> MvNormal<S> {
         })
     }
 
+    /// [`new`](Self::new) for a mean that is a scalar, a vector or a matrix.
+    ///
+    /// # Errors
+    /// As for `new`.
+    #[track_caller]
+    pub fn with_covariance<M, C: Argument<Form = Matrix>>(mu: M, cov: C) -> Result<<M::Form as Means>::Placed<Self>, Error>
+    where
+        M: Argument<Form: Means, Scalar: Promote<C::Scalar, Output = S>>,
+    {
+        Self::full("MvNormal", &mu, CholeskyFactor::of("MvNormal", "cov", &cov)?)
+    }
+
+    /// [`from_cholesky`](Self::from_cholesky) for a mean that is a scalar, a vector or a matrix.
+    ///
+    /// # Errors
+    /// As for `from_cholesky`.
+    #[track_caller]
+    pub fn with_cholesky<M, C: Argument<Form = Matrix>>(mu: M, chol: C) -> Result<<M::Form as Means>::Placed<Self>, Error>
+    where
+        M: Argument<Form: Means, Scalar: Promote<C::Scalar, Output = S>>,
+    {
+        Self::full("MvNormal", &mu, CholeskyFactor::given("MvNormal", "chol", &chol)?)
+    }
+
+    /// The distribution whose covariance matrix is the inverse of `precision`. The mean is a scalar, a vector or a matrix.
+    ///
+    /// # Errors
+    /// If a parameter is not finite, `precision` is not symmetric and positive definite, or the sizes differ.
+    #[track_caller]
+    pub fn with_precision<M, C: Argument<Form = Matrix>>(mu: M, precision: C) -> Result<<M::Form as Means>::Placed<Self>, Error>
+    where
+        M: Argument<Form: Means, Scalar: Promote<C::Scalar, Output = S>>,
+    {
+        let factor = CholeskyFactor::of("MvNormal", "precision", &precision)?;
+        located("MvNormal", (&mu, factor.order()), |mu| Self { mu, spread: Spread::Precision(factor) })
+    }
+
     /// The covariance matrix.
     pub fn covariance(&self) -> At<Matrix, S> {
         match &self.spread {
             Spread::Full(factor) => factor.square(),
+            Spread::Precision(factor) => factor.inverse_square(),
             Spread::Diagonal(_) => from_diag(self.variance()),
         }
     }
@@ -219,6 +243,12 @@ impl<T: Real> ArrayLaw<Ix1> for MvNormal<T> {
                 (&distances::<S>(factor, &self.mu, x, count), &constant)
                     .broadcast_as::<Vector, S, _>(|(q, constant)| constant - q * 0.5)
             }
+            Spread::Precision(factor) => {
+                let constant = factor.ln_det() - T::from_constant(factor.order() as f64 * LN_SQRT_2PI);
+                let residuals = residuals::<S>(&self.mu, &reshape(ByRef(x), (count, factor.order())));
+                let z: At<Matrix, S> = residuals.matmul(Lifted::<_, S>::new(&factor.l));
+                row_sums::<S>((&z,).broadcast_as::<Matrix, S, _>(|(z,)| z * -0.5 * z), constant)
+            }
         }
     }
 
@@ -230,7 +260,7 @@ impl<T: Real> ArrayLaw<Ix1> for MvNormal<T> {
         let Spread::Full(factor) = &self.spread else {
             return None;
         };
-        FINITE.check("", "", x).ok()?;
+        FINITE.dim_if_met(x).ok()?;
         let arguments = (
             Lifted::<_, S>::new(&factor.l),
             Lifted::<_, S>::new(&self.mu),
@@ -248,10 +278,14 @@ impl<T: Real> ArrayLaw<Ix1> for MvNormal<T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
-        let z = noise(rng, (self.dim()[0], 1)).remove_axis(ndarray::Axis(1));
+        let z = noise(rng, (self.dim()[0], 1)).remove_axis(Axis(1));
         plain(&self.mu)
             + match &self.spread {
                 Spread::Full(factor) => plain(&factor.l).dot(&z),
+                Spread::Precision(factor) => {
+                    let l = plain(&factor.l);
+                    Triangle::Upper.solve(&l.t(), z.insert_axis(Axis(1))).remove_axis(Axis(1))
+                }
                 Spread::Diagonal(sigma) => plain(sigma) * z,
             }
     }
@@ -265,6 +299,7 @@ impl<S: Real> Moments for MvNormal<S> {
     fn variance(&self) -> At<Vector, S> {
         match &self.spread {
             Spread::Full(factor) => assembled::<Vector, S>(factor.variances()),
+            Spread::Precision(_) => diag(self.covariance()),
             Spread::Diagonal(sigma) => self.independent(sigma).variance(),
         }
     }
@@ -280,12 +315,12 @@ impl<T: Real> Transportable for MvNormal<T> {
         x: &Array1<S>,
         out: &mut Vec<Probability<S::Wide>>,
     ) -> Result<(), Error> {
-        let factor = match &self.spread {
+        let residual = x - scalars::<S, _>(&self.mu);
+        let z: At<Vector, S> = match &self.spread {
             Spread::Diagonal(sigma) => return self.independent(sigma).positions::<S>(x, out),
-            Spread::Full(factor) => factor,
+            Spread::Full(factor) => LowerTriangular(Lifted::<_, S>::new(&factor.l)).solve(residual)?,
+            Spread::Precision(factor) => transpose(Lifted::<_, S>::new(&factor.l)).matmul(residual),
         };
-        let z =
-            LowerTriangular(Lifted::<_, S>::new(&factor.l)).solve(x - scalars::<S, _>(&self.mu))?;
         out.extend(
             to_scalars(z)
                 .iter()
@@ -295,12 +330,12 @@ impl<T: Real> Transportable for MvNormal<T> {
     }
 
     fn variate_at<S: Real>(&self, positions: &[Probability<S::Wide>]) -> Result<Array1<S>, Error> {
-        let factor = match &self.spread {
+        let z = || Array1::from_iter(positions.iter().map(|p| S::narrow(p.normal())));
+        let moved: At<Vector, S> = match &self.spread {
             Spread::Diagonal(sigma) => return self.independent(sigma).variate_at::<S>(positions),
-            Spread::Full(factor) => factor,
+            Spread::Full(factor) => Lifted::<_, S>::new(&factor.l).matmul(z()),
+            Spread::Precision(factor) => UpperTriangular(transpose(Lifted::<_, S>::new(&factor.l))).solve(z())?,
         };
-        let z = Array1::from_iter(positions.iter().map(|p| S::narrow(p.normal())));
-        let moved: At<Vector, S> = Lifted::<_, S>::new(&factor.l).matmul(z);
         Ok(scalars::<S, _>(&self.mu) + to_scalars(moved))
     }
 }

@@ -11,13 +11,15 @@ use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate};
 use super::factor::{CholeskyFactor, noise};
-use super::normal::{distances, location};
+use super::by_row::{Means, by_location, located};
+use super::normal::distances;
 use crate::family::{Double, POSITIVE};
 use crate::law::Law;
 use crate::stable::ln_1p_over;
 use crate::{Gamma, Moments, StudentT};
 
 multivariate!(MvStudentT of Ix1);
+by_location!(MvStudentT);
 
 /// Student's t distribution of vectors: μ + z √(ν/w), where z is normal with the covariance `scale` and w is χ²
 /// with ν degrees of freedom.
@@ -43,25 +45,38 @@ impl<S: Real> MvStudentT<S> {
     where
         (N, M, C): Arguments<Scalar = S>,
     {
+        Self::with_scale(df, mu, scale)
+    }
+
+    /// [`new`](Self::new) for a location that is a scalar, a vector, or a matrix with a row for each sample. All rows share one
+    /// factorisation.
+    ///
+    /// # Errors
+    /// As for `new`.
+    #[track_caller]
+    pub fn with_scale<N: Argument<Form = Point>, M: Argument<Form: Means>, C: Argument<Form = Matrix>>(
+        df: N,
+        mu: M,
+        scale: C,
+    ) -> Result<<M::Form as Means>::Placed<Self>, Error>
+    where
+        (N, M, C): Arguments<Scalar = S>,
+    {
         let df = checked_df(&df)?;
         Self::with_factor(df, &mu, CholeskyFactor::of("MvStudentT", "scale", &scale)?)
     }
 
-    /// The distribution whose matrix `scale` is L Lᵀ, for L = `chol`.
+    /// [`with_scale`](Self::with_scale) for the matrix L Lᵀ, with L = `chol`.
     ///
     /// # Errors
     /// If a parameter is not finite, `df` is not positive, `chol` is not lower triangular with a positive diagonal, or the
     /// sizes differ.
     #[track_caller]
-    pub fn from_cholesky<
-        N: Argument<Form = Point>,
-        M: Argument<Form = Vector>,
-        C: Argument<Form = Matrix>,
-    >(
+    pub fn from_cholesky<N: Argument<Form = Point>, M: Argument<Form: Means>, C: Argument<Form = Matrix>>(
         df: N,
         mu: M,
         chol: C,
-    ) -> Result<Self, Error>
+    ) -> Result<<M::Form as Means>::Placed<Self>, Error>
     where
         (N, M, C): Arguments<Scalar = S>,
     {
@@ -70,13 +85,8 @@ impl<S: Real> MvStudentT<S> {
     }
 
     #[track_caller]
-    fn with_factor(
-        df: S,
-        mu: &impl Argument<Form = Vector>,
-        factor: CholeskyFactor<S>,
-    ) -> Result<Self, Error> {
-        let mu = location("MvStudentT", mu, &factor)?;
-        Ok(Self { df, mu, factor })
+    fn with_factor<M: Argument<Form: Means>>(df: S, mu: &M, factor: CholeskyFactor<S>) -> Result<<M::Form as Means>::Placed<Self>, Error> {
+        located("MvStudentT", (mu, factor.order()), |mu| Self { df, mu, factor })
     }
 
     /// The covariance matrix, which is not finite unless there are more than 2 degrees of freedom.

@@ -18,13 +18,13 @@ fn require_inside(
     distances: &impl Argument<Form: Container>,
 ) -> Result<(), Error> {
     super::require_inside(
-        NOT_NEGATIVE.check(function, "", distances).is_ok(),
+        NOT_NEGATIVE.dim_if_met(distances).is_ok(),
         function,
     )
 }
 
 /// `shape`, if bounds of the shape `own` broadcast to it.
-fn widened<D: Dimension>(function: &'static str, own: &[usize], shape: D) -> Result<D, Error> {
+pub(super) fn widened<D: Dimension>(function: &'static str, own: &[usize], shape: D) -> Result<D, Error> {
     let mut pairs = own.iter().rev().zip(shape.slice().iter().rev());
     match own.len() <= shape.ndim() && pairs.all(|(own, len)| own == len || *own == 1) {
         true => Ok(shape),
@@ -41,7 +41,7 @@ fn checked<A: Argument<Form: Container>>(
     bound: &A,
     otherwise: Requirement,
 ) -> Result<(<A::Form as Arranged>::Dim, bool), Error> {
-    match FINITE.check(function, parameter, bound) {
+    match FINITE.dim_if_met(bound) {
         Ok(dim) => Ok((dim, true)),
         Err(_) => Ok((otherwise.check(function, parameter, bound)?, false)),
     }

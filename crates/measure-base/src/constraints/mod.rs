@@ -17,13 +17,17 @@
 mod bounds;
 mod matrices;
 mod open;
+mod scaled;
+mod stacked;
 mod vectors;
 
 use chainrules_core::Error;
 
 pub use bounds::{Interval, Lower, Upper};
 pub use matrices::{Correlation, CorrelationCholesky, Covariance, CovarianceCholesky};
-pub use vectors::{Ordered, PositiveOrdered, Simplex, StickBreaking, SumToZero};
+pub use scaled::OffsetMultiplier;
+pub use stacked::{EachColumn, EachRow};
+pub use vectors::{Ordered, PositiveOrdered, Simplex, StickBreaking, SumToZero, UnitVector};
 
 fn require_inside(is_inside: bool, function: &'static str) -> Result<(), Error> {
     if is_inside {
@@ -37,7 +41,7 @@ fn require_inside(is_inside: bool, function: &'static str) -> Result<(), Error> 
 /// and the test that it must pass.
 macro_rules! sized {
     ($($(#[$doc:meta])* $Constraint:ident($k:ident): $coordinates:expr => $Output:ident $shape:expr;
-        $(ordering $is_ordering:literal;)?
+        $(const $FLAG:ident = $flag:literal;)?
         forward |$u:ident| $forward:block
         inside |$plain:ident| $inside:expr;
         backward |$x:ident| $backward:block
@@ -51,7 +55,7 @@ macro_rules! sized {
             type Scalar = f64;
             type Input = Vector;
             type Output = $Output;
-            $(const IS_ORDERING: bool = $is_ordering;)?
+            $(const $FLAG: bool = $flag;)?
 
             #[inline]
             #[track_caller]

@@ -76,6 +76,6 @@ pub(super) fn backward<K: Container, S: Real>(
     x: &At<K, S>,
 ) -> Result<At<K, S>, Error> {
     let u = Step::Backward.each::<K, S>(lower, upper, x);
-    super::require_inside(NOT_NAN.check(function, "", &u).is_ok(), function)?;
+    super::require_inside(NOT_NAN.dim_if_met(&u).is_ok(), function)?;
     Ok(u)
 }

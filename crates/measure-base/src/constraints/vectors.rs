@@ -1,24 +1,26 @@
 //! Constraints that tie the elements of a vector together.
 
+use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::{assembled, pool};
 use chainrules_core::toolkit::len_of;
 use chainrules_core::*;
+use chainrules_linalg::norm;
 use ndarray::{Array1, Ix1};
 
 use super::sized;
-use crate::requirement::{is_negligible, is_simplex};
+use crate::requirement::{is_negligible, is_one, is_simplex};
 
 sized! {
     /// Increasing vectors of this length: x₀ = u₀, and xₖ = xₖ₋₁ + exp uₖ.
     Ordered(k): k => Vector [k];
-    ordering true;
+    const IS_ORDERING = true;
     forward |u| { climb::<S>(u, 1) }
     inside |x| x.iter().is_sorted() && x.iter().all(|x| x.is_finite());
     backward |x| { steps::<S>(x, 1) }
 
     /// Increasing vectors of positive numbers: x₀ = exp u₀, and xₖ = xₖ₋₁ + exp uₖ.
     PositiveOrdered(k): k => Vector [k];
-    ordering true;
+    const IS_ORDERING = true;
     forward |u| { climb::<S>(u, 0) }
     inside |x| x.iter().is_sorted() && x.iter().all(|x| (0.0..f64::INFINITY).contains(x));
     backward |x| { steps::<S>(x, 0) }
@@ -64,6 +66,18 @@ sized! {
         let (rest, x) = (S::unpack::<Vector>(crate::rev_cumsum(ByRef(&x))), S::unpack::<Vector>(x));
         assembled::<Vector, S>(Array1::from_shape_fn(k - 1, |i| (x[i] * S::from_constant((k - 1 - i) as f64)).ln() - rest[i + 1].ln()))
     }
+
+    /// Vectors of this many elements whose length is 1: u/‖u‖. Since every ray has one image, −‖u‖²/2 stands in for the
+    /// log-Jacobian. That keeps ‖u‖ near √k, and gives all directions the same density. At u = 0 the vector is NaN. It
+    /// panics if k is 0.
+    UnitVector(k): one_fewer("UnitVector", k) + 1 => Vector [k];
+    const IS_ONE_TO_ONE = false;
+    forward |u| {
+        let length = norm(ByRef(&u));
+        ((&u, &length).broadcast_as::<Vector, S, _>(|(u, length)| u / length), length * length * S::from_constant(-0.5))
+    }
+    inside |x| is_one(x.dot(&x));
+    backward |x| { x }
 }
 
 #[track_caller]

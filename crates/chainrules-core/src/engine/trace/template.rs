@@ -21,11 +21,25 @@ pub struct Function {
     pub results: usize,
     /// It reads the arguments and writes the results.
     pub call: Arc<dyn Fn(&[f64], &mut [f64]) + Send + Sync>,
+    /// The same on a column per argument and per result, if it has a form in lanes. An argument that is shorter than the
+    /// results is uniform.
+    pub in_lanes: Option<Arc<dyn Fn(&[&[f64]], &mut [&mut [f64]]) + Send + Sync>>,
     /// Functions that share this are the same.
     identity: Option<(TypeId, u64)>,
 }
 
 impl Function {
+    /// The same function, with this form in lanes.
+    pub fn with_lanes(
+        self,
+        in_lanes: impl Fn(&[&[f64]], &mut [&mut [f64]]) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            in_lanes: Some(Arc::new(in_lanes)),
+            ..self
+        }
+    }
+
     /// `call`, in which anything that it captures is determined by `key`.
     pub fn new<F: Fn(&[f64], &mut [f64]) + Send + Sync + 'static>(
         name: &'static str,
@@ -38,6 +52,7 @@ impl Function {
             is_builtin: false,
             results,
             call: Arc::new(call),
+            in_lanes: None,
             identity: Some((TypeId::of::<F>(), key)),
         }
     }
@@ -242,6 +257,7 @@ impl Symbol {
             is_builtin: module.starts_with("chainrules_core::"),
             results: 1,
             call: Arc::new(move |x, y| y[0] = value(std::array::from_fn(|i| x[i]))),
+            in_lanes: None,
             identity: stateless.map(|id| (id, 0)),
         };
         Self::step(Operator::Call(function), &x)

@@ -1,20 +1,19 @@
 //! A distribution, shifted and scaled.
 
-use chainrules_broadcast::engine::{Operands, check_shapes, join_axes};
-use chainrules_core::engine::trace::Traced;
-use chainrules_core::toolkit::dim_of;
+use chainrules_broadcast::engine::Operands;
 use chainrules_core::*;
-use measure_base::engine::{plain_if, require};
+use measure_base::engine::{plain_if, require_each};
 use ndarray::Dimension;
 use rand::Rng;
 
+use super::{With, check_base, require_whole, wraps};
 use crate::__as_measure as as_measure;
 use crate::Univariate;
+use crate::among::Among;
 use crate::family::declare::Parameters;
 use crate::family::{Double, FINITE, Probability};
 use crate::law::{Kind, Law};
-use crate::opaque::Scalars;
-use crate::query::Column;
+use crate::scores::{Signed, Standard};
 
 /// The distribution from [`Univariate::affine`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,13 +23,6 @@ pub struct Affine<D, A, B> {
     pub(crate) scale: B,
 }
 
-/// The parameters of `D` as one argument, and two more.
-pub(crate) type With<D, A, B> = (
-    Of<<D as measure_base::Measure>::Variate, <D as measure_base::Measure>::Scalar>,
-    A,
-    B,
-);
-
 impl<D: Univariate, A: Argument<Form: Container>, B: Argument<Form: Container>> Affine<D, A, B> {
     #[track_caller]
     pub(crate) fn new(base: D, shift: A, scale: B) -> Result<Self, Error> {
@@ -38,42 +30,20 @@ impl<D: Univariate, A: Argument<Form: Container>, B: Argument<Form: Container>> 
             FINITE.check("affine", "shift", &shift)?,
             FINITE.check("affine", "scale", &scale)?,
         );
-        check_shapes(
-            "affine",
-            &[base.dim().slice(), dims.0.slice(), dims.1.slice()],
-        )?;
-        let (shifts, scales) = match base.on_integers() {
-            true => (
-                plain_if(&shift, 1, |x| x[0].fract() == 0.0),
-                plain_if(&scale, 1, |x| x[0] != 0.0 && x[0].fract() == 0.0),
-            ),
-            false => (
-                plain_if(&shift, 0, |_| true),
-                plain_if(&scale, 1, |x| x[0] != 0.0),
-            ),
-        };
-        for (parameter, values) in [
-            ("shift", tangent::flatten(&shifts)),
-            ("scale", tangent::flatten(&scales)),
-        ] {
-            for x in values {
-                require(
-                    x != 0.0 || parameter == "shift",
-                    "affine",
-                    parameter,
-                    x,
-                    "other than 0",
-                )?;
-                require(
-                    x.fract() == 0.0 || !base.on_integers(),
-                    "affine",
-                    parameter,
-                    x,
-                    "whole for a discrete distribution",
-                )?;
-            }
+        let shapes = [dims.0.slice(), dims.1.slice()];
+        check_base("affine", &base, shapes)?;
+        let scales = tangent::flatten(&plain_if(&scale, 1, |x| x[0] != 0.0));
+        require_each(["affine", "scale", "other than 0"], (&scales, shapes[1]), |x| x != 0.0)?;
+        if base.on_integers() {
+            require_whole(["affine", "shift"], &shift)?;
+            require_whole(["affine", "scale"], &scale)?;
         }
         Ok(Self { base, shift, scale })
+    }
+
+    #[track_caller]
+    fn preimage<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
+        (&self.shift, &self.scale, x).broadcast_as::<J, S, _>(|(shift, scale, x)| (x - shift) / scale)
     }
 }
 
@@ -89,53 +59,20 @@ where
     B: Argument<Form: Container> + Clone,
     With<D, A, B>: Parameters,
 {
-    const NAME: &'static str = "affine";
-    type Law<T: Double> = Affine<D::Law<T>, T, T>;
+    wraps!("affine": Affine { shift: A, scale: B });
+    type Scale = <D::Scale as Standard>::Symmetric;
 
-    fn dim(&self) -> <Self::Variate as Arranged>::Dim {
-        join_axes(
-            Self::NAME,
-            &[
-                self.base.dim().slice(),
-                dim_of(&self.shift).slice(),
-                dim_of(&self.scale).slice(),
-            ],
-        )
-    }
-
-    fn laws<S: Real>(
-        &self,
-        shape: &[usize],
-    ) -> impl Fn(usize) -> Self::Law<S::Wide> + use<D, A, B, S> {
-        let (base, shift, scale) = (
-            self.base.laws::<S>(shape),
-            Column::of::<S, A>(&self.shift, shape),
-            Column::of::<S, B>(&self.scale, shape),
-        );
-        move |index| Affine {
-            base: base(index),
-            shift: shift.get(index),
-            scale: scale.get(index),
+    fn scores<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> At<G::Form<J>, S> {
+        let mut z = self.preimage::<J, S>(x);
+        if self.on_integers() {
+            // In a mirror, an atom at z changes sides.
+            z = (&z, &self.scale).broadcast_as::<J, S, _>(|(z, scale)| scale.lt(0.0).select(z.ceil() - 1.0, z));
         }
-    }
-
-    fn push_scalars(&self, scalars: &mut Vec<Traced>) {
-        self.base.push_scalars(scalars);
-        scalars.extend([Traced::of(&self.shift), Traced::of(&self.scale)]);
-    }
-
-    fn law_from<T: Double>(scalars: &mut Scalars<T>) -> Self::Law<T> {
-        Affine {
-            base: D::law_from(scalars),
-            shift: scalars.scalar(),
-            scale: scalars.scalar(),
-        }
+        (&self.base.scores::<G, J, S>(among, &z), &among.of(&self.scale)).map_as::<G::Form<J>, S>(Signed::<D::Scale>::default())
     }
 
     fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
-        let z = (&self.shift, &self.scale, x)
-            .broadcast_as::<J, S, _>(|(shift, scale, x)| (x - shift) / scale);
-        let at_base = self.base.densities::<J, S>(&z);
+        let at_base = self.base.densities::<J, S>(&self.preimage::<J, S>(x));
         if self.on_integers() {
             return at_base;
         }

@@ -9,11 +9,11 @@ use chainrules_core::{Error, Real};
 use super::Truncated;
 use crate::family::{Double, Probability};
 use crate::inversion;
-use crate::law::{Kind, Law};
-use crate::quadrature::{average, integral, ln_sum, numerical_moments};
+use crate::law::{Kind, Law, ln_mass};
+use crate::quadrature::{integral, ln_sum, numerical_moments};
 
 /// Below this logarithm, a mass is a sliver of the whole.
-const LN_SLIVER: f64 = -7.0;
+pub(super) const LN_SLIVER: f64 = -7.0;
 
 impl<L: Law<f64>> Truncated<L, f64, f64> {
     pub(super) fn check(&self) -> Result<(), Error> {
@@ -38,47 +38,11 @@ impl<L: Law<f64>> Truncated<L, f64, f64> {
 impl<L: Law<T>, T: Double> Truncated<L, T, T> {
     /// The logarithm of the base's mass from a to b, ends included.
     fn ln_between(&self, a: T, b: T) -> T {
-        let start = self.base.position(if self.on_integers() {
-            a.ceil() - 1.0
-        } else {
-            a
-        });
-        let end = self.base.position(b);
-        let (near, far) = if start.is_high() {
-            (start.mirrored(), end.mirrored())
-        } else {
-            (end, start)
-        };
-        let ln_near = near.ln_lower();
-        if far.plain().ln_lower() == f64::NEG_INFINITY {
-            // An empty tail can still have a slope.
-            return ln_near - far.lower().strong_mul((-ln_near).exp());
-        }
-        let gap = far.ln_lower() - ln_near;
-        // The difference of two nearly equal tails has few digits, but then the density has little room to vary.
-        if !self.on_integers() && gap.plain() > -1e-3 {
-            let at_a = self.base.ln_pdf(a);
-            if (self.base.ln_pdf(b) - at_a).plain().abs() < 0.01 {
-                return at_a
-                    + (b - a).ln()
-                    + average(b - a, |step| (self.base.ln_pdf(a + step) - at_a).exp_m1()).ln_1p();
-            }
-        }
-        ln_near + gap.log1mexp()
+        ln_mass(&self.base, if self.on_integers() { a.ceil() - 1.0 } else { a }, b)
     }
 
-    fn ln_mass(&self) -> T {
+    pub(crate) fn ln_mass(&self) -> T {
         self.ln_between(self.lower, self.upper)
-    }
-
-    /// NaN if the density is not to be had by subtracting this.
-    pub(super) fn ln_mass_unless_thin(&self) -> T {
-        let ln_mass = self.ln_mass();
-        if self.as_thin(ln_mass).is_some() {
-            T::nan()
-        } else {
-            ln_mass
-        }
     }
 
     /// The logarithm of the mass from a to b, over the density at `anchor`.
@@ -192,6 +156,11 @@ impl<L: Law<T>, T: Double> Law<T> for Truncated<L, T, T> {
         self.as_thin(ln_mass)
             .and_then(relative)
             .unwrap_or_else(|| self.base.ln_pdf(x) - ln_mass)
+    }
+
+    fn ln_normaliser(&self) -> T {
+        let ln_mass = self.ln_mass();
+        self.as_thin(ln_mass).map_or(ln_mass, |_| T::nan())
     }
 
     fn tails(&self, x: T) -> Probability<T> {

@@ -1,0 +1,56 @@
+//! Times likelihoods of simulated data, and prints tables in Markdown. Run it as `cargo xtask likelihoods [wrappers|stan]`.
+
+mod categories;
+mod wrappers;
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use autodiff::prelude::*;
+
+/// The number of observations.
+const N: usize = 1000;
+
+/// A shared machine slows down for seconds at a time, so the rivals take turns and each keeps its best.
+const ROUNDS: usize = 5;
+
+type Likelihood<'a> = &'a dyn Fn(Var<Array1<f64>>) -> Result<Var<f64>, Error>;
+
+/// The microseconds of a call in the fastest of some batches.
+fn microseconds(mut call: impl FnMut() -> Result<f64, Error>) -> Result<f64> {
+    const CALLS: u32 = 20;
+    let (start, mut best) = (Instant::now(), Duration::MAX);
+    while start.elapsed() < Duration::from_millis(30) {
+        let batch = Instant::now();
+        for _ in 0..CALLS {
+            ensure!(black_box(call()?).is_finite(), "a likelihood is not finite");
+        }
+        best = best.min(batch.elapsed());
+    }
+    Ok(best.as_secs_f64() * 1e6 / f64::from(CALLS))
+}
+
+/// The microseconds of a value and gradient, on the tape and compiled.
+fn times(likelihood: Likelihood, theta: &[f64]) -> Result<[f64; 2]> {
+    let (mut fast, mut slopes) = (Compiled::new(likelihood), vec![0.0; theta.len()]);
+    fast.try_gradient_into(theta, &mut slopes)?;
+    let on_tape = microseconds(|| try_gradient_into(likelihood, black_box(theta), &mut slopes))?;
+    let compiled = microseconds(|| fast.try_gradient_into(black_box(theta), &mut slopes))?;
+    ensure!(fast.is_compiled(), "{}", fast.plan());
+    Ok([on_tape, compiled])
+}
+
+/// The least of each time over the rounds.
+fn fastest(mut round: impl FnMut() -> Result<Vec<f64>>) -> Result<Vec<f64>> {
+    (1..ROUNDS).try_fold(round()?, |best, _| Ok(best.iter().zip(round()?).map(|(a, b)| a.min(b)).collect()))
+}
+
+fn main() -> Result<()> {
+    match Vec::from_iter(std::env::args().skip(1)).concat().as_str() {
+        "" => wrappers::print().and_then(|()| categories::print()),
+        "wrappers" => wrappers::print(),
+        "stan" => categories::print(),
+        _ => bail!("usage: cargo xtask likelihoods [wrappers|stan]"),
+    }
+}
