@@ -31,6 +31,10 @@ pub trait Formula<const N: usize>: Copy + 'static {
         (y, y.constant(0.0), partials)
     }
 
+    /// Makes the formula, if a compiled model should call it whole and not write out its steps. That is quicker for a long one
+    /// with nothing to fold, and lets it loop while [`Number::any`] holds.
+    const WHOLE: Option<fn() -> Self> = None;
+
     /// What is known of a partial beforehand.
     #[inline(always)]
     fn partial(self, _argument: usize) -> Partial {

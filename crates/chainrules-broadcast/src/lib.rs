@@ -30,7 +30,6 @@ mod frame;
 mod host;
 mod kernel;
 mod linearization;
-mod looping;
 mod operators;
 mod packed;
 mod regression;
@@ -41,6 +40,7 @@ mod short;
 mod stretch;
 mod unzip;
 mod unzip_broadcast;
+mod whole;
 
 pub use arguments::{Broadcastable, broadcast, broadcast_sum, if_else, is_less, is_less_or_equal};
 pub use closures::{Repeated, broadcast_dual, broadcast_tracked, unzip_map};
@@ -63,7 +63,6 @@ pub mod engine {
     pub use crate::formula::{Formula, Function, Partial};
     pub use crate::host::{Operands, on_scalars};
     pub use crate::linearization::Pointwise;
-    pub use crate::looping::Looping;
     pub use crate::regression::Regression;
     pub use crate::rules::Forms;
     pub use crate::shape::{check_shapes, join_axes, stretch_to};

@@ -282,15 +282,23 @@ fn repeat_axes<T: Real>(x: &[T], own: &[usize], wide: &mut [T], to: &[usize]) {
             let count = wide.len() / x.len();
             repeat_each::<T::Base>(floats_mut(wide), floats(x), count);
         }
+        _ if own.len() < to.len() || own[0] == 1 => {
+            // Doubling what is there takes few copies, however short the rows are.
+            let (inner, mut done) = (&own[usize::from(own.len() == to.len())..], wide.len() / to[0]);
+            repeat_axes(x, inner, &mut wide[..done], &to[1..]);
+            let mut run = done;
+            while done < wide.len() {
+                // A source that stays short stays in the cache.
+                run = if done <= 1024 { done } else { run };
+                let count = run.min(wide.len() - done);
+                wide.copy_within(..count, done);
+                done += count;
+            }
+        }
         _ => {
-            let (count, inner) = if own.len() < to.len() {
-                (1, own)
-            } else {
-                (own[0], &own[1..])
-            };
             let rows = wide.chunks_exact_mut(wide.len() / to[0]);
-            for (wide, x) in rows.zip(x.chunks_exact(x.len() / count).cycle()) {
-                repeat_axes(x, inner, wide, &to[1..]);
+            for (wide, x) in rows.zip(x.chunks_exact(x.len() / own[0])) {
+                repeat_axes(x, &own[1..], wide, &to[1..]);
             }
         }
     }
@@ -373,6 +381,17 @@ fn add_unstretched<T: Real>(
     let mut row_len = 1;
     while let Some((len, _)) = axes.next_if(|&(_, kept)| kept == row_is_kept) {
         row_len *= len;
+    }
+
+    // Many short rows into one: sum them as long rows first.
+    const RUN: usize = 128;
+    if const { T::IS_DOUBLE } && out.len() == row_len && row_is_kept && row_len < LONG_ROW && wide.len() > 4 * RUN {
+        let mut sums = Buffer::filled(RUN / row_len * row_len, T::zero());
+        let run = sums.len();
+        for (i, wide) in wide.chunks(run).enumerate() {
+            strong_scale(&mut sums[..wide.len()], true, wide, factor.skip(i * run));
+        }
+        return add_unstretched(out, &[row_len], &sums, Factor::Uniform(T::one()), &[run / row_len, row_len]);
     }
 
     add_in_double_precision(out, |out| {

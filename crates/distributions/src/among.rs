@@ -1,10 +1,10 @@
 //! The observations that a sum goes over: all of them, or a group such as the censored ones.
 
 use chainrules_arrays::{flatten, select};
-use chainrules_core::engine::{is, known_form};
-use chainrules_core::toolkit::{Buffer, dim_of, len_of};
+use chainrules_core::engine::{assembled, is, known_form, scalars_of};
+use chainrules_core::toolkit::{Buffer, dim_of, into_array, is_plain, len_of};
 use chainrules_core::*;
-use ndarray::{ArrayViewD, Axis, Dimension};
+use ndarray::{ArrayViewD, Axis, Dimension, Ix1};
 
 /// Takes the elements for some observations from each operand, before the work on them is done.
 pub trait Among: Copy {
@@ -126,6 +126,12 @@ impl<'a> Group<'a> {
                 &stretched
             }
         };
+        if const { is_plain::<A::Scalar>() } {
+            let x = scalars_of::<A, A::Scalar>(x);
+            let x = A::Form::elements::<A::Scalar>(&x);
+            let picked = into_array(Ix1(self.len), Buffer::mapped(positions, |i| x[i]).into_vec());
+            return known_form::<Flat<A>, _>(assembled::<Vector, A::Scalar>(picked));
+        }
         known_form::<Flat<A>, _>(match is::<A::Form, Vector>() {
             true => select(known_form::<Vector, _>(A::promote::<A::Scalar>(x)), Axis(0), positions),
             false => select(flatten(ByRef(x)), Axis(0), positions),

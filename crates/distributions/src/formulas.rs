@@ -2,7 +2,7 @@
 
 pub(crate) use std::f64::consts::*;
 
-pub(crate) use chainrules_broadcast::engine::{Formula, Looping, on_scalars};
+pub(crate) use chainrules_broadcast::engine::{Formula, on_scalars};
 pub(crate) use chainrules_core::Number;
 pub(crate) use chainrules_core::engine::Single;
 pub(crate) use chainrules_math::special::LN_SQRT_2PI;

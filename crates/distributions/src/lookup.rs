@@ -1,7 +1,7 @@
 //! Reading a table, with constants where it has no entry.
 
 use chainrules_core::engine::trace::{Described, Description, Seq};
-use chainrules_core::toolkit::{add_in_double_precision, write_elements};
+use chainrules_core::toolkit::{Elements, add_in_double_precision, write_elements};
 use chainrules_core::*;
 
 use crate::query::tabulate;
@@ -65,7 +65,7 @@ impl<J: Container, T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule
                 dtable.fill(T::zero());
             }
             add_in_double_precision(dtable, |dtable| {
-                for (pick, dy) in lookup.1.iter().zip(tangent::flatten(dy)) {
+                for (pick, dy) in lookup.1.iter().zip(&*Elements::<T>::of::<J>(dy)) {
                     if let Pick::Entry(entry) = *pick {
                         dtable[entry] += dy.widen();
                     }

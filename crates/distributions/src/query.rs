@@ -4,7 +4,7 @@ use chainrules_arrays::sum;
 use chainrules_broadcast::engine::{join_axes, stretch_to};
 use chainrules_core::engine::trace::Traced;
 use chainrules_core::engine::{Level, Lifted, assembled, borrow, scalars_of, trace};
-use chainrules_core::toolkit::{Elements, dim_of, is_plain};
+use chainrules_core::toolkit::{Buffer, Elements, dim_of, is_plain};
 use chainrules_core::*;
 use ndarray::Dimension;
 
@@ -106,11 +106,11 @@ pub fn linearize<F: Parametric<N>, S: Real, const N: usize>(
 }
 
 /// The scalars of an argument in double precision, stretched to a shape.
-pub enum Column<T> {
+pub enum Column<T: Double> {
     /// One for all positions.
     Uniform(T),
     /// One for each.
-    Each(Vec<T>),
+    Each(Buffer<T>),
 }
 
 impl<T: Double> Column<T> {
@@ -118,19 +118,14 @@ impl<T: Double> Column<T> {
     #[inline]
     #[track_caller]
     pub fn of<S: Real<Wide = T>, A: Argument<Form: Arranged>>(x: &A, shape: &[usize]) -> Self {
-        fn new<K: Arranged, U: Real, T>(
+        fn new<K: Arranged, U: Real, T: Double>(
             x: &K::Ref<U>,
             shape: &[usize],
             convert: impl Fn(U) -> T,
         ) -> Column<T> {
             match &*K::elements(x) {
                 &[only] => Column::Uniform(convert(only)),
-                _ => Column::Each(
-                    stretch_to::<K, U>(x, shape)
-                        .iter()
-                        .map(|&x| convert(x))
-                        .collect(),
-                ),
+                _ => Column::Each(Buffer::mapped(&stretch_to::<K, U>(x, shape), convert)),
             }
         }
         if const { is_plain::<S>() || is_plain::<A::Scalar>() } {

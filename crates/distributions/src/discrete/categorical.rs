@@ -1,21 +1,23 @@
 //! One of several categories, which count from 0.
 
-use chainrules_core::engine::Lifted;
+use chainrules_core::engine::{Lifted, is, known_form};
 use chainrules_core::toolkit::{dim_of, is_plain};
 use std::any::TypeId;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use chainrules_arrays::{log_softmax, log_softmax_axis, max_element};
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::*;
 use ndarray::{Array1, Axis, Dimension};
 
+use super::chosen::Chosen;
 use super::rows::{Rows, by_rows, categories, category_moments, check_logits, check_probabilities, extent, pick};
 use crate::Univariate;
 use crate::family::{Double, Probability};
 use crate::law::Law;
-use crate::lookup::Lookup;
-use crate::query::{Column, joined};
+use crate::lookup::{Lookup, Pick};
+use crate::query::{Column, is_finite, joined};
 
 /// The entries that the categories `x` name in a table, and −∞ for what is no category.
 #[track_caller]
@@ -127,6 +129,26 @@ impl<P: Argument<Form: Rows>> CategoricalLogit<P> {
         }
         Ok(Self { logits, peak })
     }
+
+    /// The log masses of possible categories, if there is one for each row.
+    #[track_caller]
+    fn one_per_row<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> Option<At<J, S>> {
+        let (rows, count) = extent(&self.logits);
+        if const { <P::Form as Rows>::Each::IS_SCALAR } || !is::<J, Vector>() || dim_of(x).slice() != [rows] {
+            return None;
+        }
+        let x = Column::of::<f64, _>(x, &[rows]);
+        let column = |i| match pick(x.get(i), 0, count) {
+            Pick::Entry(k) => k,
+            Pick::Constant(_) => count,
+        };
+        let chosen: Arc<[usize]> = (0..rows).map(column).collect();
+        if chosen.contains(&count) {
+            return None;
+        }
+        let y: At<Vector, S> = apply(Chosen(chosen), (Lifted::<P, S>::new(&self.logits),));
+        is_finite(&y).then(|| known_form::<J, _>(y))
+    }
 }
 
 by_rows!(
@@ -137,6 +159,9 @@ by_rows!(
         {
             return (&look_up::<J, S>(self, &self.logits, x),)
                 .broadcast_as::<J, S, _>(|(logit,)| logit - top + ln_peak);
+        }
+        if let Some(y) = self.one_per_row::<J, S>(x) {
+            return y;
         }
         // A tape keeps one table, however many observations ask for it.
         let key = || (TypeId::of::<Logits<()>>(), 0);

@@ -2,6 +2,7 @@
 
 pub(crate) mod binomial;
 mod categorical;
+mod chosen;
 mod hypergeometric;
 pub(crate) mod negative_binomial;
 mod ordered;

@@ -24,7 +24,7 @@ family! {
     ///
     /// The mass at k is Γ(k + r) pʳ (1 − p)ᵏ / (k! Γ(r)).
     discrete NegativeBinomial(r: R is POSITIVE, p: P is POSITIVE_PROBABILITY);
-    scored by Looping(ScoreByProbability) => LnLower;
+    scored by ScoreByProbability => LnLower;
 }
 
 #[derive(Clone, Copy)]
@@ -32,6 +32,7 @@ struct ScoreByProbability;
 
 impl Formula<3> for ScoreByProbability {
     const NAME: &'static str = "NegativeBinomial";
+    const WHOLE: Option<fn() -> Self> = Some(|| Self);
     unshared!(3);
 
     #[inline(always)]
@@ -113,7 +114,7 @@ family! {
     /// The [`NegativeBinomial`] distribution with the mean μ = exp(`eta`) and the variance μ + μ²/`phi`.
     discrete NegativeBinomial2Log(eta: E is FINITE, phi: P is POSITIVE);
     vectorised by NegativeBinomial2LogMass;
-    scored by Looping(ScoreByMean::<true>) => LnLower;
+    scored by ScoreByMean::<true> => LnLower;
 }
 
 /// By the mean, or by its logarithm.
@@ -122,6 +123,7 @@ struct ScoreByMean<const LOG: bool>;
 
 impl<const LOG: bool> Formula<3> for ScoreByMean<LOG> {
     const NAME: &'static str = "NegativeBinomial2";
+    const WHOLE: Option<fn() -> Self> = Some(|| Self);
     unshared!(3);
 
     #[inline(always)]
@@ -228,7 +230,7 @@ family! {
     /// The [`NegativeBinomial`] distribution with the mean `mu` and the variance μ + μ²/`phi`.
     discrete NegativeBinomial2(mu: M is POSITIVE, phi: P is POSITIVE);
     vectorised by NegativeBinomial2Mass;
-    scored by Looping(ScoreByMean::<false>) => LnLower;
+    scored by ScoreByMean::<false> => LnLower;
 }
 
 impl Formula<3> for NegativeBinomial2Mass {

@@ -68,6 +68,7 @@ struct Category<K>(K);
 
 impl<K: Standard> Formula<3> for Category<K> {
     const NAME: &'static str = "ordered";
+    const WHOLE: Option<fn() -> Self> = Some(|| Self(K::default()));
     unshared!(3);
 
     #[inline(always)]

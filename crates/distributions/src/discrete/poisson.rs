@@ -25,7 +25,7 @@ family! {
     /// The Poisson distribution with mean `lambda`, whose mass at k is λᵏ exp(−λ)/k!.
     discrete Poisson(lambda: L is NOT_NEGATIVE);
     vectorised by PoissonMass;
-    scored by Looping(PoissonScore::<false>) => LnLower;
+    scored by PoissonScore::<false> => LnLower;
 }
 
 /// By the mean, or by its logarithm.
@@ -34,6 +34,7 @@ struct PoissonScore<const LOG: bool>;
 
 impl<const LOG: bool> Formula<2> for PoissonScore<LOG> {
     const NAME: &'static str = "Poisson";
+    const WHOLE: Option<fn() -> Self> = Some(|| Self);
     unshared!(2);
 
     #[inline(always)]
@@ -100,7 +101,7 @@ family! {
     /// The [`Poisson`] distribution with the mean exp(`log_lambda`).
     discrete PoissonLog(log_lambda: L is NOT_NAN);
     vectorised by PoissonLogMass;
-    scored by Looping(PoissonScore::<true>) => LnLower;
+    scored by PoissonScore::<true> => LnLower;
 }
 also_on_device!(PoissonLog(log_lambda: L) by PoissonLogMass of 2);
 

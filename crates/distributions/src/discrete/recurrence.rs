@@ -50,7 +50,7 @@ impl<T: Number> Recurrence<T> {
         }
     }
 
-    /// The score ln F(`x`), with the partials that `partials` makes of the sums. It loops, so it needs a `Looping` formula.
+    /// The score ln F(`x`), with the partials that `partials` makes of the sums. It loops, so its formula must be `WHOLE`.
     #[inline(always)]
     pub(super) fn score<const N: usize>(
         self,
@@ -70,7 +70,10 @@ impl<T: Number> Recurrence<T> {
             (below, above) = (below.plus_if(counts, term), above.plus_if(!counts, term));
             (last, j) = (T::select(counts, term.0, last), j + 1.0);
         }
-        let (mut ln, recip) = (self.ln_first + below.0.ln_1p(), (below.0 + 1.0).recip());
+        let (mut ln, mut recip) = (self.ln_first, one);
+        if j > 0.0 {
+            (ln, recip) = (ln + below.0.ln_1p(), (below.0 + 1.0).recip());
+        }
         let of_first = slopes.map_or(zero, |d| d.ln_first);
         let (mut slope, mut is_lost) = (of_first + below.1 * recip, !is_summed | is_top(below.0));
 

@@ -83,8 +83,8 @@ pub(crate) fn check_logits(function: &'static str, rows: &impl Argument<Form: Ro
 
 /// The entry for the category `k`, among `count` that start at `first`.
 pub(super) fn pick(k: f64, first: usize, count: usize) -> Pick {
-    match k >= 0.0 && k < count as f64 && k.fract() == 0.0 {
-        true => Pick::Entry(first + k as usize),
+    match k < count as f64 && f64::from(k as u32) == k {
+        true => Pick::Entry(first + k as u32 as usize),
         false => Pick::outside(k.is_nan()),
     }
 }

@@ -25,6 +25,7 @@ pub(crate) struct OneSided<K, const UPPER: bool, const LN: bool = true>(K);
 
 impl<K: Standard, const UPPER: bool, const LN: bool> Formula<1> for OneSided<K, UPPER, LN> {
     const NAME: &'static str = "tail";
+    const WHOLE: Option<fn() -> Self> = if LN && K::IS_LN_TAIL[UPPER as usize] { None } else { Some(Self::default) };
     unshared!(1);
 
     #[inline(always)]
@@ -40,6 +41,7 @@ pub(crate) struct Between<K>(K);
 
 impl<K: Standard> Formula<2> for Between<K> {
     const NAME: &'static str = "mass";
+    const WHOLE: Option<fn() -> Self> = Some(Self::default);
     unshared!(2);
 
     #[inline(always)]

@@ -16,6 +16,9 @@ pub trait Standard: Copy + Default + Send + Sync + 'static {
     /// The least and the greatest score.
     const ENDS: [f64; 2];
 
+    /// Whether the score is, but for its sign, the logarithm of the mass below, and of that above.
+    const IS_LN_TAIL: [bool; 2] = [false; 2];
+
     /// A scale on which a mirror only changes the sign.
     type Symmetric: Standard;
 
@@ -151,8 +154,20 @@ impl Bell for Logit {
 #[derive(Clone, Copy, Default)]
 pub struct Hazard;
 
+/// 1 − `above`, where that is exp(−`u`). For a small u, a series is cheaper than a second exponential.
+#[inline(always)]
+fn complement<T: Number>(u: T, above: T) -> T {
+    const FACTORIALS: [f64; 9] = [362880.0, 40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
+    let mut series = u.constant(0.0);
+    for factorial in FACTORIALS {
+        series = -series * u + factorial.recip();
+    }
+    T::select(u.less(u.constant(1.0 / 16.0)), series * u, -above + 1.0)
+}
+
 impl Standard for Hazard {
     const ENDS: [f64; 2] = [0.0, f64::INFINITY];
+    const IS_LN_TAIL: [bool; 2] = [false, true];
     type Symmetric = Logit;
 
     #[inline(always)]
@@ -167,7 +182,7 @@ impl Standard for Hazard {
         let is_lost = above.less(u.constant(TINY)) & u.less(u.constant(f64::INFINITY));
         match is_upper {
             true => (unless_lost(is_lost, above), -above),
-            false => (unless_lost(is_lost, -(-u).exp_m1()), above),
+            false => (unless_lost(is_lost, complement(u, above)), above),
         }
     }
 
@@ -177,7 +192,7 @@ impl Standard for Hazard {
             return (-u, u.constant(-1.0));
         }
         let above = (-u).exp();
-        let (y, recip) = ln_of(-(-u).exp_m1(), above, u.constant(1.0).less(u));
+        let (y, recip) = ln_of(complement(u, above), above, u.constant(1.0).less(u));
         (unless_lost(u.less(u.constant(TINY)), y), above * recip)
     }
 
@@ -197,6 +212,7 @@ pub(crate) type LnLower = Mirrored<Hazard>;
 
 impl<K: Standard> Standard for Mirrored<K> {
     const ENDS: [f64; 2] = [-K::ENDS[1], -K::ENDS[0]];
+    const IS_LN_TAIL: [bool; 2] = [K::IS_LN_TAIL[1], K::IS_LN_TAIL[0]];
     type Symmetric = K::Symmetric;
 
     #[inline(always)]

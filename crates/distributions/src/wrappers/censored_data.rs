@@ -2,9 +2,10 @@
 
 use chainrules_arrays::sum;
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::toolkit::{Elements, dim_of, is_plain};
+use chainrules_core::num_traits::Zero;
+use chainrules_core::toolkit::{dim_of, is_plain};
 use chainrules_core::*;
-use measure_base::engine::{plain_if, require_each};
+use measure_base::engine::{plain, require_each};
 use ndarray::Dimension;
 use rand::Rng;
 
@@ -47,10 +48,12 @@ impl<D: Univariate> CensoredData<D, ()> {
         is_censored: &F,
         end: f64,
     ) -> Result<CensoredData<D, At<F::Form, F::Scalar>>, Error> {
-        let (dim, is_flag) = (dim_of(is_censored), |x: f64| (x == 0.0) | (x == 1.0));
-        let flags = plain_if(is_censored, 1, move |x| is_flag(x[0]));
-        let flags = Elements::<f64>::of::<F::Form>(&flags);
-        require_each([function, "is_censored", "0 or 1"], (&flags, dim.slice()), is_flag)?;
+        let dim = dim_of(is_censored);
+        let doubt = (is_censored,).broadcast_sum_as::<F::Form, F::Scalar, _>(|(flag,)| (flag * (1.0 - flag)).abs());
+        if !doubt.is_zero() {
+            let flags = tangent::flatten(&plain(is_censored));
+            require_each([function, "is_censored", "0 or 1"], (&flags, dim.slice()), |x| x == 0.0 || x == 1.0)?;
+        }
         check_base(function, &base, [dim.slice(), &[]])?;
         let end = (is_censored,).broadcast_as::<F::Form, F::Scalar, _>(|(flag,)| flag.eq(1.0).select(end, f64::NAN));
         Ok(CensoredData { base, end })

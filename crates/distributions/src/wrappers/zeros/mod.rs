@@ -17,7 +17,7 @@ use crate::family::declare::Parameters;
 use crate::law::Kind;
 use crate::opaque::Scalars;
 use crate::query::{Column, LogPdf, amended};
-use crate::scores::{Logit, TINY, ln_tails, tails_by_scores};
+use crate::scores::{LnLower, Logit, ln_tails, tails_by_scores};
 
 use law::Zeros;
 
@@ -66,9 +66,8 @@ impl<D: Univariate, G: Univariate, const HURDLE: bool> ZeroModified<D, G, HURDLE
         if !(HURDLE && self.base.on_integers()) {
             return None;
         }
-        Some((&among.taken::<D::Variate, D::Scalar>(self.at_zero()),).broadcast_as::<A::Form<D::Variate>, D::Scalar, _>(|(y,)| {
-            y.gt(-TINY).select(f64::NAN, y.log1mexp())
-        }))
+        let at_zero = among.taken::<D::Variate, D::Scalar>(self.at_zero());
+        Some(ln_complements::<A::Form<D::Variate>, D::Scalar>(&at_zero))
     }
 
     /// The logarithm of the mass at 0.
@@ -113,6 +112,12 @@ impl<D: Univariate, G: Univariate, const HURDLE: bool> ZeroModified<D, G, HURDLE
         }
         total
     }
+}
+
+/// ln(1 − eˣ).
+#[track_caller]
+fn ln_complements<J: Container, S: Real>(x: &impl Argument<Form: Container>) -> At<J, S> {
+    ln_tails::<LnLower, true, J, S>(x)
 }
 
 fn constant<S: Real>(x: f64) -> S::Base {
@@ -180,9 +185,11 @@ where
     fn scores<A: Among, J: Container, S: Real>(&self, among: A, x: &impl Argument<Form: Container>) -> At<A::Form<J>, S> {
         let u = self.base.scores::<A, J, S>(among, x);
         let (below, above) = (ln_tails::<D::Scale, false, A::Form<J>, S>(&u), ln_tails::<D::Scale, true, A::Form<J>, S>(&u));
-        (&below, &above, &self.ln_weight::<A, J, S>(among), &among.of(x)).broadcast_as::<A::Form<J>, S, _>(|(below, above, ln_weight, x)| {
-            let ln_tail = ln_weight + x.lt(0.0).select(below, above);
-            let odds = ln_tail - ln_tail.log1mexp();
+        let x = among.of(x);
+        let ln_tail = (&below, &above, &self.ln_weight::<A, J, S>(among), &x)
+            .broadcast_as::<A::Form<J>, S, _>(|(below, above, ln_weight, x)| ln_weight + x.lt(0.0).select(below, above));
+        (&ln_tail, &ln_complements::<A::Form<J>, S>(&ln_tail), &x).broadcast_as::<A::Form<J>, S, _>(|(ln_tail, ln_rest, x)| {
+            let odds = ln_tail - ln_rest;
             // An infinite score would lose the slope in p.
             odds.abs().lt(f64::INFINITY).select(x.lt(0.0).select(odds, -odds), f64::NAN)
         })
