@@ -51,7 +51,10 @@ fn main() -> Result<ExitCode> {
         Some((Some("check-memory"), [])) => check_memory,
         Some((Some("check-released"), [])) => released::check,
         Some((Some("gpu-bundle"), [])) => gpu_bundle,
-        Some((Some(package @ ("conformance" | "gradbench" | "likelihoods" | "posteriors")), rest)) => {
+        Some((
+            Some(package @ ("conformance" | "gradbench" | "likelihoods" | "posteriors")),
+            rest,
+        )) => {
             return run_in_release(package, rest);
         }
         Some((Some("compare" | "compare-fits"), _)) => {

@@ -75,7 +75,7 @@ fn distributions(docs: &Path) -> Result<String> {
     let mut sections = [
         ("On the real line", "Univariate for"),
         ("Of vectors and matrices", "Multivariate for"),
-        ("Regressions", "fn loglikelihood"),
+        ("Likelihoods of whole data sets", "fn loglikelihood"),
     ]
     .map(|(title, sign)| (title, sign, Vec::new()));
     for (name, summary) in items(&folder, "structs")? {

@@ -43,7 +43,9 @@ fn times(likelihood: Likelihood, theta: &[f64]) -> Result<[f64; 2]> {
 
 /// The least of each time over the rounds.
 fn fastest(mut round: impl FnMut() -> Result<Vec<f64>>) -> Result<Vec<f64>> {
-    (1..ROUNDS).try_fold(round()?, |best, _| Ok(best.iter().zip(round()?).map(|(a, b)| a.min(b)).collect()))
+    (1..ROUNDS).try_fold(round()?, |best, _| {
+        Ok(best.iter().zip(round()?).map(|(a, b)| a.min(b)).collect())
+    })
 }
 
 fn main() -> Result<()> {

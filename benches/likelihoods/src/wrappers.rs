@@ -28,13 +28,20 @@ struct Data {
 }
 
 impl Data {
-    fn simulate(quantile: &dyn Fn(Array1<f64>) -> Result<Array1<f64>, Error>, rng: &mut StdRng) -> Result<Self> {
+    fn simulate(
+        quantile: &dyn Fn(Array1<f64>) -> Result<Array1<f64>, Error>,
+        rng: &mut StdRng,
+    ) -> Result<Self> {
         let mut uniform = || Array1::from_shape_simple_fn(N, || rng.random::<f64>());
         let plain = quantile(uniform())?;
         let limit = quantile(uniform().powf(SHARE / (1.0 - SHARE)))?;
         Ok(Self {
-            censored: Zip::from(&plain).and(&limit).map_collect(|&y, &limit| y.min(limit)),
-            is_censored: Zip::from(&plain).and(&limit).map_collect(|y, limit| y > limit),
+            censored: Zip::from(&plain)
+                .and(&limit)
+                .map_collect(|&y, &limit| y.min(limit)),
+            is_censored: Zip::from(&plain)
+                .and(&limit)
+                .map_collect(|y, limit| y > limit),
             entry: uniform() * &plain,
             with_zeros: uniform().mapv(|u| f64::from(u > SHARE)) * &plain,
             plain,
@@ -43,7 +50,13 @@ impl Data {
 }
 
 fn print_row(name: &str, likelihoods: [Likelihood; 4]) -> Result<()> {
-    let round = || Ok(likelihoods.iter().map(|likelihood| times(likelihood, &THETA)).collect::<Result<Vec<_>>>()?.concat());
+    let round = || {
+        Ok(likelihoods
+            .iter()
+            .map(|likelihood| times(likelihood, &THETA))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
+    };
     let best = fastest(round)?;
     let cells = |mode: usize| {
         let ratios = [1, 2, 3].map(|kind| format!("{:.1}", best[2 * kind + mode] / best[mode]));
@@ -80,11 +93,16 @@ macro_rules! rows {
     }};
 }
 
-#[allow(clippy::clone_on_copy, reason = "only a distribution of scalars is `Copy`")]
+#[allow(
+    clippy::clone_on_copy,
+    reason = "only a distribution of scalars is `Copy`"
+)]
 pub(crate) fn print() -> Result<()> {
     let mut rng = StdRng::seed_from_u64(1);
     let x = Normal::new(Array1::<f64>::zeros(N), 1.0)?.sample(&mut rng);
-    println!("| Family | plain, compiled | censored | truncated | hurdle | plain, on the tape | censored | truncated | hurdle |");
+    println!(
+        "| Family | plain, compiled | censored | truncated | hurdle | plain, on the tape | censored | truncated | hurdle |"
+    );
     println!("| --- |{}", " --: |".repeat(8));
     rows! { x, rng;
         "Normal": |eta, sigma| Normal::new(eta, sigma), from |_| 0.0;

@@ -47,10 +47,12 @@ impl Fault {
                         "{function}: {element} must be {requirement}, but is {value:?}"
                     ),
                 };
-                Ok(match violation.filter(|location| !is_in_library(location)) {
-                    Some(location) => fault.at(location),
-                    None => fault,
-                })
+                Ok(
+                    match violation.filter(|location| !is_in_library(location)) {
+                        Some(location) => fault.at(location),
+                        None => fault,
+                    },
+                )
             }
             error if error.is_rejection() => Ok(Self::new(&error.to_string())),
             error => Err(error),

@@ -154,7 +154,9 @@ pub(crate) fn known<T: Real, const N: usize>(function: &impl Linearize<T, N>) ->
 }
 
 pub(crate) fn template_of<F: Formula<N>, const N: usize>(formula: F) -> Known {
-    if const { F::WHOLE.is_some() } && let Some(formula) = F::WHOLE {
+    if const { F::WHOLE.is_some() }
+        && let Some(formula) = F::WHOLE
+    {
         return trace::template_of::<F>(&|| crate::whole::template(formula));
     }
     let evaluate = |x: &[Symbol]| {

@@ -284,7 +284,10 @@ fn repeat_axes<T: Real>(x: &[T], own: &[usize], wide: &mut [T], to: &[usize]) {
         }
         _ if own.len() < to.len() || own[0] == 1 => {
             // Doubling what is there takes few copies, however short the rows are.
-            let (inner, mut done) = (&own[usize::from(own.len() == to.len())..], wide.len() / to[0]);
+            let (inner, mut done) = (
+                &own[usize::from(own.len() == to.len())..],
+                wide.len() / to[0],
+            );
             repeat_axes(x, inner, &mut wide[..done], &to[1..]);
             let mut run = done;
             while done < wide.len() {
@@ -385,13 +388,24 @@ fn add_unstretched<T: Real>(
 
     // Many short rows into one: sum them as long rows first.
     const RUN: usize = 128;
-    if const { T::IS_DOUBLE } && out.len() == row_len && row_is_kept && row_len < LONG_ROW && wide.len() > 4 * RUN {
+    if const { T::IS_DOUBLE }
+        && out.len() == row_len
+        && row_is_kept
+        && row_len < LONG_ROW
+        && wide.len() > 4 * RUN
+    {
         let mut sums = Buffer::filled(RUN / row_len * row_len, T::zero());
         let run = sums.len();
         for (i, wide) in wide.chunks(run).enumerate() {
             strong_scale(&mut sums[..wide.len()], true, wide, factor.skip(i * run));
         }
-        return add_unstretched(out, &[row_len], &sums, Factor::Uniform(T::one()), &[run / row_len, row_len]);
+        return add_unstretched(
+            out,
+            &[row_len],
+            &sums,
+            Factor::Uniform(T::one()),
+            &[run / row_len, row_len],
+        );
     }
 
     add_in_double_precision(out, |out| {

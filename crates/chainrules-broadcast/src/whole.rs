@@ -15,7 +15,9 @@ pub(crate) fn template<F: Formula<N>, const N: usize>(formula: fn() -> F) -> Tem
         results[1..].copy_from_slice(&partials);
     };
     let function = Function::new(F::NAME, 0, N + 1, call);
-    Template::opaque(&function.with_lanes(move |x, results| dispatch(Columns::<F, N>(formula(), x, results))))
+    Template::opaque(
+        &function.with_lanes(move |x, results| dispatch(Columns::<F, N>(formula(), x, results))),
+    )
 }
 
 struct Columns<'a, 'b, F, const N: usize>(F, &'a [&'a [f64]], &'a mut [&'b mut [f64]]);

@@ -82,7 +82,11 @@ impl<'a> Group<'a> {
             (lists.0[passed], lists.1[seen - passed]) = (position, position);
             passed += usize::from(test(position));
         }
-        [(first, passed), (second, all - passed)].map(|(positions, len)| Self { shape, positions, len })
+        [(first, passed), (second, all - passed)].map(|(positions, len)| Self {
+            shape,
+            positions,
+            len,
+        })
     }
 
     fn positions(&self) -> &[usize] {
@@ -112,7 +116,10 @@ impl<'a> Group<'a> {
     }
 
     #[track_caller]
-    fn pick<A: Argument<Form: Container>>(&self, x: &A) -> At<<A::Form as Container>::Flat, A::Scalar> {
+    fn pick<A: Argument<Form: Container>>(
+        &self,
+        x: &A,
+    ) -> At<<A::Form as Container>::Flat, A::Scalar> {
         type Flat<A> = <<A as Argument>::Form as Container>::Flat;
         if const { A::Form::IS_SCALAR } {
             return known_form::<Flat<A>, _>(A::promote::<A::Scalar>(x));
@@ -129,11 +136,18 @@ impl<'a> Group<'a> {
         if const { is_plain::<A::Scalar>() } {
             let x = scalars_of::<A, A::Scalar>(x);
             let x = A::Form::elements::<A::Scalar>(&x);
-            let picked = into_array(Ix1(self.len), Buffer::mapped(positions, |i| x[i]).into_vec());
+            let picked = into_array(
+                Ix1(self.len),
+                Buffer::mapped(positions, |i| x[i]).into_vec(),
+            );
             return known_form::<Flat<A>, _>(assembled::<Vector, A::Scalar>(picked));
         }
         known_form::<Flat<A>, _>(match is::<A::Form, Vector>() {
-            true => select(known_form::<Vector, _>(A::promote::<A::Scalar>(x)), Axis(0), positions),
+            true => select(
+                known_form::<Vector, _>(A::promote::<A::Scalar>(x)),
+                Axis(0),
+                positions,
+            ),
             false => select(flatten(ByRef(x)), Axis(0), positions),
         })
     }

@@ -4,8 +4,8 @@ use chainrules_arrays::{Reshape, flatten, reshape, sum_axis};
 use chainrules_core::engine::{Level, Lifted, is, trace};
 use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
-use measure_base::{Measure, Root};
 use measure_base::engine::{Region, shape_of};
+use measure_base::{Measure, Root};
 use ndarray::{Axis, Dimension};
 use rand::Rng;
 
@@ -24,9 +24,15 @@ pub fn root<D: Univariate>(distribution: &D) -> Root<D::Variate> {
     Root::with_dof(shape, is_continuous.then(|| dim.size()))
 }
 
-pub fn atoms<D: Univariate, S: Real>(distribution: &D, x: &Of<D::Variate, S>, flags: &mut Vec<bool>) {
+pub fn atoms<D: Univariate, S: Real>(
+    distribution: &D,
+    x: &Of<D::Variate, S>,
+    flags: &mut Vec<bool>,
+) {
     match distribution.is_mixed() {
-        true => flags.extend(with_elements::<D, f64, S>(distribution, x).map(|(law, x)| law.is_atom(x.plain()))),
+        true => flags.extend(
+            with_elements::<D, f64, S>(distribution, x).map(|(law, x)| law.is_atom(x.plain())),
+        ),
         false => root(distribution).atoms::<S>(x, flags),
     }
 }
@@ -125,7 +131,11 @@ pub fn point_reaching<D: Univariate, S: Real>(distribution: &D, mass: S) -> S {
 
 pub fn ln_mass_within<D: Univariate, S: Real>(distribution: &D, a: S, b: S) -> S {
     require_cover::<D, S>();
-    S::narrow(ln_mass(&distribution.laws::<S>(&[])(0), a.widen(), b.widen()))
+    S::narrow(ln_mass(
+        &distribution.laws::<S>(&[])(0),
+        a.widen(),
+        b.widen(),
+    ))
 }
 
 pub fn sample<D: Univariate>(

@@ -50,7 +50,10 @@ impl<S: Real> GpKernel<S> {
     /// # Errors
     /// Unless the parameters are finite, `sigma` is not negative, and `length` is a positive scalar or vector.
     #[track_caller]
-    pub fn squared_exponential<A: Argument<Form = Point>, L: Argument<Form: Container>>(sigma: A, length: L) -> Result<Self, Error>
+    pub fn squared_exponential<A: Argument<Form = Point>, L: Argument<Form: Container>>(
+        sigma: A,
+        length: L,
+    ) -> Result<Self, Error>
     where
         (A, L): Arguments<Scalar = S>,
     {
@@ -63,11 +66,21 @@ impl<S: Real> GpKernel<S> {
     /// # Errors
     /// As for [`squared_exponential`](Self::squared_exponential), and unless `nu` is one of those.
     #[track_caller]
-    pub fn matern<A: Argument<Form = Point>, L: Argument<Form: Container>>(nu: f64, sigma: A, length: L) -> Result<Self, Error>
+    pub fn matern<A: Argument<Form = Point>, L: Argument<Form: Container>>(
+        nu: f64,
+        sigma: A,
+        length: L,
+    ) -> Result<Self, Error>
     where
         (A, L): Arguments<Scalar = S>,
     {
-        require([0.5, 1.5, 2.5].contains(&nu), NAME, "nu", nu, "0.5, 1.5 or 2.5")?;
+        require(
+            [0.5, 1.5, 2.5].contains(&nu),
+            NAME,
+            "nu",
+            nu,
+            "0.5, 1.5 or 2.5",
+        )?;
         Self::new(Profile::Matern((2.0 * nu) as u8), &sigma, &length, S::one())
     }
 
@@ -76,7 +89,15 @@ impl<S: Real> GpKernel<S> {
     /// # Errors
     /// As for [`squared_exponential`](Self::squared_exponential), and unless `period` is positive and finite.
     #[track_caller]
-    pub fn periodic<A: Argument<Form = Point>, L: Argument<Form: Container>, P: Argument<Form = Point>>(sigma: A, length: L, period: P) -> Result<Self, Error>
+    pub fn periodic<
+        A: Argument<Form = Point>,
+        L: Argument<Form: Container>,
+        P: Argument<Form = Point>,
+    >(
+        sigma: A,
+        length: L,
+        period: P,
+    ) -> Result<Self, Error>
     where
         (A, L, P): Arguments<Scalar = S>,
     {
@@ -85,14 +106,24 @@ impl<S: Real> GpKernel<S> {
     }
 
     #[track_caller]
-    fn new(profile: Profile, sigma: &impl Argument<Form = Point>, length: &impl Argument<Form: Container>, period: S) -> Result<Self, Error> {
+    fn new(
+        profile: Profile,
+        sigma: &impl Argument<Form = Point>,
+        length: &impl Argument<Form: Container>,
+        period: S,
+    ) -> Result<Self, Error> {
         NOT_NEGATIVE.check(NAME, "sigma", sigma)?;
         let dim = POSITIVE.check(NAME, "length", length)?;
         if dim.ndim() > 1 {
             return Err(Error::shape_mismatch(NAME, dim.slice(), &[dim.size()][..]));
         }
         let lengths = lift::<S, _>(&chainrules_arrays::flatten(ByRef(length)));
-        Ok(Self { profile, sigma: lift::<S, _>(sigma), lengths, period })
+        Ok(Self {
+            profile,
+            sigma: lift::<S, _>(sigma),
+            lengths,
+            period,
+        })
     }
 
     /// The matrix of the covariances of the points `x`: numbers, or the rows of a matrix. It is exactly symmetric. Add noise or
@@ -113,7 +144,11 @@ impl<S: Real> GpKernel<S> {
     /// # Errors
     /// As for [`covariance`](Self::covariance), and if the points of the two differ in length.
     #[track_caller]
-    pub fn cross_covariance<X: Argument<Form: Rows>, Y: Argument<Form = X::Form>, U: Real>(&self, x: X, y: Y) -> Result<At<Matrix, U>, Error>
+    pub fn cross_covariance<X: Argument<Form: Rows>, Y: Argument<Form = X::Form>, U: Real>(
+        &self,
+        x: X,
+        y: Y,
+    ) -> Result<At<Matrix, U>, Error>
     where
         (S, X, Y): Arguments<Scalar = U>,
     {
@@ -121,23 +156,52 @@ impl<S: Real> GpKernel<S> {
     }
 
     #[track_caller]
-    fn matrix<U: Real>(&self, x: &impl Argument<Form: Rows>, y: &impl Argument<Form: Rows>, is_symmetric: bool) -> Result<At<Matrix, U>, Error> {
+    fn matrix<U: Real>(
+        &self,
+        x: &impl Argument<Form: Rows>,
+        y: &impl Argument<Form: Rows>,
+        is_symmetric: bool,
+    ) -> Result<At<Matrix, U>, Error> {
         let (of_x, of_y) = (FINITE.check(NAME, "x", x)?, FINITE.check(NAME, "y", y)?);
         let (width, lengths) = (of_x.slice()[1..].iter().product(), len_of(&self.lengths));
         if of_x.slice()[1..] != of_y.slice()[1..] {
             return Err(Error::shape_mismatch(NAME, of_x.slice(), of_y.slice()));
         } else if lengths != 1 && lengths != width {
-            return Err(Error::shape_mismatch(NAME, dim_of(&self.lengths).slice(), of_x.slice()));
+            return Err(Error::shape_mismatch(
+                NAME,
+                dim_of(&self.lengths).slice(),
+                of_x.slice(),
+            ));
         }
-        let rule = Covariances { profile: self.profile, dim: Ix2(of_x[0], of_y[0]), width, is_symmetric };
-        let parameters = (Lifted::<_, U>::new(&self.sigma), Lifted::<_, U>::new(&self.lengths), Lifted::<_, U>::new(&self.period));
-        Ok(apply(rule, (parameters.0, parameters.1, parameters.2, Lifted::<_, U>::new(x), Lifted::<_, U>::new(y))))
+        let rule = Covariances {
+            profile: self.profile,
+            dim: Ix2(of_x[0], of_y[0]),
+            width,
+            is_symmetric,
+        };
+        let parameters = (
+            Lifted::<_, U>::new(&self.sigma),
+            Lifted::<_, U>::new(&self.lengths),
+            Lifted::<_, U>::new(&self.period),
+        );
+        Ok(apply(
+            rule,
+            (
+                parameters.0,
+                parameters.1,
+                parameters.2,
+                Lifted::<_, U>::new(x),
+                Lifted::<_, U>::new(y),
+            ),
+        ))
     }
 }
 
 impl<S: Real> fmt::Debug for GpKernel<S> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct(NAME).field("profile", &self.profile).finish_non_exhaustive()
+        f.debug_struct(NAME)
+            .field("profile", &self.profile)
+            .finish_non_exhaustive()
     }
 }
 
@@ -153,9 +217,19 @@ impl Profile {
     /// g and its slope in r², from t and exp(−t).
     fn at<T: Double>(self, t: T, decay: T) -> (T, T) {
         match self {
-            Self::Matern(1) => (decay, if t.is_zero() { T::zero() } else { -decay / (t * 2.0) }),
+            Self::Matern(1) => (
+                decay,
+                if t.is_zero() {
+                    T::zero()
+                } else {
+                    -decay / (t * 2.0)
+                },
+            ),
             Self::Matern(3) => (decay.strong_mul(t + 1.0), decay * -1.5),
-            Self::Matern(_) => (decay.strong_mul((t / 3.0 + 1.0) * t + 1.0), decay.strong_mul(t + 1.0) * (-5.0 / 6.0)),
+            Self::Matern(_) => (
+                decay.strong_mul((t / 3.0 + 1.0) * t + 1.0),
+                decay.strong_mul(t + 1.0) * (-5.0 / 6.0),
+            ),
             _ => (decay, decay * -0.5),
         }
     }
@@ -183,7 +257,11 @@ struct Covariances {
 impl Covariances {
     /// The number of elements of a row that are computed.
     fn columns(self, row: usize) -> usize {
-        if self.is_symmetric { row + 1 } else { self.dim[1] }
+        if self.is_symmetric {
+            row + 1
+        } else {
+            self.dim[1]
+        }
     }
 
     fn for_each_pair(self, mut f: impl FnMut(usize, usize, usize)) {
@@ -215,20 +293,44 @@ where
         x: Input<X>,
         y: Input<Y>,
     ) -> Result<(Array2<T>, impl Pullback5<Array2<T>, T, Array1<T>, T, X, Y>), Infallible> {
-        let (Self { profile, dim, width, .. }, zero) = (self, T::zero().widen());
+        let (
+            Self {
+                profile,
+                dim,
+                width,
+                ..
+            },
+            zero,
+        ) = (self, T::zero().widen());
         let wide = |x: &[T]| Buffer::mapped(x, T::widen);
-        let (x, y) = (wide(&X::Form::elements::<T>(&x)), wide(&Y::Form::elements::<T>(&y)));
+        let (x, y) = (
+            wide(&X::Form::elements::<T>(&x)),
+            wide(&Y::Form::elements::<T>(&y)),
+        );
         let (sigma, period) = (sigma.widen(), period.widen());
-        let lengths = Vec::from_iter(lengths.iter().cycle().take(width).map(|length| length.widen()));
+        let lengths = Vec::from_iter(
+            lengths
+                .iter()
+                .cycle()
+                .take(width)
+                .map(|length| length.widen()),
+        );
 
         allocatable::<T::Wide>(dim.slice());
-        let mut exponents = blank::<T::Wide, _>(ndarray::Ix1((0..dim[0]).map(|i| self.columns(i)).sum()));
+        let mut exponents =
+            blank::<T::Wide, _>(ndarray::Ix1((0..dim[0]).map(|i| self.columns(i)).sum()));
         self.for_each_pair(|pair, i, j| {
-            let z = |d: usize| profile.chord(x[i * width + d] - y[j * width + d], period).0 / lengths[d];
+            let z = |d: usize| {
+                profile.chord(x[i * width + d] - y[j * width + d], period).0 / lengths[d]
+            };
             exponents[pair] = profile.exponent((0..width).map(z).fold(zero, |r2, z| r2 + z * z));
         });
-        let decays = into_scalars((&exponents,).broadcast_as::<Vector, T::Wide, _>(|(t,)| (-t).exp()));
-        let (exponents, decays) = (Pooled::<Vector, T::Wide>::new(exponents), Pooled::<Vector, T::Wide>::new(decays));
+        let decays =
+            into_scalars((&exponents,).broadcast_as::<Vector, T::Wide, _>(|(t,)| (-t).exp()));
+        let (exponents, decays) = (
+            Pooled::<Vector, T::Wide>::new(exponents),
+            Pooled::<Vector, T::Wide>::new(decays),
+        );
         let mut k = blank::<T, _>(dim);
         self.for_each_pair(|pair, i, j| {
             k[(i, j)] = T::narrow(sigma * sigma * profile.at(exponents[pair], decays[pair]).0);
@@ -237,49 +339,86 @@ where
             }
         });
 
-        Ok((k, move |dk: &Array2<T>, dsigma: Sink<T>, dlengths: Sink<Array1<T>>, dperiod: Sink<T>, dx: Sink<X>, dy: Sink<Y>| {
-            let (mut of_variance, mut of_period, moves) = (zero, zero, dx.is_wanted() || dy.is_wanted());
-            let [mut of_lengths, mut of_x, mut of_y] = [width, x.len(), y.len()].map(|len| Buffer::filled(len, zero));
-            self.for_each_pair(|pair, i, j| {
-                let dk = dk[(i, j)].widen() + if self.is_symmetric && i != j { dk[(j, i)].widen() } else { zero };
-                let (g, slope) = profile.at(exponents[pair], decays[pair]);
-                of_variance += dk.strong_mul(g);
-                let dr2 = dk.strong_mul(sigma * sigma * slope);
-                for d in 0..width {
-                    let difference = x[i * width + d] - y[j * width + d];
-                    let (chord, stretch) = profile.chord(difference, period);
-                    let z = chord / lengths[d];
-                    let dz = dr2.strong_mul(z * 2.0);
-                    of_lengths[d] -= dz.strong_mul(z);
-                    if moves || profile == Profile::Periodic {
-                        let ddifference = dz * stretch / lengths[d];
-                        of_x[i * width + d] += ddifference;
-                        of_y[j * width + d] -= ddifference;
-                        of_period -= ddifference * difference;
+        Ok((
+            k,
+            move |dk: &Array2<T>,
+                  dsigma: Sink<T>,
+                  dlengths: Sink<Array1<T>>,
+                  dperiod: Sink<T>,
+                  dx: Sink<X>,
+                  dy: Sink<Y>| {
+                let (mut of_variance, mut of_period, moves) =
+                    (zero, zero, dx.is_wanted() || dy.is_wanted());
+                let [mut of_lengths, mut of_x, mut of_y] =
+                    [width, x.len(), y.len()].map(|len| Buffer::filled(len, zero));
+                self.for_each_pair(|pair, i, j| {
+                    let dk = dk[(i, j)].widen()
+                        + if self.is_symmetric && i != j {
+                            dk[(j, i)].widen()
+                        } else {
+                            zero
+                        };
+                    let (g, slope) = profile.at(exponents[pair], decays[pair]);
+                    of_variance += dk.strong_mul(g);
+                    let dr2 = dk.strong_mul(sigma * sigma * slope);
+                    for d in 0..width {
+                        let difference = x[i * width + d] - y[j * width + d];
+                        let (chord, stretch) = profile.chord(difference, period);
+                        let z = chord / lengths[d];
+                        let dz = dr2.strong_mul(z * 2.0);
+                        of_lengths[d] -= dz.strong_mul(z);
+                        if moves || profile == Profile::Periodic {
+                            let ddifference = dz * stretch / lengths[d];
+                            of_x[i * width + d] += ddifference;
+                            of_y[j * width + d] -= ddifference;
+                            of_period -= ddifference * difference;
+                        }
                     }
-                }
-            });
-            dsigma.add(T::narrow(of_variance * sigma * 2.0));
-            dperiod.add(T::narrow(if profile == Profile::Periodic { of_period / period } else { zero }));
-            dlengths.add_with(|dlengths| {
-                let len = dlengths.len();
-                (0..width).for_each(|d| dlengths[d % len] += T::narrow(of_lengths[d] / lengths[d]));
-            });
-            add_mapped(dx, &of_x, T::narrow);
-            add_mapped(dy, &of_y, T::narrow);
-        }))
+                });
+                dsigma.add(T::narrow(of_variance * sigma * 2.0));
+                dperiod.add(T::narrow(if profile == Profile::Periodic {
+                    of_period / period
+                } else {
+                    zero
+                }));
+                dlengths.add_with(|dlengths| {
+                    let len = dlengths.len();
+                    (0..width)
+                        .for_each(|d| dlengths[d % len] += T::narrow(of_lengths[d] / lengths[d]));
+                });
+                add_mapped(dx, &of_x, T::narrow);
+                add_mapped(dy, &of_y, T::narrow);
+            },
+        ))
     }
 }
 
 #[test]
 fn the_rules_are_right() {
-    let points = |count: usize, phase: f64| Array2::from_shape_fn((count, 2), |(i, d)| (phase + (3 * i + 2 * d) as f64).sin());
+    let points = |count: usize, phase: f64| {
+        Array2::from_shape_fn((count, 2), |(i, d)| (phase + (3 * i + 2 * d) as f64).sin())
+    };
     let (x, y) = (points(3, 0.3), points(4, 1.1));
-    for profile in [Profile::SquaredExponential, Profile::Matern(1), Profile::Matern(3), Profile::Matern(5), Profile::Periodic] {
+    for profile in [
+        Profile::SquaredExponential,
+        Profile::Matern(1),
+        Profile::Matern(3),
+        Profile::Matern(5),
+        Profile::Periodic,
+    ] {
         for lengths in [ndarray::array![0.8], ndarray::array![0.8, 1.7]] {
-            let rule = Covariances { profile, dim: Ix2(3, 4), width: 2, is_symmetric: false };
+            let rule = Covariances {
+                profile,
+                dim: Ix2(3, 4),
+                width: 2,
+                is_symmetric: false,
+            };
             chainrules_test::test_rule(rule, (&1.3, &lengths, &2.1, &x, &y));
-            let rule = Covariances { dim: Ix2(3, 3), is_symmetric: true, ..rule };
+            let rule = Covariances {
+                dim: Ix2(3, 3),
+                is_symmetric: true,
+                ..rule
+            };
             chainrules_test::test_rule(rule, (&1.3, &lengths, &2.1, &x, &points(3, 1.1)));
         }
     }

@@ -178,6 +178,9 @@ impl Formula<3> for Standardised {
         let finite = T::select(is_infinite(z), z.constant(0.0), z);
         // The slopes would overflow, though their products with those of a tail need not.
         let (dscale, dx) = (-scale.divide(finite), scale.recip);
-        (unless_lost(is_infinite(dscale) | is_infinite(dx), z), [-dx, dscale, dx])
+        (
+            unless_lost(is_infinite(dscale) | is_infinite(dx), z),
+            [-dx, dscale, dx],
+        )
     }
 }

@@ -76,7 +76,11 @@ impl<J: Container, T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule
 }
 
 /// Adds `f` of each slope to a cotangent.
-pub(crate) fn add_mapped<V: Differentiable, U: Copy>(dx: Sink<V>, slopes: &[U], f: impl Fn(U) -> V::Scalar) {
+pub(crate) fn add_mapped<V: Differentiable, U: Copy>(
+    dx: Sink<V>,
+    slopes: &[U],
+    f: impl Fn(U) -> V::Scalar,
+) {
     write_elements(dx, |dx, adds| {
         for (dx, &slope) in dx.iter_mut().zip(slopes) {
             *dx = if adds { *dx + f(slope) } else { f(slope) };

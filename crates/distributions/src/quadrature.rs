@@ -75,9 +75,21 @@ pub(crate) fn weighted_moments<T: Double>(points: &[(T, T)]) -> (T, T) {
 
 /// The moments of a mixture, from the weight and the moments of each part.
 pub(crate) fn blended_moments<T: Double>(parts: &[(T, (T, T))]) -> (T, T) {
-    let mean: T = parts.iter().map(|&(weight, (mean, _))| weight.strong_mul(mean)).sum();
-    let spread = |&(weight, (own, variance)): &(T, (T, T))| weight.strong_mul(variance + (own - mean).powi(2));
-    (mean, if mean.is_infinite() { mean.abs() } else { parts.iter().map(spread).sum() })
+    let mean: T = parts
+        .iter()
+        .map(|&(weight, (mean, _))| weight.strong_mul(mean))
+        .sum();
+    let spread = |&(weight, (own, variance)): &(T, (T, T))| {
+        weight.strong_mul(variance + (own - mean).powi(2))
+    };
+    (
+        mean,
+        if mean.is_infinite() {
+            mean.abs()
+        } else {
+            parts.iter().map(spread).sum()
+        },
+    )
 }
 
 /// The moments of any law for which they are finite: by the tanh-sinh rule over its quantiles, or by a sum over

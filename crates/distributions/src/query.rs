@@ -54,7 +54,13 @@ queries! {
 fn log_odds<T: Double>(position: Probability<T>) -> T {
     match position.logit() {
         odds if !odds.is_infinite() => odds,
-        odds if position.mirrored_if(odds > T::zero()).lower().is_hard_zero() => T::of(odds.plain()),
+        odds if position
+            .mirrored_if(odds > T::zero())
+            .lower()
+            .is_hard_zero() =>
+        {
+            T::of(odds.plain())
+        }
         _ => T::nan(),
     }
 }
@@ -80,7 +86,11 @@ impl Query for Tail {
 
     fn ask<T: Double>(self, law: &impl Law<T>, x: T) -> T {
         let position = law.position(x).mirrored_if(self.is_upper);
-        if self.is_ln { position.ln_lower() } else { position.lower() }
+        if self.is_ln {
+            position.ln_lower()
+        } else {
+            position.lower()
+        }
     }
 }
 
@@ -186,7 +196,9 @@ pub(crate) fn joined<J: Container, D: Univariate>(
 #[track_caller]
 pub(crate) fn meets<A: Argument<Form: Container>>(x: &A, requirement: Requirement) -> bool {
     // A check that fails would end a trace.
-    let would_fail = const { A::Scalar::TRACES } && trace::is_on() && trace::paused(|| requirement.dim_if_met(x).is_err());
+    let would_fail = const { A::Scalar::TRACES }
+        && trace::is_on()
+        && trace::paused(|| requirement.dim_if_met(x).is_err());
     !would_fail && requirement.dim_if_met(x).is_ok()
 }
 
@@ -194,7 +206,10 @@ pub(crate) fn meets<A: Argument<Form: Container>>(x: &A, requirement: Requiremen
 #[inline]
 #[track_caller]
 pub(crate) fn is_finite<A: Argument<Form: Container>>(x: &A) -> bool {
-    meets(x, FINITE) || (const { A::Scalar::TRACES } && trace::is_on() && num_traits::Float::is_finite(sum(ByRef(x))))
+    meets(x, FINITE)
+        || (const { A::Scalar::TRACES }
+            && trace::is_on()
+            && num_traits::Float::is_finite(sum(ByRef(x))))
 }
 
 /// `known`, with the law's answers where it is not finite.
@@ -222,7 +237,10 @@ pub(crate) fn ask_where<J: Container, S: Real, D: Univariate>(
     let dim = joined::<J, _>(distribution, x);
     let compute = || {
         let laws = distribution.laws::<S>(dim.slice());
-        let (x, known) = (Column::of::<S, _>(x, dim.slice()), Column::of::<S, _>(known, dim.slice()));
+        let (x, known) = (
+            Column::of::<S, _>(x, dim.slice()),
+            Column::of::<S, _>(known, dim.slice()),
+        );
         tabulate::<J, S>(&dim, |i| match known.get(i) {
             y if num_traits::Float::is_finite(y) => S::narrow(y),
             _ => S::narrow(query.ask(&laws(i), x.get(i))),

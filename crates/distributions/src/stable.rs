@@ -83,11 +83,7 @@ pub(crate) fn log1pmx_from<T: Number>(u: T, ln_1p: T) -> T {
     for k in (2..10).rev() {
         series = -series * u + f64::from(k).recip();
     }
-    T::select(
-        u.abs().less(u.constant(0.01)),
-        -series * u * u,
-        ln_1p - u,
-    )
+    T::select(u.abs().less(u.constant(0.01)), -series * u * u, ln_1p - u)
 }
 
 /// Where the count k is large and near its mean.

@@ -119,20 +119,31 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
     /// The sum of the log densities of some observations. Unless that is all of them, `x` has an element for each.
     #[doc(hidden)]
     #[track_caller]
-    fn summed_among<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> S {
+    fn summed_among<G: Among, J: Container, S: Real>(
+        &self,
+        among: G,
+        x: &impl Argument<Form: Container>,
+    ) -> S {
         sum(among.taken::<J, S>(self.densities::<J, S>(x)))
     }
 
     /// The scores of some points. One that is NaN leaves its tails to the law.
     #[doc(hidden)]
     #[track_caller]
-    fn scores<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> At<G::Form<J>, S> {
+    fn scores<G: Among, J: Container, S: Real>(
+        &self,
+        among: G,
+        x: &impl Argument<Form: Container>,
+    ) -> At<G::Form<J>, S> {
         among.taken::<J, S>(self.answers::<J, S>(LogOdds, x))
     }
 
     #[doc(hidden)]
     #[track_caller]
-    fn tail_masses<const UPPER: bool, const LN: bool, J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
+    fn tail_masses<const UPPER: bool, const LN: bool, J: Container, S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+    ) -> At<J, S> {
         self.answers::<J, S>(Tail::new(UPPER, LN), x)
     }
 
@@ -252,12 +263,20 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
     /// # Errors
     /// If a flag is neither 0 nor 1, or the shapes do not broadcast together.
     #[track_caller]
-    fn right_censored<F, N>(self, is_censored: F) -> Result<CensoredData<Self, At<N::Form, N::Scalar>>, Error>
+    fn right_censored<F, N>(
+        self,
+        is_censored: F,
+    ) -> Result<CensoredData<Self, At<N::Form, N::Scalar>>, Error>
     where
         F: Term<<Self::Scalar as Level>::Base, Numbers = N>,
         N: Argument<Form: Container>,
     {
-        CensoredData::flagged("right_censored", self, &F::numbers(is_censored), f64::INFINITY)
+        CensoredData::flagged(
+            "right_censored",
+            self,
+            &F::numbers(is_censored),
+            f64::INFINITY,
+        )
     }
 
     /// [`right_censored`](Self::right_censored) for observations that are upper limits, whose log density is ln P(X ≤ y).
@@ -265,12 +284,20 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
     /// # Errors
     /// If a flag is neither 0 nor 1, or the shapes do not broadcast together.
     #[track_caller]
-    fn left_censored<F, N>(self, is_censored: F) -> Result<CensoredData<Self, At<N::Form, N::Scalar>>, Error>
+    fn left_censored<F, N>(
+        self,
+        is_censored: F,
+    ) -> Result<CensoredData<Self, At<N::Form, N::Scalar>>, Error>
     where
         F: Term<<Self::Scalar as Level>::Base, Numbers = N>,
         N: Argument<Form: Container>,
     {
-        CensoredData::flagged("left_censored", self, &F::numbers(is_censored), f64::NEG_INFINITY)
+        CensoredData::flagged(
+            "left_censored",
+            self,
+            &F::numbers(is_censored),
+            f64::NEG_INFINITY,
+        )
     }
 
     /// The likelihood of observations that are only known to lie above y and at most at `upper`. The log density is
@@ -292,7 +319,10 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
     /// # Errors
     /// Unless `p` is from 0 to 1, and the shapes broadcast together.
     #[track_caller]
-    fn zero_inflated<P: Argument<Form: Container> + Clone>(self, p: P) -> Result<ZeroModified<Self, Bernoulli<P>, false>, Error> {
+    fn zero_inflated<P: Argument<Form: Container> + Clone>(
+        self,
+        p: P,
+    ) -> Result<ZeroModified<Self, Bernoulli<P>, false>, Error> {
         PROBABILITY.check("zero_inflated", "p", &p)?;
         ZeroModified::new(self, Bernoulli { p })
     }
@@ -302,7 +332,10 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
     /// # Errors
     /// If those are NaN, or the shapes do not broadcast together.
     #[track_caller]
-    fn zero_inflated_logit<P: Argument<Form: Container> + Clone>(self, logit_p: P) -> Result<ZeroModified<Self, BernoulliLogit<P>, false>, Error> {
+    fn zero_inflated_logit<P: Argument<Form: Container> + Clone>(
+        self,
+        logit_p: P,
+    ) -> Result<ZeroModified<Self, BernoulliLogit<P>, false>, Error> {
         NOT_NAN.check("zero_inflated", "logit_p", &logit_p)?;
         ZeroModified::new(self, BernoulliLogit { logit_p })
     }
@@ -312,7 +345,10 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
     /// # Errors
     /// Unless `p` is from 0 to 1, and the shapes broadcast together.
     #[track_caller]
-    fn hurdle<P: Argument<Form: Container> + Clone>(self, p: P) -> Result<ZeroModified<Self, Bernoulli<P>, true>, Error> {
+    fn hurdle<P: Argument<Form: Container> + Clone>(
+        self,
+        p: P,
+    ) -> Result<ZeroModified<Self, Bernoulli<P>, true>, Error> {
         PROBABILITY.check("hurdle", "p", &p)?;
         ZeroModified::new(self, Bernoulli { p })
     }
@@ -322,7 +358,10 @@ pub trait Univariate: Measure<Variate: Container> + Kind {
     /// # Errors
     /// If those are NaN, or the shapes do not broadcast together.
     #[track_caller]
-    fn hurdle_logit<P: Argument<Form: Container> + Clone>(self, logit_p: P) -> Result<ZeroModified<Self, BernoulliLogit<P>, true>, Error> {
+    fn hurdle_logit<P: Argument<Form: Container> + Clone>(
+        self,
+        logit_p: P,
+    ) -> Result<ZeroModified<Self, BernoulliLogit<P>, true>, Error> {
         NOT_NAN.check("hurdle", "logit_p", &logit_p)?;
         ZeroModified::new(self, BernoulliLogit { logit_p })
     }

@@ -46,7 +46,10 @@ impl<S: Real> AffineMap<S> {
             return Err(Error::shape_mismatch("AffineMap", len.slice(), dim.slice()));
         }
         let log_jacobian = logabsdet(ByRef(&matrix)).map_err(|error| match error {
-            Error::Factorization { cause, .. } => Error::Factorization { function: "AffineMap", cause },
+            Error::Factorization { cause, .. } => Error::Factorization {
+                function: "AffineMap",
+                cause,
+            },
             error => error,
         })?;
         Ok(Self {
@@ -82,6 +85,8 @@ impl<T: Real> Transform for AffineMap<T> {
 impl<S: Real> fmt::Debug for AffineMap<S> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut fields = f.debug_struct("AffineMap");
-        fields.field("len", &len_of(&self.shift)).finish_non_exhaustive()
+        fields
+            .field("len", &len_of(&self.shift))
+            .finish_non_exhaustive()
     }
 }

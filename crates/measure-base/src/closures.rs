@@ -61,7 +61,9 @@ impl<F, B, X: Argument<Form: Container> + 'static> FromClosures<F, B, X> {
     fn result<S: Real>(&self, x: &X) -> Result<At<X::Form, S>, Error> {
         let function = "transform";
         match shape_of(x) {
-            got if got != self.shape => Err(Error::shape_mismatch(function, self.shape.clone(), got)),
+            got if got != self.shape => {
+                Err(Error::shape_mismatch(function, self.shape.clone(), got))
+            }
             _ if NOT_NAN.dim_if_met(x).is_err() => Err(Error::OutsideSupport { function }),
             _ => Ok(lift::<S, X>(x)),
         }

@@ -62,7 +62,13 @@ pub trait Cumulative: Measure<Variate = Point> {
         let mass = lift::<ScalarAt<Self, X>, X>(&mass);
         let at = |x: f64| self.mass_up_to::<ScalarAt<Self, X>>(Real::from_constant(x));
         if !(at(f64::NEG_INFINITY) <= mass && mass <= at(f64::INFINITY)) {
-            require(false, "invsmf", "mass", mass.plain(), "within the range of `smf`")?;
+            require(
+                false,
+                "invsmf",
+                "mass",
+                mass.plain(),
+                "within the range of `smf`",
+            )?;
         }
         self.point_reaching(mass)
     }
@@ -142,7 +148,11 @@ impl Cumulative for Counting {
 
     fn point_reaching<S: Real>(&self, mass: S) -> Result<S, Error> {
         let first = self.lower.ceil();
-        Ok(clamped(mass.ceil() + origin::<S>(first - 1.0), first, f64::INFINITY))
+        Ok(clamped(
+            mass.ceil() + origin::<S>(first - 1.0),
+            first,
+            f64::INFINITY,
+        ))
     }
 }
 
@@ -236,13 +246,17 @@ where
     fn point_reaching<S: Real>(&self, mass: S) -> Result<S, Error> {
         let share = (mass / self.origin.mass_up_to(S::infinity())).widen();
         let (_, rises) = self.reference::<S>()?;
-        let x = self.origin.variate_at::<S>(&[Probability::from_lower(share).mirrored_if(!rises)])?;
+        let x = self
+            .origin
+            .variate_at::<S>(&[Probability::from_lower(share).mirrored_if(!rises)])?;
         self.map.image::<S>(x)
     }
 
     fn ln_mass_within<S: Real>(&self, a: S, b: S) -> S {
         match (self.cut(a), self.cut(b)) {
-            (Ok((a, true)), Ok((b, _))) | (Ok((b, false)), Ok((a, _))) => ln_mass(&self.origin, a, b),
+            (Ok((a, true)), Ok((b, _))) | (Ok((b, false)), Ok((a, _))) => {
+                ln_mass(&self.origin, a, b)
+            }
             _ => S::nan(),
         }
     }
@@ -257,7 +271,8 @@ where
     fn reference<S: Real>(&self) -> Result<(S, bool), Error> {
         let image = |z: f64| {
             let position = Probability::from_normal(S::Wide::of(z));
-            self.map.image::<S>(self.origin.variate_at::<S>(&[position])?)
+            self.map
+                .image::<S>(self.origin.variate_at::<S>(&[position])?)
         };
         let (low, high) = (image(-5.0)?, image(5.0)?);
         Ok((low, low <= high))

@@ -56,7 +56,11 @@ impl Requirement {
     ) -> Result<<A::Form as Arranged>::Dim, Error> {
         match self.dim_if_met(x) {
             Ok(dim) => Ok(dim),
-            Err(value) => Err(locate(invalid(function, parameter, value, self.text), x, value)),
+            Err(value) => Err(locate(
+                invalid(function, parameter, value, self.text),
+                x,
+                value,
+            )),
         }
     }
 
@@ -99,7 +103,10 @@ fn locate<A: Argument>(error: Error, x: &A, value: f64) -> Error {
         return error;
     }
     let is_it = |x: &f64| *x == value || (x.is_nan() && value.is_nan());
-    match Elements::<f64>::of::<A::Form>(&plain(x)).iter().position(is_it) {
+    match Elements::<f64>::of::<A::Form>(&plain(x))
+        .iter()
+        .position(is_it)
+    {
         Some(position) => error.at_element(dim_of_shape::<IxDyn>(&shape_of(x)).slice(), position),
         None => error,
     }

@@ -77,7 +77,10 @@ impl<M: Transportable<Scalar = f64>> Transportable for SinglePrecision<M> {
     ) -> Result<(), Error> {
         let mut own = Vec::new();
         (self.0).positions::<S::Wide>(&widened::<M::Variate, S>(x), &mut own)?;
-        out.extend(own.into_iter().map(engine::retype::<_, Probability<S::Wide>>));
+        out.extend(
+            own.into_iter()
+                .map(engine::retype::<_, Probability<S::Wide>>),
+        );
         Ok(())
     }
 
@@ -85,7 +88,9 @@ impl<M: Transportable<Scalar = f64>> Transportable for SinglePrecision<M> {
         &self,
         positions: &[Probability<S::Wide>],
     ) -> Result<Of<M::Variate, S>, Error> {
-        let x = self.0.variate_at::<S::Wide>(engine::retype_slice(positions))?;
+        let x = self
+            .0
+            .variate_at::<S::Wide>(engine::retype_slice(positions))?;
         Ok(narrowed::<M::Variate, S>(&x))
     }
 }
@@ -104,7 +109,9 @@ impl<M: Cumulative<Scalar = f64>> Cumulative for SinglePrecision<M> {
     }
 }
 
-impl<M: Measure + Distribution<Of<M::Variate, f64>>> Distribution<Of<M::Variate, f32>> for SinglePrecision<M> {
+impl<M: Measure + Distribution<Of<M::Variate, f64>>> Distribution<Of<M::Variate, f32>>
+    for SinglePrecision<M>
+{
     fn sample<R: Rng + ?Sized>(&self, rng: &mut R) -> Of<M::Variate, f32> {
         narrowed::<M::Variate, f32>(&self.0.sample(rng))
     }
@@ -135,7 +142,9 @@ impl<M: Transform<Scalar = f64>> Transform for SinglePrecision<M> {
     }
 
     fn backward<S: Real>(&self, y: At<M::Output, S>) -> Result<At<M::Input, S>, Error> {
-        let x = self.0.backward::<S::Wide>(widened_whole::<M::Output, S>(y))?;
+        let x = self
+            .0
+            .backward::<S::Wide>(widened_whole::<M::Output, S>(y))?;
         Ok(narrowed_whole::<M::Input, S>(x))
     }
 }

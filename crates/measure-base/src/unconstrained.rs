@@ -205,7 +205,9 @@ impl<S: Real> Unconstrained<S> {
         L: Bound<S, Form: Join<U::Form>>,
         U: Bound<S>,
     {
-        self.transformed(&Interval::new(lift::<S, L>(&lower), lift::<S, U>(&upper))?.each((rows, columns))?)
+        self.transformed(
+            &Interval::new(lift::<S, L>(&lower), lift::<S, U>(&upper))?.each((rows, columns))?,
+        )
     }
 
     /// `len` real numbers: offset + multiplier · u. The parameters are scalars or have an element for each.
@@ -223,13 +225,16 @@ impl<S: Real> Unconstrained<S> {
         A: Bound<S, Form: Join<B::Form>>,
         B: Bound<S>,
     {
-        self.read(&OffsetMultiplier::new(lift::<S, A>(&offset), lift::<S, B>(&multiplier))?.each(len)?)
+        self.read(
+            &OffsetMultiplier::new(lift::<S, A>(&offset), lift::<S, B>(&multiplier))?.each(len)?,
+        )
     }
 
     /// A matrix whose rows are probability vectors. See [`Simplex`] and [`EachRow`].
     #[track_caller]
     pub fn simplex_rows(&mut self, rows: usize, columns: usize) -> At<Matrix, S> {
-        self.read(&EachRow(Simplex(columns), rows)).expect("the map is defined everywhere")
+        self.read(&EachRow(Simplex(columns), rows))
+            .expect("the map is defined everywhere")
     }
 
     sized! {
@@ -269,7 +274,10 @@ impl<S: Real> Unconstrained<S> {
     {
         let shape = map.shapes().0;
         let u = to_scalars(self.coordinates(shape.size())).to_vec();
-        self.map(map, assembled::<T::Input, S>(from_flat::<T::Input, S>(&shape, u)))
+        self.map(
+            map,
+            assembled::<T::Input, S>(from_flat::<T::Input, S>(&shape, u)),
+        )
     }
 
     /// The logarithm of the absolute Jacobian determinant of all the maps. Add it to the log density.

@@ -35,6 +35,13 @@ fn parameters(family: &str) -> Option<&'static [&'static str]> {
         "LKJ" | "LKJCholesky" => &["eta"],
         "MatrixNormal" => &["mean", "row_cov", "col_cov"],
         "MatrixBeta" => &["n1", "n2"],
+        "MvNormalPrecision" => &["mu", "precision"],
+        "MultinomialLogit" => &["n", "logits"],
+        "HiddenMarkov" => &["initial", "transition"],
+        "GpSquaredExponential" | "GpMatern12" | "GpMatern32" | "GpMatern52" => {
+            &["points", "sigma", "length"]
+        }
+        "GpPeriodic" => &["points", "sigma", "length", "period"],
         _ => return None,
     })
 }
@@ -84,7 +91,22 @@ fn logpdf<S: Real<Base = f64>>(
         "LKJ" => at!(matrix: LKJ::new(matrix(last)?.nrows(), scalar(0))),
         "LKJCholesky" => at!(matrix: LKJCholesky::new(matrix(last)?.nrows(), scalar(0))),
         "MatrixNormal" => at!(matrix: MatrixNormal::new(matrix(0)?, matrix(1)?, matrix(2)?)),
-        _ => at!(matrix: MatrixBeta::new(matrix(last)?.nrows(), scalar(0), scalar(1))),
+        "MatrixBeta" => at!(matrix: MatrixBeta::new(matrix(last)?.nrows(), scalar(0), scalar(1))),
+        "MvNormalPrecision" => at!(vector: MvNormal::with_precision(vector(0)?, matrix(1)?)),
+        "MultinomialLogit" => at!(vector: MultinomialLogit::new(count(0), vector(1)?)),
+        "HiddenMarkov" => HiddenMarkov::new(vector(0)?, matrix(1)?)?.loglikelihood(matrix(last)?),
+        _ => {
+            let (points, sigma, length) = (matrix(0)?, scalar(1), vector(2)?);
+            let kernel = match family {
+                "GpSquaredExponential" => GpKernel::squared_exponential(sigma, length),
+                "GpMatern12" => GpKernel::matern(0.5, sigma, length),
+                "GpMatern32" => GpKernel::matern(1.5, sigma, length),
+                "GpMatern52" => GpKernel::matern(2.5, sigma, length),
+                _ => GpKernel::periodic(sigma, length, scalar(3)),
+            };
+            let k = autodiff::chainrules::to_scalars(kernel?.covariance(points)?);
+            at!(vector: MvNormal::with_covariance(0.0, k + Array2::<S>::eye(points.nrows())))
+        }
     })
 }
 

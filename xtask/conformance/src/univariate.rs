@@ -59,7 +59,8 @@ fn row(elements: &[Var<Array1<f64>>]) -> Var<Array2<f64>> {
 /// The names of a family's parameters, and the routes of its three functions.
 fn family(name: &str) -> Option<(&'static [&'static str], [Routes; 3])> {
     macro_rules! families {
-        ($($Family:ident $($alias:literal)? ($($parameter:ident),*)),*; $($ByRows:ident[$rows:ident]),*; $($Ordered:ident),*) => {
+        ($($Family:ident $($alias:literal)? ($($parameter:ident),*)),*; $($ByRows:ident[$rows:ident]),*; $($Ordered:ident),*;
+            $($name:literal ($($argument:ident),*) => $wrapped:expr),*) => {
             match name {
                 $(_ if name == [$($alias,)? stringify!($Family)][0] => Some((
                     &[$(stringify!($parameter)),*],
@@ -69,6 +70,10 @@ fn family(name: &str) -> Option<(&'static [&'static str], [Routes; 3])> {
                 $(stringify!($Ordered) => Some((
                     &["eta", "cutpoints"],
                     routes!(|&[eta, ref cuts @ ..]| $Ordered::new(eta, cuts), |&[eta, ref cuts @ ..]| $Ordered::new(eta, vcat(cuts))),
+                )),)*
+                $($name => Some((
+                    &[$(stringify!($argument)),*],
+                    routes!(|&[$($argument),*]| $wrapped, |&[$($argument),*]| $wrapped),
                 )),)*
                 _ => None,
             }
@@ -88,7 +93,20 @@ fn family(name: &str) -> Option<(&'static [&'static str], [Routes; 3])> {
         HalfStudentT(df, scale), ExGaussian(mu, sigma, theta), BetaProportion(mu, kappa), NegativeBinomial2(mu, phi),
         Hypergeometric(successes, failures, n);
         Categorical[p], CategoricalLogit[logits], PoissonBinomial[p];
-        OrderedLogistic, OrderedProbit
+        OrderedLogistic, OrderedProbit;
+        "TruncatedLogistic"(mu, theta, lower, upper) => Logistic::new(mu, theta)?.truncated(lower, upper),
+        "TruncatedLogNormal"(mu, sigma, lower, upper) => LogNormal::new(mu, sigma)?.truncated(lower, upper),
+        "TruncatedWeibull"(alpha, theta, lower, upper) => Weibull::new(alpha, theta)?.truncated(lower, upper),
+        "ZeroTruncatedPoisson"(lambda) => Poisson::new(lambda)?.truncated(1.0, f64::INFINITY),
+        "ZeroTruncatedNegativeBinomial2Log"(eta, phi) => NegativeBinomial2Log::new(eta, phi)?.truncated(1.0, f64::INFINITY),
+        "CensoredNormal"(mu, sigma, lower, upper) => Normal::new(mu, sigma)?.censored(lower, upper),
+        "IntervalCensoredNormal"(mu, sigma, upper) => Normal::new(mu, sigma)?.interval_censored(upper),
+        "IntervalCensoredWeibull"(alpha, theta, upper) => Weibull::new(alpha, theta)?.interval_censored(upper),
+        "ZeroInflatedPoisson"(lambda, p) => Poisson::new(lambda)?.zero_inflated(p),
+        "HurdlePoisson"(lambda, p) => Poisson::new(lambda)?.hurdle(p),
+        "HurdleLogNormal"(mu, sigma, p) => LogNormal::new(mu, sigma)?.hurdle(p),
+        "ZeroInflatedLogitNegativeBinomial2Log"(eta, phi, logit_p) => NegativeBinomial2Log::new(eta, phi)?.zero_inflated_logit(logit_p),
+        "HurdleLogitNegativeBinomial2Log"(eta, phi, logit_p) => NegativeBinomial2Log::new(eta, phi)?.hurdle_logit(logit_p)
     )
 }
 

@@ -4,12 +4,16 @@
 //! a function stops at the tile's end.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
+
 use chainrules_core::engine::trace::Function;
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 use smallvec::SmallVec;
 
 use super::chain;
-use super::loops::{Action, Indices, Instruction, Loop, Operand, PANEL, Reach, Segment};
+use super::loops::{
+    Action, Indices, Instruction, LONG_SEGMENT, Loop, Operand, PANEL, Reach, Segment,
+};
 use super::memory::{Memory, Place, STEP};
 use super::unless_it_panics;
 
@@ -242,6 +246,19 @@ impl<S: Simd> Tile<S> {
                     *y = source[place as usize];
                 }
             }
+            Indices::Cycle(run) => {
+                let mut phases = [Lanes::splat(self.simd, 0.0); LONG_SEGMENT];
+                self.for_each_phase(run, |phase, lane, place| {
+                    phases[phase].as_mut_slice()[lane] = source[place]
+                });
+                let y = self.registers(result);
+                for (index, &x) in (0..self.len)
+                    .step_by(S::LANES)
+                    .zip(phases[..run.len()].iter().cycle())
+                {
+                    y.set(index, x);
+                }
+            }
             // What spills past the end of a segment is overwritten by the next.
             Indices::Segments(tiles) => {
                 let (y, mut start) = (self.registers(result), 0);
@@ -275,6 +292,15 @@ impl<S: Simd> Tile<S> {
                     sums[place as usize] += x;
                 }
             }
+            Indices::Cycle(run) => {
+                let mut phases = [Lanes::splat(self.simd, 0.0); LONG_SEGMENT];
+                for (index, phase) in (0..self.len).step_by(S::LANES).zip((0..run.len()).cycle()) {
+                    phases[phase] = phases[phase] + x.get(index).first(self.len - index);
+                }
+                self.for_each_phase(run, |phase, lane, place| {
+                    sums[place] += phases[phase].as_slice()[lane]
+                });
+            }
             Indices::Segments(tiles) => {
                 let mut start = 0;
                 for &Segment { first, len, step } in &tiles[self.number] {
@@ -290,6 +316,22 @@ impl<S: Simd> Tile<S> {
                     }
                     start += len;
                 }
+            }
+        }
+    }
+
+    /// A cycle repeats after as many registers as it has places. This calls `f` with each of those, each lane, and its place.
+    #[inline(always)]
+    fn for_each_phase(self, run: &Range<usize>, mut f: impl FnMut(usize, usize, usize)) {
+        let mut place = run.start + self.start % run.len();
+        for phase in 0..run.len() {
+            for lane in 0..S::LANES {
+                f(phase, lane, place);
+                place = if place + 1 == run.end {
+                    run.start
+                } else {
+                    place + 1
+                };
             }
         }
     }

@@ -1,5 +1,7 @@
 //! A loop over wide nodes. It takes a tile of elements through all its operations, so that they stay in the L1 cache.
 
+use std::ops::Range;
+
 use chainrules_core::engine::trace::Function;
 use chainrules_math::InstructionSet;
 use rustc_hash::FxHashMap;
@@ -77,21 +79,35 @@ pub(super) struct Segment {
     pub(super) step: u16,
 }
 
+/// Segments pay if they are this long on average.
+pub(super) const LONG_SEGMENT: usize = 6;
+
 /// Places in a wide node.
 pub(super) enum Indices {
     From(usize),
     /// Those of each tile.
     Segments(Vec<Vec<Segment>>),
+    /// One short run again and again, as when a vector is stretched over the rows of a matrix.
+    Cycle(Range<usize>),
     Each(Shared<[u32]>),
 }
 
 impl Indices {
     fn new(places: &Places, tile: usize) -> Self {
-        /// Segments pay if they are this long on average.
-        const LONG_SEGMENT: usize = 6;
         let Places::Each(all) = places else {
             return Self::From(places.at(0));
         };
+        let first = all.first().map_or(0, |&first| first as usize);
+        let mut runs = (2..=LONG_SEGMENT).map(|len| first..first + len);
+        if let Some(run) = runs.find(|run| {
+            all.len() > run.len()
+                && all
+                    .iter()
+                    .zip(run.clone().cycle())
+                    .all(|(&place, i)| place as usize == i)
+        }) {
+            return Self::Cycle(run);
+        }
         let segments = |mut rest: &[u32]| {
             let mut segments = Vec::new();
             while let [first, ..] = *rest {

@@ -3,8 +3,8 @@
 use autodiff_tape::Var;
 use chainrules_core::engine::Level;
 use chainrules_core::{Argument, Arranged, Container, Matrix, Of, Point, Promote, tangent};
-use distributions::family::Law as _;
 use distributions::__private::Rowwise;
+use distributions::family::Law as _;
 use distributions::{ByRow, Multivariate, Univariate};
 use measure_base::Measure;
 use measure_base::engine::{Region, dim_of_shape};

@@ -1,7 +1,7 @@
 //! The same closure for the prior, for predictions and for log likelihoods.
 
 use autodiff::fit::{Flat, Model, Sampler, Warning};
-use autodiff::measures::constraints::{Lower, Ordered, SumToZero};
+use autodiff::measures::constraints::{EachRow, Lower, Ordered, Simplex, SumToZero, UnitVector};
 use autodiff::prelude::*;
 use autodiff::rand::RngExt;
 
@@ -150,5 +150,80 @@ fn what_cannot_be_drawn_says_so() -> Result<(), Error> {
         m.add_term(-x * x)
     })?;
     assert_eq!(with_term.warnings(), [Warning::IgnoredTerms]);
+    Ok(())
+}
+
+#[test]
+fn rows_have_their_own_parameters_in_priors_and_in_observations() -> Result<(), Error> {
+    let (concentrations, counts) = (array![[1.0, 3.0], [4.0, 2.0]], array![[5, 1], [0, 4]]);
+    let model = |m: &mut Model| {
+        let p = m.param("p", Dirichlet::by_row(&concentrations)?)?;
+        m.observe("counts", Multinomial::by_row(&[6, 4], p)?, &counts)
+    };
+    // The first shares are Beta(6, 4) and Beta(4, 6).
+    let fit = Sampler::new().chains(2).warmup(200).sample(model)?;
+    let sd = (0.24_f64 / 11.0).sqrt();
+    assert_moments(&fit, "p[0,0]", 0.6, sd);
+    assert_moments(&fit, "p[1,0]", 0.4, sd);
+    assert_moments(
+        &fit.predict(model, 0)?,
+        "counts[1,0]",
+        1.6,
+        (4.0 * 0.24 * 14.0 / 11.0_f64).sqrt(),
+    );
+    assert_eq!(
+        fit.log_likelihood(model)?.get("log_lik")?.shape(),
+        [2, 1000, 2]
+    );
+    Ok(())
+}
+
+#[test]
+fn censored_times_inform_a_rate_and_are_predicted_whole() -> Result<(), Error> {
+    let model = |m: &mut Model| {
+        let rate = m.param("rate", Gamma::with_rate(10.0, 2.0)?)?;
+        m.observe(
+            "times",
+            Exponential::with_rate(rate)?.right_censored(&[false, true, false])?,
+            &[1.0, 0.5, 2.5],
+        )
+    };
+    // Two events in a total time of 4 give Gamma(12, 6), and times that are Lomax(12, 6).
+    let fit = Sampler::new().chains(2).warmup(200).sample(model)?;
+    assert_moments(&fit, "rate", 2.0, 12.0_f64.sqrt() / 6.0);
+    assert_moments(
+        &fit.predict(model, 0)?,
+        "times[1]",
+        6.0 / 11.0,
+        6.0 / 11.0 * 1.2_f64.sqrt(),
+    );
+    Ok(())
+}
+
+#[test]
+fn the_zeros_of_a_hurdle_inform_its_probability_alone() -> Result<(), Error> {
+    let model = |m: &mut Model| {
+        let p = m.param("p", Beta::new(1.0, 1.0)?)?;
+        m.observe("y", Poisson::new(1e-9)?.hurdle(p)?, &[0, 0, 1, 0])
+    };
+    let fit = Sampler::new().chains(2).warmup(200).sample(model)?;
+    assert_moments(&fit, "p", 4.0 / 6.0, (8.0 / 252.0_f64).sqrt());
+    assert_moments(
+        &fit.predict(model, 0)?,
+        "y[0]",
+        1.0 / 3.0,
+        2.0_f64.sqrt() / 3.0,
+    );
+    Ok(())
+}
+
+#[test]
+fn flat_priors_on_spheres_and_on_rows_of_shares_are_uniform() -> Result<(), Error> {
+    let fit = Sampler::new().chains(2).warmup(200).sample(|m| {
+        m.param_in("direction", UnitVector(5), Flat)?;
+        m.param_in("shares", EachRow(Simplex(3), 2), Flat).map(drop)
+    })?;
+    assert_moments(&fit, "direction[1]", 0.0, 0.2_f64.sqrt());
+    assert_moments(&fit, "shares[1,2]", 1.0 / 3.0, 18.0_f64.sqrt().recip());
     Ok(())
 }

@@ -54,6 +54,40 @@ univariate! { wrapped at [0.3, 0.5, 0.9]; |a, b, m, p|
     Mixture::new(&[0.3, 0.7], (Weibull::new(a, b)?, StudentT::new(a, m, b)?)),
 }
 
+univariate! { with_atoms at [0.0, 1.0, 3.0]; |a, b, m, p|
+    Normal::new(m, a)?.censored(0.0, 3.0), Poisson::new(a)?.hurdle(p), NegativeBinomial2Log::new(m, a)?.zero_inflated_logit(m),
+    LogNormal::new(m, a)?.hurdle_logit(m), Weibull::new(a, b)?.zero_inflated(p), Gamma::new(a, b)?.interval_censored(4.0),
+}
+
+#[test]
+fn censored_and_truncated_by_observation() {
+    for len in [3, 70] {
+        let k = Array1::from_shape_fn(len, |i| (i % 3) as f64);
+        let (times, is_censored) = (&k + 0.5, k.mapv(|k| k == 1.0));
+        let ends = Array1::from_shape_fn(len, |i| [0.5, f64::INFINITY, 3.0][i % 3]);
+        compiles(len + 1, &|theta| {
+            let (x, s) = (theta.slice(s![1..]), theta.at(0).exp());
+            let weights = stack(Axis(1), (x, x * s)).softmax_axis(Axis(1));
+            Ok(Weibull::new(s, x.exp())?
+                .truncated(&k / 2.0, f64::INFINITY)?
+                .right_censored(&is_censored)?
+                .loglikelihood(&times)
+                + Logistic::new(x, s)?
+                    .left_censored(&is_censored)?
+                    .loglikelihood(&times)
+                + LogNormal::new(x, s)?
+                    .interval_censored(&ends)?
+                    .loglikelihood(&times)
+                + PoissonLog::new(x)?.hurdle_logit(x * s)?.loglikelihood(&k)
+                + NegativeBinomial2::new(x.exp(), s)?
+                    .truncated(1.0, f64::INFINITY)?
+                    .loglikelihood(&k + 1.0)
+                + Mixture::by_row(weights, [Normal::new(x, s)?, Normal::new(-x, s)?])?
+                    .loglikelihood(&k))
+        });
+    }
+}
+
 #[test]
 fn with_a_parameter_per_observation() {
     for len in [3, 70] {
@@ -110,7 +144,47 @@ fn of_vectors_and_matrices() {
     fn correlation(c: Matrix) -> Matrix {
         c / outer(c.diag().sqrt(), c.diag().sqrt())
     }
-    let cases: [Density; 17] = [
+    let cases: [Density; 25] = [
+        |v, c, _, y| Ok(MvNormal::with_covariance(v.sin() * y, c)?.loglikelihood(y)),
+        |v, c, df, y| {
+            Ok(weighed(MvNormal::with_precision(v + y, c)?.logpdf(y))
+                + MvNormal::with_precision(df, c)?.logpdf(v))
+        },
+        |v, c, df, y| Ok(MvStudentT::with_scale(df, v * y, c)?.loglikelihood(y)),
+        |v, c, _, y| {
+            Ok(Dirichlet::by_row((v * y).exp())?
+                .loglikelihood((c.diag() * y).softmax_axis(Axis(1))))
+        },
+        |v, _, _, y| {
+            let (counts, logits) = (Array2::<f64>::ones(y.dim()), v * y);
+            Ok(
+                MultinomialLogit::by_row(v.len(), logits)?.loglikelihood(&counts)
+                    + Multinomial::by_row(v.len(), logits.softmax_axis(Axis(1)))?
+                        .loglikelihood(&counts)
+                    + DirichletMultinomial::by_row(v.len(), logits.exp())?.loglikelihood(&counts)
+                    + MultinomialLogit::new(v.len(), v)?.loglikelihood(&counts),
+            )
+        },
+        |v, c, _, y| {
+            let chain = HiddenMarkov::new(v.softmax(), c.softmax_axis(Axis(1)))?;
+            Ok(chain.loglikelihood(v * y) + (chain.state_probabilities(v + y) * y).sum())
+        },
+        |v, c, df, y| {
+            Ok(GpKernel::squared_exponential(df, c.diag())?
+                .covariance(v + y)?
+                .sin()
+                .sum())
+        },
+        |v, c, df, y| {
+            Ok(GpKernel::matern(1.5, df, v.at(0).exp())?
+                .cross_covariance(c, y)?
+                .sin()
+                .sum()
+                + GpKernel::periodic(df, 2.0, v.at(1).exp())?
+                    .covariance(y.column(0))?
+                    .sin()
+                    .sum())
+        },
         |v, c, _, y| Ok(MvNormal::new(v, c)?.loglikelihood(y)),
         |v, c, _, y| Ok(weighed(MvNormal::from_cholesky(v, cholesky(c)?)?.logpdf(y))),
         |v, c, _, y| {

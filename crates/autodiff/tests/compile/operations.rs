@@ -140,6 +140,19 @@ fn constraints() {
         (|n| n, |p, n| Ok(p.positive_ordered(n))),
         (|n| n - 1, |p, n| Ok(p.simplex(n))),
         (|n| n - 1, |p, n| Ok(p.sum_to_zero(n))),
+        (|n| n, |p, n| Ok(p.unit_vector(n))),
+        (|n| 2 * (n - 1), |p, n| Ok(p.simplex_rows(2, n).flatten())),
+        (
+            |n| 2 * n,
+            |p, n| Ok(p.interval_matrix(-1.0, 2.0, 2, n)?.flatten()),
+        ),
+        (
+            |n| n + 2,
+            |p, n| {
+                let (offset, multiplier) = (p.real(), p.positive());
+                p.offset_multiplier(offset, multiplier, n)
+            },
+        ),
         (
             |n| n - 1,
             |p, n| p.constrained(&autodiff::measures::constraints::StickBreaking(n)),

@@ -165,7 +165,11 @@ impl Formula<3> for WeibullHazard {
             ),
         );
         if wanted[2] && T::any(is_zero(x)) {
-            dx = T::select(is_zero(x), alpha / theta * (x / theta).powf(alpha - 1.0), dx);
+            dx = T::select(
+                is_zero(x),
+                alpha / theta * (x / theta).powf(alpha - 1.0),
+                dx,
+            );
         }
         (hazard, [dalpha, dtheta, dx])
     }

@@ -31,7 +31,10 @@ impl Formula<2> for ExponentialHazard {
     fn evaluate<T: Number>(self, [scale, x]: [T; 2], theta: Scale<T>) -> (T, [T; 2]) {
         let zero = x.constant(0.0);
         let (z, [_, dtheta, dx]) = Standardised.evaluate([zero, scale, x], theta);
-        at_ends([(x.less(zero), 0.0), (is_top(x), f64::INFINITY)], (z, [dtheta, dx]))
+        at_ends(
+            [(x.less(zero), 0.0), (is_top(x), f64::INFINITY)],
+            (z, [dtheta, dx]),
+        )
     }
 }
 

@@ -12,7 +12,9 @@ use chainrules_core::*;
 use ndarray::{Array1, Axis, Dimension};
 
 use super::chosen::Chosen;
-use super::rows::{Rows, by_rows, categories, category_moments, check_logits, check_probabilities, extent, pick};
+use super::rows::{
+    Rows, by_rows, categories, category_moments, check_logits, check_probabilities, extent, pick,
+};
 use crate::Univariate;
 use crate::family::{Double, Probability};
 use crate::law::Law;
@@ -132,9 +134,15 @@ impl<P: Argument<Form: Rows>> CategoricalLogit<P> {
 
     /// The log masses of possible categories, if there is one for each row.
     #[track_caller]
-    fn one_per_row<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> Option<At<J, S>> {
+    fn one_per_row<J: Container, S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+    ) -> Option<At<J, S>> {
         let (rows, count) = extent(&self.logits);
-        if const { <P::Form as Rows>::Each::IS_SCALAR } || !is::<J, Vector>() || dim_of(x).slice() != [rows] {
+        if const { <P::Form as Rows>::Each::IS_SCALAR }
+            || !is::<J, Vector>()
+            || dim_of(x).slice() != [rows]
+        {
             return None;
         }
         let x = Column::of::<f64, _>(x, &[rows]);

@@ -21,42 +21,70 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container> + 'static> Rule1<X>
         Some(Replay::new(self.clone()))
     }
 
-    fn rrule(self, logits: Input<X>) -> Result<(Array1<T>, impl Pullback1<Array1<T>, X>), Infallible> {
+    fn rrule(
+        self,
+        logits: Input<X>,
+    ) -> Result<(Array1<T>, impl Pullback1<Array1<T>, X>), Infallible> {
         let (Self(chosen), logits) = (self, X::Form::elements::<T>(&logits));
-        let (pooled, width) = (Pooled::<Vector, T::Wide>::new, (logits.len() / chosen.len().max(1)).max(1));
+        let (pooled, width) = (
+            Pooled::<Vector, T::Wide>::new,
+            (logits.len() / chosen.len().max(1)).max(1),
+        );
         let mut gaps = blank::<T::Wide, _>(Ix1(logits.len()));
-        let rows = elements_mut(&mut gaps).chunks_exact_mut(width).zip(logits.chunks_exact(width));
+        let rows = elements_mut(&mut gaps)
+            .chunks_exact_mut(width)
+            .zip(logits.chunks_exact(width));
         for ((gaps, logits), &k) in rows.zip(&*chosen) {
             let own = logits[k].widen();
-            gaps.iter_mut().zip(logits).for_each(|(gap, x)| *gap = x.widen() - own);
+            gaps.iter_mut()
+                .zip(logits)
+                .for_each(|(gap, x)| *gap = x.widen() - own);
         }
         // The odds of each category against the chosen one, and their total for the others.
-        let mut odds = into_scalars((&*pooled(gaps),).broadcast_as::<Vector, T::Wide, _>(|(gap,)| gap.exp()));
+        let mut odds =
+            into_scalars((&*pooled(gaps),).broadcast_as::<Vector, T::Wide, _>(|(gap,)| gap.exp()));
         let mut against = blank::<T::Wide, _>(Ix1(chosen.len()));
-        for (odds, &k) in elements_mut(&mut odds).chunks_exact_mut(width).zip(&*chosen) {
+        for (odds, &k) in elements_mut(&mut odds)
+            .chunks_exact_mut(width)
+            .zip(&*chosen)
+        {
             // That leaves 0, or NaN if the chosen logit is −∞.
             odds[k] = odds[k] - 1.0;
         }
-        for (odds, against) in elements(&odds).chunks_exact(width).zip(elements_mut(&mut against)) {
+        for (odds, against) in elements(&odds)
+            .chunks_exact(width)
+            .zip(elements_mut(&mut against))
+        {
             *against = odds.iter().fold(T::Wide::zero(), |sum, &odds| sum + odds);
         }
         let (odds, against) = (pooled(odds), pooled(against));
-        let y = pooled(into_scalars((&*against,).broadcast_as::<Vector, T::Wide, _>(|(against,)| -against.ln_1p())));
-        Ok((toolkit::map(&y, T::narrow), move |dy: &Array1<T>, dx: Sink<X>| {
-            write_elements(dx, |dx, adds| {
-                if !adds {
-                    dx.fill(T::zero());
-                }
-                let (odds, against, dy) = (elements(&odds), elements(&against), elements(dy));
-                for (i, (dx, odds)) in dx.chunks_exact_mut(width).zip(odds.chunks_exact(width)).enumerate() {
-                    if !dy[i].is_hard_zero() {
-                        let share = dy[i].widen() / (against[i] + 1.0);
-                        dx.iter_mut().zip(odds).for_each(|(dx, &odds)| *dx -= T::narrow(share * odds));
-                        dx[chosen[i]] += T::narrow(share * against[i]);
+        let y = pooled(into_scalars(
+            (&*against,).broadcast_as::<Vector, T::Wide, _>(|(against,)| -against.ln_1p()),
+        ));
+        Ok((
+            toolkit::map(&y, T::narrow),
+            move |dy: &Array1<T>, dx: Sink<X>| {
+                write_elements(dx, |dx, adds| {
+                    if !adds {
+                        dx.fill(T::zero());
                     }
-                }
-            });
-        }))
+                    let (odds, against, dy) = (elements(&odds), elements(&against), elements(dy));
+                    for (i, (dx, odds)) in dx
+                        .chunks_exact_mut(width)
+                        .zip(odds.chunks_exact(width))
+                        .enumerate()
+                    {
+                        if !dy[i].is_hard_zero() {
+                            let share = dy[i].widen() / (against[i] + 1.0);
+                            dx.iter_mut()
+                                .zip(odds)
+                                .for_each(|(dx, &odds)| *dx -= T::narrow(share * odds));
+                            dx[chosen[i]] += T::narrow(share * against[i]);
+                        }
+                    }
+                });
+            },
+        ))
     }
 }
 

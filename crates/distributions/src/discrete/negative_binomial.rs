@@ -38,9 +38,22 @@ impl Formula<3> for ScoreByProbability {
     #[inline(always)]
     fn evaluate<T: Number>(self, [r, p, x]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
         let (q, ln_p, zero) = (-p + 1.0, p.ln(), x.constant(0.0));
-        let masses = Recurrence { ln_first: r * ln_p, a: r * q, b: q };
-        let in_r = Recurrence { ln_first: ln_p, a: q, b: zero };
-        masses.score(Some(in_r), x, #[inline(always)] |sum| [sum.slope, sum.last_share * (sum.k + r) / p, zero])
+        let masses = Recurrence {
+            ln_first: r * ln_p,
+            a: r * q,
+            b: q,
+        };
+        let in_r = Recurrence {
+            ln_first: ln_p,
+            a: q,
+            b: zero,
+        };
+        masses.score(
+            Some(in_r),
+            x,
+            #[inline(always)]
+            |sum| [sum.slope, sum.last_share * (sum.k + r) / p, zero],
+        )
     }
 }
 
@@ -131,12 +144,25 @@ impl<const LOG: bool> Formula<3> for ScoreByMean<LOG> {
         let odds = (if LOG { parameter.exp() } else { parameter }) / phi;
         let (p, ln_p) = ((odds + 1.0).recip(), -odds.ln_1p());
         let q = odds * p;
-        let masses = Recurrence { ln_first: phi * ln_p, a: phi * q, b: q };
-        let in_phi = Recurrence { ln_first: log1pmx_from(-q, ln_p), a: q * q, b: -q * p / phi };
-        masses.score(Some(in_phi), x, #[inline(always)] |sum| {
-            let of_mean = -sum.last_share * (sum.k + phi) * if LOG { q } else { p / phi };
-            [of_mean, sum.slope, x.constant(0.0)]
-        })
+        let masses = Recurrence {
+            ln_first: phi * ln_p,
+            a: phi * q,
+            b: q,
+        };
+        let in_phi = Recurrence {
+            ln_first: log1pmx_from(-q, ln_p),
+            a: q * q,
+            b: -q * p / phi,
+        };
+        masses.score(
+            Some(in_phi),
+            x,
+            #[inline(always)]
+            |sum| {
+                let of_mean = -sum.last_share * (sum.k + phi) * if LOG { q } else { p / phi };
+                [of_mean, sum.slope, x.constant(0.0)]
+            },
+        )
     }
 }
 

@@ -14,7 +14,6 @@ use rand::{Rng, RngExt};
 
 use super::rows::{categories, category_moments, pick, split};
 use crate::__as_measure as as_measure;
-use crate::{Normal, Univariate};
 use crate::family::{Double, FINITE, Probability};
 use crate::law::{Kind, Law, ln_mass};
 use crate::location_scale::unshared;
@@ -22,6 +21,7 @@ use crate::lookup::{Lookup, Pick};
 use crate::opaque::{Scalars, push_row};
 use crate::query::{Column, LogPdf, amended, joined};
 use crate::scores::{Logit, Probit, Standard};
+use crate::{Normal, Univariate};
 
 #[track_caller]
 fn check_cutpoints(
@@ -33,8 +33,14 @@ fn check_cutpoints(
         x.is_sorted_by(|a, b| a < b)
     });
     match (1..values.len()).find(|&i| values[i - 1] >= values[i]) {
-        Some(i) => require(false, family, "each of the cutpoints", values[i], "greater than the one before")
-            .map_err(|error| error.at_element(values.shape(), i)),
+        Some(i) => require(
+            false,
+            family,
+            "each of the cutpoints",
+            values[i],
+            "greater than the one before",
+        )
+        .map_err(|error| error.at_element(values.shape(), i)),
         None => Ok(()),
     }
 }

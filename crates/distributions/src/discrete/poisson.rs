@@ -39,9 +39,30 @@ impl<const LOG: bool> Formula<2> for PoissonScore<LOG> {
 
     #[inline(always)]
     fn evaluate<T: Number>(self, [parameter, x]: [T; 2], _: [bool; 2]) -> (T, [T; 2]) {
-        let (lambda, zero) = (if LOG { parameter.exp() } else { parameter }, x.constant(0.0));
-        let masses = Recurrence { ln_first: -lambda, a: lambda, b: zero };
-        masses.score(None, x, #[inline(always)] |sum| [if LOG { -lambda * sum.last_share } else { -sum.last_share }, zero])
+        let (lambda, zero) = (
+            if LOG { parameter.exp() } else { parameter },
+            x.constant(0.0),
+        );
+        let masses = Recurrence {
+            ln_first: -lambda,
+            a: lambda,
+            b: zero,
+        };
+        masses.score(
+            None,
+            x,
+            #[inline(always)]
+            |sum| {
+                [
+                    if LOG {
+                        -lambda * sum.last_share
+                    } else {
+                        -sum.last_share
+                    },
+                    zero,
+                ]
+            },
+        )
     }
 }
 

@@ -34,7 +34,10 @@ impl<T: Number> Term<T> {
     #[inline(always)]
     fn plus_if(self, counts: T::Mask, term: Self) -> Self {
         let zero = self.0.constant(0.0);
-        Self(self.0 + T::select(counts, term.0, zero), self.1 + T::select(counts, term.1, zero))
+        Self(
+            self.0 + T::select(counts, term.0, zero),
+            self.1 + T::select(counts, term.1, zero),
+        )
     }
 }
 
@@ -45,7 +48,10 @@ impl<T: Number> Recurrence<T> {
         let recip = (j + 1.0).recip();
         let ratio = (self.a + self.b * j) * recip;
         match slopes {
-            Some(d) => Term(mass * ratio, slope * ratio + mass * ((d.a + d.b * j) * recip)),
+            Some(d) => Term(
+                mass * ratio,
+                slope * ratio + mass * ((d.a + d.b * j) * recip),
+            ),
             None => Term(mass * ratio, slope),
         }
     }
@@ -62,7 +68,8 @@ impl<T: Number> Recurrence<T> {
         let is_summed = x.less(x.constant(MOST_TERMS / 2.0)) & !x.less(zero);
         let k = T::select(is_summed, x.floor(), zero);
         // `below` leaves out the first term, beside which small ones would be lost.
-        let (mut below, mut above, mut term) = (Term(zero, zero), Term(zero, zero), Term(one, zero));
+        let (mut below, mut above, mut term) =
+            (Term(zero, zero), Term(zero, zero), Term(one, zero));
         let (mut last, mut j) = (one, 0.0);
         while T::any(x.constant(j).less(k)) {
             let counts = x.constant(j).less(k);
@@ -92,7 +99,11 @@ impl<T: Number> Recurrence<T> {
             is_lost = is_lost | goes_on | (cancels & !rest.less(one));
         }
         let last_share = last * recip;
-        let partials = partials(Summed { k, last_share, slope });
+        let partials = partials(Summed {
+            k,
+            last_share,
+            slope,
+        });
         let ends = [(x.less(zero), f64::NEG_INFINITY), (is_top(x), 0.0)];
         at_ends(ends, (unless_lost(is_lost, ln), partials))
     }

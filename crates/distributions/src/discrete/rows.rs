@@ -71,14 +71,22 @@ pub(crate) fn check_probabilities(
 
 /// Checks that the softmax of each row is one.
 #[track_caller]
-pub(crate) fn check_logits(function: &'static str, rows: &impl Argument<Form: Rows>) -> Result<(), Error> {
+pub(crate) fn check_logits(
+    function: &'static str,
+    rows: &impl Argument<Form: Rows>,
+) -> Result<(), Error> {
     // Finite logits need no look at their rows.
     if extent(rows).1 > 0 && is_finite(rows) {
         return Ok(());
     }
     BELOW_INFINITY.check(function, "logits", rows)?;
     let greatest = |row: &[f64]| row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    require_rows([function, "the greatest of the logits", "finite"], rows, greatest, f64::is_finite)
+    require_rows(
+        [function, "the greatest of the logits", "finite"],
+        rows,
+        greatest,
+        f64::is_finite,
+    )
 }
 
 /// The entry for the category `k`, among `count` that start at `first`.

@@ -21,11 +21,11 @@ use recursions::{Parts, marginal};
 ///
 /// ```
 /// use distributions::*;
-/// use ndarray::array;
+/// use ndarray::{Array2, array};
 ///
 /// let chain = HiddenMarkov::new(array![0.5, 0.5], array![[0.9, 0.1], [0.2, 0.8]])?;
-/// let log_densities = Poisson::new(&[1.0, 10.0])?.logpdf(&array![[0], [2], [12]]);
-/// assert!((chain.loglikelihood(&log_densities) + 8.1511).abs() < 1e-4);
+/// let log_densities: Array2<f64> = Poisson::new(&[1.0, 10.0])?.logpdf(&array![[0], [2], [12]]);
+/// assert!(f64::abs(chain.loglikelihood(&log_densities) + 8.1395) < 1e-4);
 /// assert!(chain.state_probabilities(&log_densities)[(2, 1)] > 0.999);
 /// # Ok::<(), chainrules_core::Error>(())
 /// ```
@@ -48,23 +48,48 @@ impl<I: Argument<Form = Vector>, G: Argument<Form = Matrix>> HiddenMarkov<I, G> 
     pub fn new(initial: I, transition: G) -> Result<Self, Error> {
         let (states, dim) = (dim_of(&initial), dim_of(&transition));
         if dim.slice() != [states[0]; 2] {
-            return Err(Error::shape_mismatch("HiddenMarkov", states.slice(), dim.slice()));
+            return Err(Error::shape_mismatch(
+                "HiddenMarkov",
+                states.slice(),
+                dim.slice(),
+            ));
         }
         check_probabilities(["HiddenMarkov", "initial", "the sum of initial"], &initial)?;
-        check_probabilities(["HiddenMarkov", "transition", "the sum of a row of transition"], &transition)?;
-        Ok(Self { initial, transition })
+        check_probabilities(
+            [
+                "HiddenMarkov",
+                "transition",
+                "the sum of a row of transition",
+            ],
+            &transition,
+        )?;
+        Ok(Self {
+            initial,
+            transition,
+        })
     }
 
     #[track_caller]
     fn check_shape(&self, log_densities: &impl Argument<Form = Matrix>) {
         let (own, got) = (dim_of(&self.transition), dim_of(log_densities));
-        assert!(own[1] == got[1], "{}", Error::shape_mismatch("HiddenMarkov", own.slice(), got.slice()));
+        assert!(
+            own[1] == got[1],
+            "{}",
+            Error::shape_mismatch("HiddenMarkov", own.slice(), got.slice())
+        );
     }
 
     #[track_caller]
-    fn arguments<'a, L: Argument<Form = Matrix>, S: Real>(&'a self, log_densities: &'a L) -> (Lifted<'a, I, S>, Lifted<'a, G, S>, Lifted<'a, L, S>) {
+    fn arguments<'a, L: Argument<Form = Matrix>, S: Real>(
+        &'a self,
+        log_densities: &'a L,
+    ) -> (Lifted<'a, I, S>, Lifted<'a, G, S>, Lifted<'a, L, S>) {
         self.check_shape(log_densities);
-        (Lifted::new(&self.initial), Lifted::new(&self.transition), Lifted::new(log_densities))
+        (
+            Lifted::new(&self.initial),
+            Lifted::new(&self.transition),
+            Lifted::new(log_densities),
+        )
     }
 
     /// The log density of all the observations, summed over all paths of states. If no path can give them it is −∞, with a zero
@@ -79,7 +104,10 @@ impl<I: Argument<Form = Vector>, G: Argument<Form = Matrix>> HiddenMarkov<I, G> 
 
     /// The probability of each state at each step, given all the observations. It is NaN unless their log density is finite.
     #[track_caller]
-    pub fn state_probabilities<L: Argument<Form = Matrix>, S: Real>(&self, log_densities: L) -> At<Matrix, S>
+    pub fn state_probabilities<L: Argument<Form = Matrix>, S: Real>(
+        &self,
+        log_densities: L,
+    ) -> At<Matrix, S>
     where
         (I, G, L): Arguments<Scalar = S>,
     {
@@ -91,16 +119,35 @@ impl<I: Argument<Form = Vector>, G: Argument<Form = Matrix>> HiddenMarkov<I, G> 
     /// # Errors
     /// Unless the log density of the observations is finite.
     #[track_caller]
-    pub fn sample_states<R: Rng + ?Sized>(&self, log_densities: impl Argument<Form = Matrix>, mut rng: &mut R) -> Result<Array1<usize>, Error> {
+    pub fn sample_states<R: Rng + ?Sized>(
+        &self,
+        log_densities: impl Argument<Form = Matrix>,
+        mut rng: &mut R,
+    ) -> Result<Array1<usize>, Error> {
         self.check_shape(&log_densities);
-        let parts = widened(&plain(&self.initial), &plain(&self.transition), &plain(&log_densities));
+        let parts = widened(
+            &plain(&self.initial),
+            &plain(&self.transition),
+            &plain(&log_densities),
+        );
         let path = recursions::draw(&parts, &mut rng);
-        path.map(Array1::from).ok_or(Error::OutsideSupport { function: "sample_states" })
+        path.map(Array1::from).ok_or(Error::OutsideSupport {
+            function: "sample_states",
+        })
     }
 }
 
-fn widened<T: Real>(initial: &ndarray::ArrayRef1<T>, transition: &ndarray::ArrayRef2<T>, log_densities: &ndarray::ArrayRef2<T>) -> Parts<T::Wide> {
-    [elements(initial), elements(transition), elements(log_densities)].map(|x| x.iter().map(|x| x.widen()).collect())
+fn widened<T: Real>(
+    initial: &ndarray::ArrayRef1<T>,
+    transition: &ndarray::ArrayRef2<T>,
+    log_densities: &ndarray::ArrayRef2<T>,
+) -> Parts<T::Wide> {
+    [
+        elements(initial),
+        elements(transition),
+        elements(log_densities),
+    ]
+    .map(|x| x.iter().map(|x| x.widen()).collect())
 }
 
 type Arrays<T> = (Array1<T>, Array2<T>, Array2<T>);
@@ -122,20 +169,29 @@ impl<T: Real> Rule3<Array1<T>, Array2<T>, Array2<T>> for Marginal {
         transition: Input<Array2<T>>,
         log_densities: Input<Array2<T>>,
     ) -> Result<(T, impl Pullback3<T, Array1<T>, Array2<T>, Array2<T>>), Infallible> {
-        let is_tracked = initial.is_tracked() || transition.is_tracked() || log_densities.is_tracked();
+        let is_tracked =
+            initial.is_tracked() || transition.is_tracked() || log_densities.is_tracked();
         let (y, gradient) = marginal(&widened(&initial, &transition, &log_densities), is_tracked);
         let y = T::narrow(y);
         // A result that is NaN has no gradient, and one that is −∞ has a zero one.
-        let lost = y.is_nan().then(|| [initial.len(), transition.len(), log_densities.len()].map(|len| vec![y.widen(); len]));
+        let lost = y.is_nan().then(|| {
+            [initial.len(), transition.len(), log_densities.len()].map(|len| vec![y.widen(); len])
+        });
         let gradient = gradient.or(lost);
-        Ok((y, move |&dy: &T, dinitial: Sink<Array1<T>>, dtransition: Sink<Array2<T>>, dlog_densities: Sink<Array2<T>>| {
-            if let Some([of_initial, of_transition, of_states]) = &gradient {
-                let scaled = |slope| dy.strong_mul(T::narrow(slope));
-                add_mapped(dinitial, of_initial, scaled);
-                add_mapped(dtransition, of_transition, scaled);
-                add_mapped(dlog_densities, of_states, scaled);
-            }
-        }))
+        Ok((
+            y,
+            move |&dy: &T,
+                  dinitial: Sink<Array1<T>>,
+                  dtransition: Sink<Array2<T>>,
+                  dlog_densities: Sink<Array2<T>>| {
+                if let Some([of_initial, of_transition, of_states]) = &gradient {
+                    let scaled = |slope| dy.strong_mul(T::narrow(slope));
+                    add_mapped(dinitial, of_initial, scaled);
+                    add_mapped(dtransition, of_transition, scaled);
+                    add_mapped(dlog_densities, of_states, scaled);
+                }
+            },
+        ))
     }
 }
 
@@ -166,30 +222,51 @@ impl<T: Real> Rule3<Array1<T>, Array2<T>, Array2<T>> for StateProbabilities {
         initial: Input<Array1<T>>,
         transition: Input<Array2<T>>,
         log_densities: Input<Array2<T>>,
-    ) -> Result<(Array2<T>, impl Pullback3<Array2<T>, Array1<T>, Array2<T>, Array2<T>>), Infallible> {
+    ) -> Result<
+        (
+            Array2<T>,
+            impl Pullback3<Array2<T>, Array1<T>, Array2<T>, Array2<T>>,
+        ),
+        Infallible,
+    > {
         let parts = widened(&initial, &transition, &log_densities);
         let [_, _, probabilities] = gradient(&parts);
-        let y = into_array(log_densities.raw_dim(), probabilities.into_iter().map(T::narrow).collect());
-        Ok((y, move |dy: &Array2<T>, dinitial: Sink<Array1<T>>, dtransition: Sink<Array2<T>>, dlog_densities: Sink<Array2<T>>| {
-            let mut moving = parts.each_ref().map(|part| Vec::from_iter(part.iter().map(|&x| Dual::<_, 1>::constant(x))));
-            for (x, dy) in moving[2].iter_mut().zip(dy) {
-                *x = Dual::new(x.value(), [dy.widen()]);
-            }
-            let [of_initial, of_transition, of_states] = gradient(&moving);
-            let change = |slope: Dual<T::Wide>| T::narrow(slope.tangents()[0]);
-            add_mapped(dinitial, &of_initial, change);
-            add_mapped(dtransition, &of_transition, change);
-            add_mapped(dlog_densities, &of_states, change);
-        }))
+        let y = into_array(
+            log_densities.raw_dim(),
+            probabilities.into_iter().map(T::narrow).collect(),
+        );
+        Ok((
+            y,
+            move |dy: &Array2<T>,
+                  dinitial: Sink<Array1<T>>,
+                  dtransition: Sink<Array2<T>>,
+                  dlog_densities: Sink<Array2<T>>| {
+                let mut moving = parts
+                    .each_ref()
+                    .map(|part| Vec::from_iter(part.iter().map(|&x| Dual::<_, 1>::constant(x))));
+                for (x, dy) in moving[2].iter_mut().zip(dy) {
+                    *x = Dual::new(x.value(), [dy.widen()]);
+                }
+                let [of_initial, of_transition, of_states] = gradient(&moving);
+                let change = |slope: Dual<T::Wide>| T::narrow(slope.tangents()[0]);
+                add_mapped(dinitial, &of_initial, change);
+                add_mapped(dtransition, &of_transition, change);
+                add_mapped(dlog_densities, &of_states, change);
+            },
+        ))
     }
 }
 
 #[test]
 fn the_rules_are_right() {
     use ndarray::array;
-    let (initial, transition) = (array![0.2, 0.5, 0.3], array![[0.6, 0.3, 0.1], [0.2, 0.2, 0.6], [0.25, 0.5, 0.25]]);
+    let (initial, transition) = (
+        array![0.2, 0.5, 0.3],
+        array![[0.6, 0.3, 0.1], [0.2, 0.2, 0.6], [0.25, 0.5, 0.25]],
+    );
     for steps in [0, 1, 5] {
-        let log_densities = Array2::from_shape_fn((steps, 3), |(t, k)| 2.0 * ((3 * t + k) as f64).sin());
+        let log_densities =
+            Array2::from_shape_fn((steps, 3), |(t, k)| 2.0 * ((3 * t + k) as f64).sin());
         chainrules_test::test_rule(Marginal, (&initial, &transition, &log_densities));
         chainrules_test::test_rule(StateProbabilities, (&initial, &transition, &log_densities));
     }

@@ -24,7 +24,9 @@ struct Filter<W, T> {
 impl<T: Double, W: Weight<T>> Filter<W, T> {
     /// `None` if `W` has too little range. If the marginal is not finite, the lists are not complete.
     fn run([initial, transition, log_densities]: &Parts<T>) -> Option<Self> {
-        let (states, weights) = (initial.len(), |x: &[T]| Vec::from_iter(x.iter().map(|&x| W::of(x))));
+        let (states, weights) = (initial.len(), |x: &[T]| {
+            Vec::from_iter(x.iter().map(|&x| W::of(x)))
+        });
         let (mut shifted, mut ln_marginal) = (Array1::from(log_densities.clone()), T::zero());
         for row in shifted.as_slice_mut()?.chunks_exact_mut(states) {
             let top = row.iter().fold(f64::MIN, |top, x| top.max(x.plain()));
@@ -40,7 +42,10 @@ impl<T: Double, W: Weight<T>> Filter<W, T> {
             if !now.iter().all(|p| p.is_safe()) {
                 return None;
             }
-            let total = now.iter().zip(&*gains).fold(zero, |total, (&p, &gain)| total + p * gain);
+            let total = now
+                .iter()
+                .zip(&*gains)
+                .fold(zero, |total, (&p, &gain)| total + p * gain);
             product = product * total;
             if !product.is_safe() || !total.is_positive() {
                 (ln_marginal, product) = (ln_marginal + product.ln(), W::of(T::one()));
@@ -52,20 +57,34 @@ impl<T: Double, W: Weight<T>> Filter<W, T> {
             for ((&p, gain), row) in now.iter().zip(gains).zip(transition.chunks_exact(states)) {
                 *gain = *gain * recip;
                 let filtered = p * *gain;
-                next.iter_mut().zip(row).for_each(|(next, &share)| *next = *next + filtered * share);
+                next.iter_mut()
+                    .zip(row)
+                    .for_each(|(next, &share)| *next = *next + filtered * share);
             }
         }
-        Some(Self { states, transition, predicted, gains, ln_marginal: ln_marginal + product.ln() })
+        Some(Self {
+            states,
+            transition,
+            predicted,
+            gains,
+            ln_marginal: ln_marginal + product.ln(),
+        })
     }
 
     /// The gradient of the log marginal. That in the log densities is the probability of each state given all observations.
     fn gradient(mut self) -> Parts<T> {
         let (states, zero) = (self.states, W::of(T::zero()));
-        let (mut of_states, mut of_transition) = (vec![T::zero(); self.gains.len()], vec![zero; states * states]);
+        let (mut of_states, mut of_transition) = (
+            vec![T::zero(); self.gains.len()],
+            vec![zero; states * states],
+        );
         // From the last step back, each gain comes to be that of all later observations too.
         for start in (0..self.gains.len()).step_by(states).rev() {
             let (now, later) = self.gains[start..].split_at_mut(states);
-            let rows = self.transition.chunks_exact(states).zip(of_transition.chunks_exact_mut(states));
+            let rows = self
+                .transition
+                .chunks_exact(states)
+                .zip(of_transition.chunks_exact_mut(states));
             for (i, (row, slopes)) in rows.enumerate() {
                 let p = self.predicted[start + i];
                 if let Some(next) = later.get(..states) {
@@ -78,8 +97,13 @@ impl<T: Double, W: Weight<T>> Filter<W, T> {
                 of_states[start + i] = (p * now[i]).value();
             }
         }
-        let of_initial = (0..states).map(|i| self.gains.get(i).map_or(T::zero(), |gain| gain.value()));
-        [of_initial.collect(), of_transition.into_iter().map(W::value).collect(), of_states]
+        let of_initial =
+            (0..states).map(|i| self.gains.get(i).map_or(T::zero(), |gain| gain.value()));
+        [
+            of_initial.collect(),
+            of_transition.into_iter().map(W::value).collect(),
+            of_states,
+        ]
     }
 
     /// A path given all observations, from the last state back.
@@ -89,11 +113,16 @@ impl<T: Double, W: Weight<T>> Filter<W, T> {
             let weight = |i: usize| {
                 let filtered = self.predicted[start + i] * self.gains[start + i];
                 match path.last() {
-                    Some(&next) => filtered * self.transition[i * states + next] * self.predicted[start + states + next].recip(),
+                    Some(&next) => {
+                        filtered
+                            * self.transition[i * states + next]
+                            * self.predicted[start + states + next].recip()
+                    }
                     None => filtered,
                 }
             };
-            let sampler = WeightedIndex::new((0..states).map(|i| weight(i).value().plain())).ok()?;
+            let sampler =
+                WeightedIndex::new((0..states).map(|i| weight(i).value().plain())).ok()?;
             path.push(rng.sample(sampler));
         }
         path.reverse();
@@ -107,7 +136,8 @@ macro_rules! filtered {
         match Filter::<Ordinary<_>, _>::run($parts) {
             Some($filter) => $answer,
             None => {
-                let $filter = Filter::<Extended<_>, _>::run($parts).expect("extended numbers are safe");
+                let $filter =
+                    Filter::<Extended<_>, _>::run($parts).expect("extended numbers are safe");
                 $answer
             }
         }
@@ -116,10 +146,16 @@ macro_rules! filtered {
 
 /// The log marginal, with its gradient if that `is_wanted` and the marginal is finite.
 pub(super) fn marginal<T: Double>(parts: &Parts<T>, is_wanted: bool) -> (T, Option<Parts<T>>) {
-    filtered!(parts, |filter| (filter.ln_marginal, (is_wanted && filter.ln_marginal.is_finite()).then(|| filter.gradient())))
+    filtered!(parts, |filter| (
+        filter.ln_marginal,
+        (is_wanted && filter.ln_marginal.is_finite()).then(|| filter.gradient())
+    ))
 }
 
 /// A path given the observations, unless they are impossible.
 pub(super) fn draw(parts: &Parts<f64>, rng: &mut dyn Rng) -> Option<Vec<usize>> {
-    filtered!(parts, |filter| filter.ln_marginal.is_finite().then(|| filter.draw(rng))?)
+    filtered!(parts, |filter| filter
+        .ln_marginal
+        .is_finite()
+        .then(|| filter.draw(rng))?)
 }

@@ -10,7 +10,9 @@ use ndarray::Array1;
 use crate::family::Double;
 
 /// A number that is not negative.
-pub(super) trait Weight<T>: Copy + Add<Output = Self> + Mul<Output = Self> + 'static {
+pub(super) trait Weight<T>:
+    Copy + Add<Output = Self> + Mul<Output = Self> + 'static
+{
     fn of(x: T) -> Self;
     fn exp_each(x: Array1<T>) -> Vec<Self>;
     fn value(self) -> T;
@@ -51,7 +53,11 @@ impl<T: Double> Weight<T> for Ordinary<T> {
 
     fn exp_each(x: Array1<T>) -> Vec<Self> {
         let y = into_scalars((&x,).broadcast_as::<Vector, T, _>(|(x,)| x.exp()));
-        y.into_raw_vec_and_offset().0.into_iter().map(Self).collect()
+        y.into_raw_vec_and_offset()
+            .0
+            .into_iter()
+            .map(Self)
+            .collect()
     }
 
     fn value(self) -> T {
@@ -133,7 +139,10 @@ impl<T: Double> Weight<T> for Extended<T> {
             power if power.is_finite() => {
                 // Far out, the remainder is all rounding.
                 let rest = x - power * LN_BASE;
-                Self::new((rest - (rest.plain() - rest.plain().clamp(-LN_BASE, LN_BASE))).exp(), power)
+                Self::new(
+                    (rest - (rest.plain() - rest.plain().clamp(-LN_BASE, LN_BASE))).exp(),
+                    power,
+                )
             }
             _ => Self::of(x.exp()),
         };

@@ -67,7 +67,10 @@ fn both_tails<G: Among, J: Container, S: Real, D: Univariate>(
     x: &impl Argument<Form: Container>,
 ) -> (At<G::Form<J>, S>, At<G::Form<J>, S>) {
     let scores = component.scores::<G, J, S>(among, x);
-    (ln_tails::<D::Scale, false, G::Form<J>, S>(&scores), ln_tails::<D::Scale, true, G::Form<J>, S>(&scores))
+    (
+        ln_tails::<D::Scale, false, G::Form<J>, S>(&scores),
+        ln_tails::<D::Scale, true, G::Form<J>, S>(&scores),
+    )
 }
 
 fn boxed<'a, D: Univariate + 'a, S: Real>(component: &D, shape: &[usize]) -> Laws<'a, S::Wide> {
@@ -127,4 +130,3 @@ macro_rules! components {
 components!([D: Univariate] Vec<D> where [], Like<D>, list [] [D]);
 components!([D: Univariate, const N: usize] [D; N] where [], Like<D>, list [] [D]);
 __for_each_arity!(components);
-

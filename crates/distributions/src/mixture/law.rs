@@ -86,7 +86,9 @@ impl<T: Double> Law<T> for Blend<T> {
     }
 
     fn moments(&self) -> (T, T) {
-        blended_moments(&Vec::from_iter(self.0.iter().map(|(weight, law)| (*weight, law.moments()))))
+        blended_moments(&Vec::from_iter(
+            self.0.iter().map(|(weight, law)| (*weight, law.moments())),
+        ))
     }
 
     fn center(&self) -> f64 {

@@ -62,10 +62,17 @@ fn shapes(weights: &impl Argument<Form: Rows>, components: &impl Components) -> 
 fn check(weights: &impl Argument<Form: Rows>, components: &impl Components) -> Result<(), Error> {
     let kinds = components.kinds();
     if extent(weights).1 != kinds.len() {
-        return Err(Error::shape_mismatch("Mixture", dim_of(weights).slice(), &[kinds.len()][..]));
+        return Err(Error::shape_mismatch(
+            "Mixture",
+            dim_of(weights).slice(),
+            &[kinds.len()][..],
+        ));
     }
     check_probabilities(["Mixture", "weights", "the sum of the weights"], weights)?;
-    check_shapes("Mixture", &Vec::from_iter(shapes(weights, components).iter().map(IxDyn::slice)))?;
+    check_shapes(
+        "Mixture",
+        &Vec::from_iter(shapes(weights, components).iter().map(IxDyn::slice)),
+    )?;
     require_unmixed("Mixture", kinds.iter().any(|kind| kind.2))?;
     match kinds.iter().all(|kind| kind.1 == kinds[0].1) {
         true => Ok(()),
@@ -85,7 +92,10 @@ impl<W: Argument<Form = Vector>, C: Components> Mixture<W, C> {
     #[track_caller]
     pub fn new(weights: W, components: C) -> Result<Self, Error> {
         check(&weights, &components)?;
-        Ok(Self { weights, components })
+        Ok(Self {
+            weights,
+            components,
+        })
     }
 }
 
@@ -97,7 +107,10 @@ impl<W: Argument<Form = Matrix>, C: Components> Mixture<W, C> {
     #[track_caller]
     pub fn by_row(weights: W, components: C) -> Result<MixtureByRow<W, C>, Error> {
         check(&weights, &components)?;
-        Ok(MixtureByRow { weights, components })
+        Ok(MixtureByRow {
+            weights,
+            components,
+        })
     }
 }
 
@@ -110,15 +123,22 @@ impl<W: Argument<Form = Vector>, C: Components> Mixture<W, C> {
     /// The log likelihood of an array of data, where the components have one pass for it.
     #[track_caller]
     fn in_one_pass<S: Real, X: Argument<Form: Container>>(&self, x: &X) -> Option<S> {
-        if const { !is_plain::<X::Scalar>() || X::Form::IS_SCALAR } || (S::TRACES && trace::is_on()) {
+        if const { !is_plain::<X::Scalar>() || X::Form::IS_SCALAR } || (S::TRACES && trace::is_on())
+        {
             return None;
         }
-        let (weights, x) = (scalars::<S, W>(&self.weights), X::operand::<S::Base>(x).peek());
+        let (weights, x) = (
+            scalars::<S, W>(&self.weights),
+            X::operand::<S::Base>(x).peek(),
+        );
         // The slope in a weight of 0 is not that in its logarithm.
         if weights.iter().any(S::is_zero) {
             return None;
         }
-        self.components.mixed_density(&Vector::elements(&weights), &X::Form::elements::<S::Base>(&x))
+        self.components.mixed_density(
+            &Vector::elements(&weights),
+            &X::Form::elements::<S::Base>(&x),
+        )
     }
 }
 
@@ -149,12 +169,16 @@ fn ln_blend<G: Among, J: Container, S: Real, A: Argument<Form: Container>>(
         let weight = among.of(weight);
         ln_weights.push((&weight,).broadcast_as::<G::Form<A::Form>, A::Scalar, _>(|(w,)| w.ln()));
         if has_zero {
-            *y = (&weight, &*y).broadcast_as::<J, S, _>(|(w, y)| w.eq(0.0).select(f64::NEG_INFINITY, y));
+            *y = (&weight, &*y)
+                .broadcast_as::<J, S, _>(|(w, y)| w.eq(0.0).select(f64::NEG_INFINITY, y));
         }
     }
     let mut total = match (&present[..], &ln_weights[..]) {
-        ([a, b, ..], [wa, wb, ..]) => (a, wa, b, wb).broadcast_as::<J, S, _>(|(a, wa, b, wb)| (a + wa).logaddexp(b + wb)),
-        _ => (&present[0], &ln_weights[0]).broadcast_as::<J, S, _>(|(a, wa)| a.eq(f64::NEG_INFINITY).select(a, a + wa)),
+        ([a, b, ..], [wa, wb, ..]) => {
+            (a, wa, b, wb).broadcast_as::<J, S, _>(|(a, wa, b, wb)| (a + wa).logaddexp(b + wb))
+        }
+        _ => (&present[0], &ln_weights[0])
+            .broadcast_as::<J, S, _>(|(a, wa)| a.eq(f64::NEG_INFINITY).select(a, a + wa)),
     };
     for (y, ln_weight) in present.iter().zip(&ln_weights).skip(2) {
         total = (&total, y, ln_weight).broadcast_as::<J, S, _>(|(a, b, wb)| a.logaddexp(b + wb));
@@ -163,7 +187,8 @@ fn ln_blend<G: Among, J: Container, S: Real, A: Argument<Form: Container>>(
     if const { !is_plain::<A::Scalar>() } && has_zero {
         for (weight, y) in weights.iter().zip(terms) {
             total = (&total, y, &among.of(weight)).broadcast_as::<J, S, _>(|(a, b, w)| {
-                (w.eq(0.0) & a.ne(f64::NEG_INFINITY)).select(a + w.strong_mul((b - a).exp()).ln_1p(), a)
+                (w.eq(0.0) & a.ne(f64::NEG_INFINITY))
+                    .select(a + w.strong_mul((b - a).exp()).ln_1p(), a)
             });
         }
     }

@@ -52,7 +52,7 @@ pub trait Rowwise: Multivariate<Variate = Vector> + Moments {
 ///
 /// let means = array![[0.0, 1.0], [5.0, 5.0]];
 /// let each = MvNormal::with_covariance(&means, Array2::<f64>::eye(2))?.logpdf(&array![[0.0, 1.0], [5.0, 7.0]]);
-/// assert!((each[0] - each[1] - 2.0).abs() < 1e-15);
+/// assert!(f64::abs(each[0] - each[1] - 2.0) < 1e-15);
 /// # Ok::<(), chainrules_core::Error>(())
 /// ```
 ///
@@ -66,7 +66,10 @@ pub struct ByRow<D: Rowwise> {
 
 impl<D: Rowwise> ByRow<D> {
     pub(super) fn new(shared: D::Shared, rows: &impl Argument<Form = Matrix>) -> Self {
-        Self { shared, rows: lift::<D::Scalar, _>(rows) }
+        Self {
+            shared,
+            rows: lift::<D::Scalar, _>(rows),
+        }
     }
 
     /// The log density of each row of `x`. Outside the support it is −∞, with a zero gradient.
@@ -94,7 +97,11 @@ impl<D: Rowwise> ByRow<D> {
     #[track_caller]
     fn check_shape(&self, x: &impl Argument<Form = Matrix>) {
         let (want, got) = (dim_of(&self.rows), dim_of(x));
-        assert!(want == got, "{}", Error::shape_mismatch(D::NAME, want.slice(), got.slice()));
+        assert!(
+            want == got,
+            "{}",
+            Error::shape_mismatch(D::NAME, want.slice(), got.slice())
+        );
     }
 
     #[doc(hidden)]
@@ -102,7 +109,9 @@ impl<D: Rowwise> ByRow<D> {
     pub fn terms<S: Real>(&self, x: &impl Argument<Form = Matrix>) -> At<Vector, S> {
         self.check_shape(x);
         D::together::<S>(&self.shared, &self.rows, x).unwrap_or_else(|| {
-            let term = |(i, row): (usize, D)| row.summed_log_density::<S>(&index_axis(ByRef(x), Axis(0), i), 1);
+            let term = |(i, row): (usize, D)| {
+                row.summed_log_density::<S>(&index_axis(ByRef(x), Axis(0), i), 1)
+            };
             assembled::<Vector, S>(Array1::from_iter(self.each().enumerate().map(term)))
         })
     }
@@ -117,7 +126,8 @@ impl<D: Rowwise> ByRow<D> {
     }
 
     fn each(&self) -> impl Iterator<Item = D> {
-        (0..dim_of(&self.rows)[0]).map(|i| D::of_row(&self.shared, i, index_axis(ByRef(&self.rows), Axis(0), i)))
+        (0..dim_of(&self.rows)[0])
+            .map(|i| D::of_row(&self.shared, i, index_axis(ByRef(&self.rows), Axis(0), i)))
     }
 
     fn product(&self) -> Product<D> {
@@ -161,7 +171,9 @@ impl<D: Rowwise> Measure for ByRow<D> {
     }
 
     fn region<S: Real>(&self, shape: &[usize]) -> Region<S> {
-        self.each().next().map_or_else(Region::reals, |row| row.region(shape))
+        self.each()
+            .next()
+            .map_or_else(Region::reals, |row| row.region(shape))
     }
 
     fn summed_log_density<S: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> S {
@@ -187,24 +199,38 @@ impl<D: Rowwise + Transportable> Transportable for ByRow<D> {
         self.product().origins()
     }
 
-    fn positions<S: Real>(&self, x: &Array2<S>, out: &mut Vec<Probability<S::Wide>>) -> Result<(), Error> {
+    fn positions<S: Real>(
+        &self,
+        x: &Array2<S>,
+        out: &mut Vec<Probability<S::Wide>>,
+    ) -> Result<(), Error> {
         self.product().positions::<S>(x, out)
     }
 
     fn variate_at<S: Real>(&self, positions: &[Probability<S::Wide>]) -> Result<Array2<S>, Error> {
-        Ok(to_scalars(self.shaped(self.product().variate_at::<S>(positions)?)))
+        Ok(to_scalars(
+            self.shaped(self.product().variate_at::<S>(positions)?),
+        ))
     }
 }
 
-impl<P: Primitive, D: Rowwise<Scalar: Level<Base = P>> + Distribution<Array1<P>>> Distribution<Array2<P>> for ByRow<D> {
+impl<P: Primitive, D: Rowwise<Scalar: Level<Base = P>> + Distribution<Array1<P>>>
+    Distribution<Array2<P>> for ByRow<D>
+{
     fn sample<R: Rng + ?Sized>(&self, rng: &mut R) -> Array2<P> {
-        toolkit::into_array(dim_of(&self.rows), self.each().flat_map(|row| row.sample(rng)).collect())
+        toolkit::into_array(
+            dim_of(&self.rows),
+            self.each().flat_map(|row| row.sample(rng)).collect(),
+        )
     }
 }
 
 impl<D: Rowwise> fmt::Debug for ByRow<D> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("ByRow").field("family", &D::NAME).field("shape", &dim_of(&self.rows).slice()).finish_non_exhaustive()
+        f.debug_struct("ByRow")
+            .field("family", &D::NAME)
+            .field("shape", &dim_of(&self.rows).slice())
+            .finish_non_exhaustive()
     }
 }
 
@@ -213,7 +239,9 @@ mod sealed {
 }
 
 /// The form of a mean: a scalar for all elements, a vector, or a matrix with a row per observation.
-#[diagnostic::on_unimplemented(message = "a mean is a scalar, a vector, or a matrix with a row per observation")]
+#[diagnostic::on_unimplemented(
+    message = "a mean is a scalar, a vector, or a matrix with a row per observation"
+)]
 pub trait Means: Container + sealed::Sealed {
     /// `D` itself, or for a matrix a [`ByRow`] of it.
     type Placed<D: Rowwise>;
@@ -235,7 +263,11 @@ impl sealed::Sealed for Matrix {}
 impl Means for Point {
     type Placed<D: Rowwise> = D;
 
-    fn placed<D: Rowwise>(mu: &impl Argument<Form = Self>, order: usize, at: impl FnOnce(At<Vector, D::Scalar>) -> D) -> D {
+    fn placed<D: Rowwise>(
+        mu: &impl Argument<Form = Self>,
+        order: usize,
+        at: impl FnOnce(At<Vector, D::Scalar>) -> D,
+    ) -> D {
         at(lift::<D::Scalar, _>(&broadcast_to(ByRef(mu), Ix1(order))))
     }
 }
@@ -243,7 +275,11 @@ impl Means for Point {
 impl Means for Vector {
     type Placed<D: Rowwise> = D;
 
-    fn placed<D: Rowwise>(mu: &impl Argument<Form = Self>, _: usize, at: impl FnOnce(At<Vector, D::Scalar>) -> D) -> D {
+    fn placed<D: Rowwise>(
+        mu: &impl Argument<Form = Self>,
+        _: usize,
+        at: impl FnOnce(At<Vector, D::Scalar>) -> D,
+    ) -> D {
         at(lift::<D::Scalar, _>(mu))
     }
 }
@@ -251,8 +287,15 @@ impl Means for Vector {
 impl Means for Matrix {
     type Placed<D: Rowwise> = ByRow<D>;
 
-    fn placed<D: Rowwise<Shared = D>>(mu: &impl Argument<Form = Self>, order: usize, at: impl FnOnce(At<Vector, D::Scalar>) -> D) -> ByRow<D> {
-        ByRow::new(Point::placed::<D>(&<D::Scalar as Level>::Base::default(), order, at), mu)
+    fn placed<D: Rowwise<Shared = D>>(
+        mu: &impl Argument<Form = Self>,
+        order: usize,
+        at: impl FnOnce(At<Vector, D::Scalar>) -> D,
+    ) -> ByRow<D> {
+        ByRow::new(
+            Point::placed::<D>(&<D::Scalar as Level>::Base::default(), order, at),
+            mu,
+        )
     }
 }
 
@@ -264,7 +307,9 @@ pub(super) fn located<D: Rowwise<Shared = D>, M: Argument<Form: Means>>(
     at: impl FnOnce(At<Vector, D::Scalar>) -> D,
 ) -> Result<<M::Form as Means>::Placed<D>, Error> {
     match FINITE.check(function, "mu", mu)?.slice() {
-        shape @ [.., len] if *len != order => Err(Error::shape_mismatch(function, shape, &[order; 2][..])),
+        shape @ [.., len] if *len != order => {
+            Err(Error::shape_mismatch(function, shape, &[order; 2][..]))
+        }
         _ => Ok(M::Form::placed::<D>(mu, order, at)),
     }
 }
@@ -276,17 +321,36 @@ macro_rules! by_location {
             type Shared = Self;
 
             fn of_row(centered: &Self, _: usize, mu: At<Vector, T>) -> Self {
-                Self { mu, ..centered.clone() }
+                Self {
+                    mu,
+                    ..centered.clone()
+                }
             }
 
-            fn together<S: Real>(centered: &Self, means: &At<Matrix, T>, x: &impl Argument<Form = Matrix>) -> Option<At<Vector, S>> {
+            fn together<S: Real>(
+                centered: &Self,
+                means: &At<Matrix, T>,
+                x: &impl Argument<Form = Matrix>,
+            ) -> Option<At<Vector, S>> {
                 let residuals = super::by_row::residuals::<S>(means, x);
-                Some(measure_base::Measure::log_densities::<S>(centered, &residuals, toolkit::dim_of(x)[0]))
+                Some(measure_base::Measure::log_densities::<S>(
+                    centered,
+                    &residuals,
+                    toolkit::dim_of(x)[0],
+                ))
             }
 
-            fn summed<S: Real>(centered: &Self, means: &At<Matrix, T>, x: &impl Argument<Form = Matrix>) -> Option<S> {
+            fn summed<S: Real>(
+                centered: &Self,
+                means: &At<Matrix, T>,
+                x: &impl Argument<Form = Matrix>,
+            ) -> Option<S> {
                 let residuals = super::by_row::residuals::<S>(means, x);
-                Some(measure_base::Measure::summed_log_density(centered, &residuals, toolkit::dim_of(x)[0]))
+                Some(measure_base::Measure::summed_log_density(
+                    centered,
+                    &residuals,
+                    toolkit::dim_of(x)[0],
+                ))
             }
         }
     };
@@ -294,6 +358,9 @@ macro_rules! by_location {
 pub(super) use by_location;
 
 #[track_caller]
-pub(super) fn residuals<S: Real>(means: &impl Argument<Form: Container>, x: &impl Argument<Form: Container>) -> At<Matrix, S> {
+pub(super) fn residuals<S: Real>(
+    means: &impl Argument<Form: Container>,
+    x: &impl Argument<Form: Container>,
+) -> At<Matrix, S> {
     (means, x).broadcast_as::<Matrix, S, _>(|(mean, x)| x - mean)
 }

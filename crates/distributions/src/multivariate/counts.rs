@@ -29,21 +29,21 @@ fn are_counts(x: ArrayView1<f64>, n: usize) -> bool {
 /// The items of `ArrayLaw` for counts whose total is the field `n`.
 macro_rules! of_counts {
     () => {
-    fn free(&self) -> Option<usize> {
-        None
-    }
+        fn free(&self) -> Option<usize> {
+            None
+        }
 
-    fn support<S: Real>(&self) -> Region<S> {
-        Region::Discrete
-    }
+        fn support<S: Real>(&self) -> Region<S> {
+            Region::Discrete
+        }
 
-    fn admits(x: ArrayView1<f64>, n: usize) -> bool {
-        are_counts(x, n)
-    }
+        fn admits(x: ArrayView1<f64>, n: usize) -> bool {
+            are_counts(x, n)
+        }
 
-    fn size(&self) -> usize {
-        self.n
-    }
+        fn size(&self) -> usize {
+            self.n
+        }
     };
 }
 
@@ -54,33 +54,51 @@ fn counts<S: Real>(x: &impl Argument, dim: (usize, usize)) -> Array2<S::Base> {
 
 /// The number of draws for each row of `rows`.
 #[track_caller]
-fn totals(function: &'static str, n: &impl Argument<Form: Container>, rows: &impl Argument<Form = Matrix>) -> Result<Array1<f64>, Error> {
+fn totals(
+    function: &'static str,
+    n: &impl Argument<Form: Container>,
+    rows: &impl Argument<Form = Matrix>,
+) -> Result<Array1<f64>, Error> {
     let (dim, own) = (COUNT.check(function, "n", n)?, dim_of(rows));
     if dim.ndim() > 0 && dim.slice() != [own[0]] {
         return Err(Error::shape_mismatch(function, dim.slice(), own.slice()));
     }
     let n = tangent::flatten(&plain(n));
-    require_each([function, "n", "a whole number"], (&n, dim.slice()), |n| n.fract() == 0.0)?;
+    require_each([function, "n", "a whole number"], (&n, dim.slice()), |n| {
+        n.fract() == 0.0
+    })?;
     Ok(n.iter().copied().cycle().take(own[0]).collect())
 }
 
 /// The rows of `x`, if each holds counts with its total.
-fn counts_of<S: Real>(x: &impl Argument<Form = Matrix>, totals: &Array1<f64>) -> Option<Array2<S::Base>> {
+fn counts_of<S: Real>(
+    x: &impl Argument<Form = Matrix>,
+    totals: &Array1<f64>,
+) -> Option<Array2<S::Base>> {
     let x = plain(x);
-    let fits = x.rows().into_iter().zip(totals).all(|(row, &n)| are_counts(row, n as usize));
+    let fits = x
+        .rows()
+        .into_iter()
+        .zip(totals)
+        .all(|(row, &n)| are_counts(row, n as usize));
     fits.then(|| x.mapv(Real::from_constant))
 }
 
 /// The log masses of rows of counts given their totals, from those of independent Poisson counts whose means have those totals.
 #[track_caller]
 fn given_totals<S: Real>(terms: At<Matrix, S>, totals: &Array1<f64>) -> At<Vector, S> {
-    let of_totals = Poisson { lambda: totals }.logpdf(totals).mapv(S::Base::from_constant);
-    (&sum_axis(terms, Axis(1)), &of_totals).broadcast_as::<Vector, S, _>(|(sum, of_total)| sum - of_total)
+    let of_totals = Poisson { lambda: totals }
+        .logpdf(totals)
+        .mapv(S::Base::from_constant);
+    (&sum_axis(terms, Axis(1)), &of_totals)
+        .broadcast_as::<Vector, S, _>(|(sum, of_total)| sum - of_total)
 }
 
 /// `f` of the totals, as a column.
 fn column<S: Real>(totals: &Array1<f64>, f: impl Fn(f64) -> f64) -> Array2<S::Base> {
-    totals.mapv(|n| S::Base::from_constant(f(n))).insert_axis(Axis(1))
+    totals
+        .mapv(|n| S::Base::from_constant(f(n)))
+        .insert_axis(Axis(1))
 }
 
 fn draw_counts(n: usize, p: &Array1<f64>, rng: &mut dyn Rng) -> Array1<f64> {
@@ -135,7 +153,10 @@ impl<S: Real> Multinomial<S> {
         p: P,
     ) -> Result<ByRow<Self>, Error> {
         check_probabilities(PROBABILITIES, &p)?;
-        Ok(ByRow::new(totals("Multinomial", &Term::numbers(n), &p)?, &p))
+        Ok(ByRow::new(
+            totals("Multinomial", &Term::numbers(n), &p)?,
+            &p,
+        ))
     }
 
     /// The covariance matrix.
@@ -196,14 +217,22 @@ impl<T: Real> Rowwise for Multinomial<T> {
     type Shared = Array1<f64>;
 
     fn of_row(totals: &Array1<f64>, index: usize, p: At<Vector, T>) -> Self {
-        Self { n: totals[index] as usize, p }
+        Self {
+            n: totals[index] as usize,
+            p,
+        }
     }
 
-    fn together<S: Real>(totals: &Array1<f64>, p: &At<Matrix, T>, x: &impl Argument<Form = Matrix>) -> Option<At<Vector, S>> {
+    fn together<S: Real>(
+        totals: &Array1<f64>,
+        p: &At<Matrix, T>,
+        x: &impl Argument<Form = Matrix>,
+    ) -> Option<At<Vector, S>> {
         let (x, n) = (counts_of::<S>(x, totals)?, column::<T>(totals, |n| n));
         let lambda = (p, &n).broadcast_as::<Matrix, T, _>(|(p, n)| p * n);
         let y = given_totals::<S>(Poisson { lambda }.densities::<Matrix, S>(&x), totals);
-        let y = (&y, &sum_axis(ByRef(p), Axis(1)), &n.column(0)).broadcast_as::<Vector, S, _>(|(y, sum, n)| y + (sum - 1.0) * n);
+        let y = (&y, &sum_axis(ByRef(p), Axis(1)), &n.column(0))
+            .broadcast_as::<Vector, S, _>(|(y, sum, n)| y + (sum - 1.0) * n);
         is_finite(&y).then_some(y)
     }
 }
@@ -223,7 +252,10 @@ impl<S: Real> MultinomialLogit<S> {
     #[track_caller]
     pub fn new<P: Argument<Form = Vector, Scalar = S>>(n: usize, logits: P) -> Result<Self, Error> {
         check_logits("MultinomialLogit", &logits)?;
-        Ok(Self { n, logits: lift::<S, P>(&logits) })
+        Ok(Self {
+            n,
+            logits: lift::<S, P>(&logits),
+        })
     }
 
     /// The distributions whose logits are the rows of a matrix, one for each observation. `n` is one whole number, or has one
@@ -237,7 +269,10 @@ impl<S: Real> MultinomialLogit<S> {
         logits: P,
     ) -> Result<ByRow<Self>, Error> {
         check_logits("MultinomialLogit", &logits)?;
-        Ok(ByRow::new(totals("MultinomialLogit", &Term::numbers(n), &logits)?, &logits))
+        Ok(ByRow::new(
+            totals("MultinomialLogit", &Term::numbers(n), &logits)?,
+            &logits,
+        ))
     }
 
     /// The covariance matrix.
@@ -246,14 +281,22 @@ impl<S: Real> MultinomialLogit<S> {
     }
 
     fn by_probabilities(&self) -> Multinomial<S> {
-        Multinomial { n: self.n, p: softmax(ByRef(&self.logits)) }
+        Multinomial {
+            n: self.n,
+            p: softmax(ByRef(&self.logits)),
+        }
     }
 }
 
 /// The log masses of the rows of `x`, which have these totals, from the logarithms of their probabilities.
 #[track_caller]
-fn by_logarithms<S: Real, P: Argument<Form: Container>>(ln_p: &P, x: &Array2<S::Base>, totals: &Array1<f64>) -> At<Vector, S> {
-    let log_lambda = (ln_p, &column::<P::Scalar>(totals, f64::ln)).broadcast_as::<Matrix, P::Scalar, _>(|(ln_p, ln_n)| ln_p + ln_n);
+fn by_logarithms<S: Real, P: Argument<Form: Container>>(
+    ln_p: &P,
+    x: &Array2<S::Base>,
+    totals: &Array1<f64>,
+) -> At<Vector, S> {
+    let log_lambda = (ln_p, &column::<P::Scalar>(totals, f64::ln))
+        .broadcast_as::<Matrix, P::Scalar, _>(|(ln_p, ln_n)| ln_p + ln_n);
     given_totals::<S>(PoissonLog { log_lambda }.densities::<Matrix, S>(x), totals)
 }
 
@@ -272,8 +315,15 @@ impl<T: Real> ArrayLaw<Ix1> for MultinomialLogit<T> {
         T::element(&self.logits, Ix1(position)) > T::neg_infinity()
     }
 
-    fn ln_densities<S: Real>(&self, x: &impl Argument<Form: Container>, count: usize) -> At<Vector, S> {
-        let (x, totals) = (counts::<S>(x, (count, self.dim()[0])), Array1::from_elem(count, self.n as f64));
+    fn ln_densities<S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        count: usize,
+    ) -> At<Vector, S> {
+        let (x, totals) = (
+            counts::<S>(x, (count, self.dim()[0])),
+            Array1::from_elem(count, self.n as f64),
+        );
         by_logarithms::<S, _>(&log_softmax(ByRef(&self.logits)), &x, &totals)
     }
 
@@ -296,10 +346,17 @@ impl<T: Real> Rowwise for MultinomialLogit<T> {
     type Shared = Array1<f64>;
 
     fn of_row(totals: &Array1<f64>, index: usize, logits: At<Vector, T>) -> Self {
-        Self { n: totals[index] as usize, logits }
+        Self {
+            n: totals[index] as usize,
+            logits,
+        }
     }
 
-    fn together<S: Real>(totals: &Array1<f64>, logits: &At<Matrix, T>, x: &impl Argument<Form = Matrix>) -> Option<At<Vector, S>> {
+    fn together<S: Real>(
+        totals: &Array1<f64>,
+        logits: &At<Matrix, T>,
+        x: &impl Argument<Form = Matrix>,
+    ) -> Option<At<Vector, S>> {
         let x = counts_of::<S>(x, totals)?;
         let y = by_logarithms::<S, _>(&log_softmax_axis(ByRef(logits), Axis(1)), &x, totals);
         is_finite(&y).then_some(y)
@@ -337,7 +394,10 @@ impl<S: Real> DirichletMultinomial<S> {
         alpha: P,
     ) -> Result<ByRow<Self>, Error> {
         check_concentrations("DirichletMultinomial", &alpha)?;
-        Ok(ByRow::new(totals("DirichletMultinomial", &Term::numbers(n), &alpha)?, &alpha))
+        Ok(ByRow::new(
+            totals("DirichletMultinomial", &Term::numbers(n), &alpha)?,
+            &alpha,
+        ))
     }
 
     /// The covariance matrix.
@@ -355,21 +415,38 @@ impl<S: Real> DirichletMultinomial<S> {
 }
 
 #[track_caller]
-fn ln_multichooses<J: Container, S: Real>(alpha: &impl Argument<Form: Container>, k: &impl Argument<Form: Container>) -> At<J, S> {
-    (alpha, k).broadcast_as::<J, S, _>(|(alpha, k)| k.eq(0.0).select(0.0, -k.ln() - k.ln_beta(alpha)))
+fn ln_multichooses<J: Container, S: Real>(
+    alpha: &impl Argument<Form: Container>,
+    k: &impl Argument<Form: Container>,
+) -> At<J, S> {
+    (alpha, k)
+        .broadcast_as::<J, S, _>(|(alpha, k)| k.eq(0.0).select(0.0, -k.ln() - k.ln_beta(alpha)))
 }
 
 impl<T: Real> Rowwise for DirichletMultinomial<T> {
     type Shared = Array1<f64>;
 
     fn of_row(totals: &Array1<f64>, index: usize, alpha: At<Vector, T>) -> Self {
-        Self { n: totals[index] as usize, prior: Dirichlet { alpha } }
+        Self {
+            n: totals[index] as usize,
+            prior: Dirichlet { alpha },
+        }
     }
 
-    fn together<S: Real>(totals: &Array1<f64>, alpha: &At<Matrix, T>, x: &impl Argument<Form = Matrix>) -> Option<At<Vector, S>> {
+    fn together<S: Real>(
+        totals: &Array1<f64>,
+        alpha: &At<Matrix, T>,
+        x: &impl Argument<Form = Matrix>,
+    ) -> Option<At<Vector, S>> {
         let each = ln_multichooses::<Matrix, S>(alpha, &counts_of::<S>(x, totals)?);
-        let whole = ln_multichooses::<Vector, S>(&sum_axis(ByRef(alpha), Axis(1)), &totals.mapv(S::Base::from_constant));
-        Some((&sum_axis(each, Axis(1)), &whole).broadcast_as::<Vector, S, _>(|(each, whole)| each - whole))
+        let whole = ln_multichooses::<Vector, S>(
+            &sum_axis(ByRef(alpha), Axis(1)),
+            &totals.mapv(S::Base::from_constant),
+        );
+        Some(
+            (&sum_axis(each, Axis(1)), &whole)
+                .broadcast_as::<Vector, S, _>(|(each, whole)| each - whole),
+        )
     }
 }
 

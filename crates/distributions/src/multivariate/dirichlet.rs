@@ -14,13 +14,13 @@ use ndarray::{Array1, ArrayView1, Axis, Ix1};
 use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate, row_sums};
+use super::by_row::{ByRow, Rowwise};
 use crate::continuous::beta::LogitBeta;
 use crate::continuous::gamma::ln_gamma_draw;
-use super::by_row::{ByRow, Rowwise};
 use crate::discrete::rows::{Rows, extent};
 use crate::family::{Double, POSITIVE, Probability, Requirement};
-use crate::query::meets;
 use crate::law::Law;
+use crate::query::meets;
 use crate::stable::{LARGE, ln_ratio};
 use crate::{Beta, Gamma, Moments, Univariate};
 
@@ -89,9 +89,18 @@ impl<S: Real> Dirichlet<S> {
 }
 
 #[track_caller]
-pub(super) fn check_concentrations(function: &'static str, alpha: &impl Argument<Form: Rows>) -> Result<(), Error> {
+pub(super) fn check_concentrations(
+    function: &'static str,
+    alpha: &impl Argument<Form: Rows>,
+) -> Result<(), Error> {
     POSITIVE.check(function, "alpha", alpha)?;
-    require(extent(alpha).1 > 0, function, "the length of alpha", 0.0, "at least 1")
+    require(
+        extent(alpha).1 > 0,
+        function,
+        "the length of alpha",
+        0.0,
+        "at least 1",
+    )
 }
 
 impl<T: Real> Rowwise for Dirichlet<T> {
@@ -101,14 +110,24 @@ impl<T: Real> Rowwise for Dirichlet<T> {
         Self { alpha }
     }
 
-    fn together<S: Real>((): &(), alpha: &At<Matrix, T>, x: &impl Argument<Form = Matrix>) -> Option<At<Vector, S>> {
+    fn together<S: Real>(
+        (): &(),
+        alpha: &At<Matrix, T>,
+        x: &impl Argument<Form = Matrix>,
+    ) -> Option<At<Vector, S>> {
         let totals = sum_axis(ByRef(alpha), Axis(1));
-        let is_ordinary = meets(x, POSITIVE) && meets(&sum_axis(ByRef(x), Axis(1)), ONE) && meets(&totals, Requirement::between(0.0, LARGE, ""));
+        let is_ordinary = meets(x, POSITIVE)
+            && meets(&sum_axis(ByRef(x), Axis(1)), ONE)
+            && meets(&totals, Requirement::between(0.0, LARGE, ""));
         if !is_ordinary {
             return None;
         }
-        let terms = (alpha, x).broadcast_as::<Matrix, S, _>(|(alpha, x)| (alpha - 1.0) * x.ln() - alpha.ln_gamma());
-        Some((&sum_axis(terms, Axis(1)), &totals).broadcast_as::<Vector, S, _>(|(sum, total)| sum + total.ln_gamma()))
+        let terms = (alpha, x)
+            .broadcast_as::<Matrix, S, _>(|(alpha, x)| (alpha - 1.0) * x.ln() - alpha.ln_gamma());
+        Some(
+            (&sum_axis(terms, Axis(1)), &totals)
+                .broadcast_as::<Vector, S, _>(|(sum, total)| sum + total.ln_gamma()),
+        )
     }
 }
 

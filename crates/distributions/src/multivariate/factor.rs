@@ -125,7 +125,9 @@ impl<S: Real> CholeskyFactor<S> {
     /// The inverse of L Lᵀ.
     pub(super) fn inverse_square(&self) -> At<Matrix, S> {
         let identity = Array2::<S::Base>::eye(self.order());
-        let inverse: At<Matrix, S> = LowerTriangular(ByRef(&self.l)).solve(identity).expect("the diagonal is positive");
+        let inverse: At<Matrix, S> = LowerTriangular(ByRef(&self.l))
+            .solve(identity)
+            .expect("the diagonal is positive");
         transpose(ByRef(&inverse)).matmul(ByRef(&inverse))
     }
 

@@ -128,7 +128,10 @@ impl<S: Real> MvNormal<S> {
         mu: &M,
         factor: CholeskyFactor<S>,
     ) -> Result<<M::Form as Means>::Placed<Self>, Error> {
-        located(function, (mu, factor.order()), |mu| Self { mu, spread: Spread::Full(factor) })
+        located(function, (mu, factor.order()), |mu| Self {
+            mu,
+            spread: Spread::Full(factor),
+        })
     }
 
     #[track_caller]
@@ -154,11 +157,18 @@ impl<S: Real> MvNormal<S> {
     /// # Errors
     /// As for `new`.
     #[track_caller]
-    pub fn with_covariance<M, C: Argument<Form = Matrix>>(mu: M, cov: C) -> Result<<M::Form as Means>::Placed<Self>, Error>
+    pub fn with_covariance<M, C: Argument<Form = Matrix>>(
+        mu: M,
+        cov: C,
+    ) -> Result<<M::Form as Means>::Placed<Self>, Error>
     where
         M: Argument<Form: Means, Scalar: Promote<C::Scalar, Output = S>>,
     {
-        Self::full("MvNormal", &mu, CholeskyFactor::of("MvNormal", "cov", &cov)?)
+        Self::full(
+            "MvNormal",
+            &mu,
+            CholeskyFactor::of("MvNormal", "cov", &cov)?,
+        )
     }
 
     /// [`from_cholesky`](Self::from_cholesky) for a mean that is a scalar, a vector or a matrix.
@@ -166,11 +176,18 @@ impl<S: Real> MvNormal<S> {
     /// # Errors
     /// As for `from_cholesky`.
     #[track_caller]
-    pub fn with_cholesky<M, C: Argument<Form = Matrix>>(mu: M, chol: C) -> Result<<M::Form as Means>::Placed<Self>, Error>
+    pub fn with_cholesky<M, C: Argument<Form = Matrix>>(
+        mu: M,
+        chol: C,
+    ) -> Result<<M::Form as Means>::Placed<Self>, Error>
     where
         M: Argument<Form: Means, Scalar: Promote<C::Scalar, Output = S>>,
     {
-        Self::full("MvNormal", &mu, CholeskyFactor::given("MvNormal", "chol", &chol)?)
+        Self::full(
+            "MvNormal",
+            &mu,
+            CholeskyFactor::given("MvNormal", "chol", &chol)?,
+        )
     }
 
     /// The distribution whose covariance matrix is the inverse of `precision`. The mean is a scalar, a vector or a matrix.
@@ -178,12 +195,18 @@ impl<S: Real> MvNormal<S> {
     /// # Errors
     /// If a parameter is not finite, `precision` is not symmetric and positive definite, or the sizes differ.
     #[track_caller]
-    pub fn with_precision<M, C: Argument<Form = Matrix>>(mu: M, precision: C) -> Result<<M::Form as Means>::Placed<Self>, Error>
+    pub fn with_precision<M, C: Argument<Form = Matrix>>(
+        mu: M,
+        precision: C,
+    ) -> Result<<M::Form as Means>::Placed<Self>, Error>
     where
         M: Argument<Form: Means, Scalar: Promote<C::Scalar, Output = S>>,
     {
         let factor = CholeskyFactor::of("MvNormal", "precision", &precision)?;
-        located("MvNormal", (&mu, factor.order()), |mu| Self { mu, spread: Spread::Precision(factor) })
+        located("MvNormal", (&mu, factor.order()), |mu| Self {
+            mu,
+            spread: Spread::Precision(factor),
+        })
     }
 
     /// The covariance matrix.
@@ -244,10 +267,15 @@ impl<T: Real> ArrayLaw<Ix1> for MvNormal<T> {
                     .broadcast_as::<Vector, S, _>(|(q, constant)| constant - q * 0.5)
             }
             Spread::Precision(factor) => {
-                let constant = factor.ln_det() - T::from_constant(factor.order() as f64 * LN_SQRT_2PI);
-                let residuals = residuals::<S>(&self.mu, &reshape(ByRef(x), (count, factor.order())));
+                let constant =
+                    factor.ln_det() - T::from_constant(factor.order() as f64 * LN_SQRT_2PI);
+                let residuals =
+                    residuals::<S>(&self.mu, &reshape(ByRef(x), (count, factor.order())));
                 let z: At<Matrix, S> = residuals.matmul(Lifted::<_, S>::new(&factor.l));
-                row_sums::<S>((&z,).broadcast_as::<Matrix, S, _>(|(z,)| z * -0.5 * z), constant)
+                row_sums::<S>(
+                    (&z,).broadcast_as::<Matrix, S, _>(|(z,)| z * -0.5 * z),
+                    constant,
+                )
             }
         }
     }
@@ -284,7 +312,9 @@ impl<T: Real> ArrayLaw<Ix1> for MvNormal<T> {
                 Spread::Full(factor) => plain(&factor.l).dot(&z),
                 Spread::Precision(factor) => {
                     let l = plain(&factor.l);
-                    Triangle::Upper.solve(&l.t(), z.insert_axis(Axis(1))).remove_axis(Axis(1))
+                    Triangle::Upper
+                        .solve(&l.t(), z.insert_axis(Axis(1)))
+                        .remove_axis(Axis(1))
                 }
                 Spread::Diagonal(sigma) => plain(sigma) * z,
             }
@@ -318,7 +348,9 @@ impl<T: Real> Transportable for MvNormal<T> {
         let residual = x - scalars::<S, _>(&self.mu);
         let z: At<Vector, S> = match &self.spread {
             Spread::Diagonal(sigma) => return self.independent(sigma).positions::<S>(x, out),
-            Spread::Full(factor) => LowerTriangular(Lifted::<_, S>::new(&factor.l)).solve(residual)?,
+            Spread::Full(factor) => {
+                LowerTriangular(Lifted::<_, S>::new(&factor.l)).solve(residual)?
+            }
             Spread::Precision(factor) => transpose(Lifted::<_, S>::new(&factor.l)).matmul(residual),
         };
         out.extend(
@@ -334,7 +366,9 @@ impl<T: Real> Transportable for MvNormal<T> {
         let moved: At<Vector, S> = match &self.spread {
             Spread::Diagonal(sigma) => return self.independent(sigma).variate_at::<S>(positions),
             Spread::Full(factor) => Lifted::<_, S>::new(&factor.l).matmul(z()),
-            Spread::Precision(factor) => UpperTriangular(transpose(Lifted::<_, S>::new(&factor.l))).solve(z())?,
+            Spread::Precision(factor) => {
+                UpperTriangular(transpose(Lifted::<_, S>::new(&factor.l))).solve(z())?
+            }
         };
         Ok(scalars::<S, _>(&self.mu) + to_scalars(moved))
     }

@@ -10,8 +10,8 @@ use ndarray::{Array1, ArrayView1, Ix1};
 use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate};
-use super::factor::{CholeskyFactor, noise};
 use super::by_row::{Means, by_location, located};
+use super::factor::{CholeskyFactor, noise};
 use super::normal::distances;
 use crate::family::{Double, POSITIVE};
 use crate::law::Law;
@@ -54,7 +54,11 @@ impl<S: Real> MvStudentT<S> {
     /// # Errors
     /// As for `new`.
     #[track_caller]
-    pub fn with_scale<N: Argument<Form = Point>, M: Argument<Form: Means>, C: Argument<Form = Matrix>>(
+    pub fn with_scale<
+        N: Argument<Form = Point>,
+        M: Argument<Form: Means>,
+        C: Argument<Form = Matrix>,
+    >(
         df: N,
         mu: M,
         scale: C,
@@ -72,7 +76,11 @@ impl<S: Real> MvStudentT<S> {
     /// If a parameter is not finite, `df` is not positive, `chol` is not lower triangular with a positive diagonal, or the
     /// sizes differ.
     #[track_caller]
-    pub fn from_cholesky<N: Argument<Form = Point>, M: Argument<Form: Means>, C: Argument<Form = Matrix>>(
+    pub fn from_cholesky<
+        N: Argument<Form = Point>,
+        M: Argument<Form: Means>,
+        C: Argument<Form = Matrix>,
+    >(
         df: N,
         mu: M,
         chol: C,
@@ -85,8 +93,16 @@ impl<S: Real> MvStudentT<S> {
     }
 
     #[track_caller]
-    fn with_factor<M: Argument<Form: Means>>(df: S, mu: &M, factor: CholeskyFactor<S>) -> Result<<M::Form as Means>::Placed<Self>, Error> {
-        located("MvStudentT", (mu, factor.order()), |mu| Self { df, mu, factor })
+    fn with_factor<M: Argument<Form: Means>>(
+        df: S,
+        mu: &M,
+        factor: CholeskyFactor<S>,
+    ) -> Result<<M::Form as Means>::Placed<Self>, Error> {
+        located("MvStudentT", (mu, factor.order()), |mu| Self {
+            df,
+            mu,
+            factor,
+        })
     }
 
     /// The covariance matrix, which is not finite unless there are more than 2 degrees of freedom.

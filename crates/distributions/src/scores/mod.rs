@@ -25,12 +25,20 @@ pub(crate) struct OneSided<K, const UPPER: bool, const LN: bool = true>(K);
 
 impl<K: Standard, const UPPER: bool, const LN: bool> Formula<1> for OneSided<K, UPPER, LN> {
     const NAME: &'static str = "tail";
-    const WHOLE: Option<fn() -> Self> = if LN && K::IS_LN_TAIL[UPPER as usize] { None } else { Some(Self::default) };
+    const WHOLE: Option<fn() -> Self> = if LN && K::IS_LN_TAIL[UPPER as usize] {
+        None
+    } else {
+        Some(Self::default)
+    };
     unshared!(1);
 
     #[inline(always)]
     fn evaluate<T: Number>(self, [u]: [T; 1], _: [bool; 1]) -> (T, [T; 1]) {
-        let (y, slope) = if LN { K::ln_tail(u, UPPER) } else { K::tail(u, UPPER) };
+        let (y, slope) = if LN {
+            K::ln_tail(u, UPPER)
+        } else {
+            K::tail(u, UPPER)
+        };
         (y, [slope])
     }
 }
@@ -81,7 +89,11 @@ pub(crate) fn try_tails<const UPPER: bool, const LN: bool, J: Container, S: Real
 ) -> Result<At<J, S>, At<J, S>> {
     let scores = distribution.scores::<_, J, S>(All, x);
     let tails = (&scores,).map_as::<J, S>(OneSided::<D::Scale, UPPER, LN>::default());
-    if is_finite(&tails) { Ok(tails) } else { Err(tails) }
+    if is_finite(&tails) {
+        Ok(tails)
+    } else {
+        Err(tails)
+    }
 }
 
 /// The tails of a distribution that is made from others.
@@ -109,7 +121,10 @@ pub(crate) fn is_open<A: Argument>(bound: &A, infinity: f64) -> bool {
 
 /// The point below which the mass is that strictly below `x`.
 #[track_caller]
-pub(crate) fn before<A: Argument<Form: Container>>(x: &A, on_integers: bool) -> At<A::Form, A::Scalar> {
+pub(crate) fn before<A: Argument<Form: Container>>(
+    x: &A,
+    on_integers: bool,
+) -> At<A::Form, A::Scalar> {
     match on_integers {
         true => (x,).broadcast_as::<A::Form, A::Scalar, _>(|(x,)| x.ceil() - 1.0),
         false => lift::<A::Scalar, A>(x),

@@ -45,7 +45,10 @@ pub(crate) fn unless_lost<T: Number>(is_lost: T::Mask, y: T) -> T {
 #[inline(always)]
 fn ln_of<T: Number>(mass: T, complement: T, is_small: T::Mask) -> (T, T) {
     let (recip, lost) = (mass.recip(), (-mass + 1.0) - complement);
-    (mass.ln() + T::select(is_small, lost * recip, mass.constant(0.0)), recip)
+    (
+        mass.ln() + T::select(is_small, lost * recip, mass.constant(0.0)),
+        recip,
+    )
 }
 
 /// A density that is symmetric about 0.
@@ -77,7 +80,8 @@ impl<B: Bell> Standard for B {
     fn tail<T: Number>(u: T, is_upper: bool) -> (T, T) {
         let (distance, is_low) = fold(if is_upper { -u } else { u });
         let (tail, density) = B::beyond(distance);
-        let is_lost = is_low & tail.less(u.constant(TINY)) & distance.less(u.constant(f64::INFINITY));
+        let is_lost =
+            is_low & tail.less(u.constant(TINY)) & distance.less(u.constant(f64::INFINITY));
         let y = unless_lost(is_lost, T::select(is_low, tail, -tail + 1.0));
         (y, if is_upper { -density } else { density })
     }
@@ -111,7 +115,10 @@ const NORMAL_PEAK: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0;
 /// Φ(−`distance`) as two factors, of which the second is the bell.
 #[inline(always)]
 fn normal_tail<T: Number>(distance: T) -> (T, T) {
-    ((distance * FRAC_1_SQRT_2).erfcx() * 0.5, (distance * -0.5 * distance).exp())
+    (
+        (distance * FRAC_1_SQRT_2).erfcx() * 0.5,
+        (distance * -0.5 * distance).exp(),
+    )
 }
 
 impl Bell for Probit {
@@ -125,7 +132,11 @@ impl Bell for Probit {
     fn ln_lower<T: Number>(u: T) -> (T, T) {
         let (distance, is_low) = fold(u);
         let (ratio, bell) = normal_tail(distance);
-        let (y, recip) = ln_of(T::select(is_low, ratio, -(ratio * bell) + 1.0), ratio * bell, !is_low);
+        let (y, recip) = ln_of(
+            T::select(is_low, ratio, -(ratio * bell) + 1.0),
+            ratio * bell,
+            !is_low,
+        );
         (
             T::select(is_low, y + u * -0.5 * u, y),
             T::select(is_low, recip, bell * recip) * NORMAL_PEAK,
@@ -199,7 +210,10 @@ impl Standard for Hazard {
     #[inline(always)]
     fn ln_between<T: Number>(a: T, b: T) -> (T, [T; 2]) {
         let (y, slope) = Self::ln_tail(b - a, false);
-        (unless_lost((b - a).less(a * THIN), y - a), [-slope - 1.0, slope])
+        (
+            unless_lost((b - a).less(a * THIN), y - a),
+            [-slope - 1.0, slope],
+        )
     }
 }
 

@@ -33,7 +33,11 @@ impl<D: Univariate, A: Argument<Form: Container>, B: Argument<Form: Container>> 
         let shapes = [dims.0.slice(), dims.1.slice()];
         check_base("affine", &base, shapes)?;
         let scales = tangent::flatten(&plain_if(&scale, 1, |x| x[0] != 0.0));
-        require_each(["affine", "scale", "other than 0"], (&scales, shapes[1]), |x| x != 0.0)?;
+        require_each(
+            ["affine", "scale", "other than 0"],
+            (&scales, shapes[1]),
+            |x| x != 0.0,
+        )?;
         if base.on_integers() {
             require_whole(["affine", "shift"], &shift)?;
             require_whole(["affine", "scale"], &scale)?;
@@ -43,7 +47,8 @@ impl<D: Univariate, A: Argument<Form: Container>, B: Argument<Form: Container>> 
 
     #[track_caller]
     fn preimage<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
-        (&self.shift, &self.scale, x).broadcast_as::<J, S, _>(|(shift, scale, x)| (x - shift) / scale)
+        (&self.shift, &self.scale, x)
+            .broadcast_as::<J, S, _>(|(shift, scale, x)| (x - shift) / scale)
     }
 }
 
@@ -62,13 +67,22 @@ where
     wraps!("affine": Affine { shift: A, scale: B });
     type Scale = <D::Scale as Standard>::Symmetric;
 
-    fn scores<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> At<G::Form<J>, S> {
+    fn scores<G: Among, J: Container, S: Real>(
+        &self,
+        among: G,
+        x: &impl Argument<Form: Container>,
+    ) -> At<G::Form<J>, S> {
         let mut z = self.preimage::<J, S>(x);
         if self.on_integers() {
             // In a mirror, an atom at z changes sides.
-            z = (&z, &self.scale).broadcast_as::<J, S, _>(|(z, scale)| scale.lt(0.0).select(z.ceil() - 1.0, z));
+            z = (&z, &self.scale)
+                .broadcast_as::<J, S, _>(|(z, scale)| scale.lt(0.0).select(z.ceil() - 1.0, z));
         }
-        (&self.base.scores::<G, J, S>(among, &z), &among.of(&self.scale)).map_as::<G::Form<J>, S>(Signed::<D::Scale>::default())
+        (
+            &self.base.scores::<G, J, S>(among, &z),
+            &among.of(&self.scale),
+        )
+            .map_as::<G::Form<J>, S>(Signed::<D::Scale>::default())
     }
 
     fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {

@@ -43,7 +43,9 @@ impl<D: Univariate, L: Argument<Form: Container>, U: Argument<Form: Container>> 
         );
         check_base("censored", &base, [dims.0.slice(), dims.1.slice()])?;
         let names = ["censored", "upper", "greater than `lower`"];
-        check_relation(names, &upper, [&lower, &upper], |[lower, upper]| lower < upper)?;
+        check_relation(names, &upper, [&lower, &upper], |[lower, upper]| {
+            lower < upper
+        })?;
         if base.on_integers() {
             require_whole(["censored", "lower"], &lower)?;
             require_whole(["censored", "upper"], &upper)?;
@@ -53,10 +55,20 @@ impl<D: Univariate, L: Argument<Form: Container>, U: Argument<Form: Container>> 
 
     /// The log likelihood of data in this shape, each group by its own formula.
     #[track_caller]
-    fn by_groups<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>, shape: &[usize]) -> Option<S> {
+    fn by_groups<J: Container, S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        shape: &[usize],
+    ) -> Option<S> {
         let Self { base, lower, upper } = self;
-        let (y, low, high) = (Column::of::<f64, _>(x, shape), Column::of::<f64, L>(lower, shape), Column::of::<f64, U>(upper, shape));
-        let [exact, rest] = Group::parted(shape, |i| (low.get(i) < y.get(i)) & (y.get(i) < high.get(i)));
+        let (y, low, high) = (
+            Column::of::<f64, _>(x, shape),
+            Column::of::<f64, L>(lower, shape),
+            Column::of::<f64, U>(upper, shape),
+        );
+        let [exact, rest] = Group::parted(shape, |i| {
+            (low.get(i) < y.get(i)) & (y.get(i) < high.get(i))
+        });
         let [left, rest] = rest.split(|i| y.get(i) == low.get(i));
         let [right, outside] = rest.split(|i| y.get(i) == high.get(i));
         if !outside.is_empty() {
@@ -95,15 +107,24 @@ where
         }
         let Self { base, lower, upper } = self;
         let left = ln_tails::<D::Scale, false, J, S>(&base.scores::<_, J, S>(All, lower));
-        let right = ln_tails::<D::Scale, true, J, S>(&base.scores::<_, J, S>(All, &before(upper, base.on_integers())));
-        let known = (&base.densities::<J, S>(x), &left, &right, lower, upper, x).broadcast_as::<J, S, _>(|(y, left, right, lower, upper, x)| {
-            let censored = x.eq(lower).select(left, x.eq(upper).select(right, f64::NAN));
-            (lower.lt(x) & x.lt(upper)).select(y, censored)
-        });
+        let right = ln_tails::<D::Scale, true, J, S>(
+            &base.scores::<_, J, S>(All, &before(upper, base.on_integers())),
+        );
+        let known = (&base.densities::<J, S>(x), &left, &right, lower, upper, x)
+            .broadcast_as::<J, S, _>(|(y, left, right, lower, upper, x)| {
+                let censored = x
+                    .eq(lower)
+                    .select(left, x.eq(upper).select(right, f64::NAN));
+                (lower.lt(x) & x.lt(upper)).select(y, censored)
+            });
         amended::<J, S, Self>(self, LogPdf, x, known)
     }
 
-    fn summed_among<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> S {
+    fn summed_among<G: Among, J: Container, S: Real>(
+        &self,
+        among: G,
+        x: &impl Argument<Form: Container>,
+    ) -> S {
         if const { G::IS_ALL && is_plain::<L::Scalar>() && is_plain::<U::Scalar>() && !J::IS_SCALAR }
             && let Some(dim) = shape_of_data::<J, _>(self, x)
             && let Some(total) = self.by_groups::<J, S>(x, dim.slice())
@@ -114,10 +135,21 @@ where
         sum(among.taken::<J, S>(self.densities::<J, S>(x)))
     }
 
-    fn scores<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> At<G::Form<J>, S> {
+    fn scores<G: Among, J: Container, S: Real>(
+        &self,
+        among: G,
+        x: &impl Argument<Form: Container>,
+    ) -> At<G::Form<J>, S> {
         let [bottom, top] = D::Scale::ENDS;
-        (&self.base.scores::<G, J, S>(among, x), &among.of(&self.lower), &among.of(&self.upper), &among.of(x))
-            .broadcast_as::<G::Form<J>, S, _>(|(u, lower, upper, x)| x.lt(lower).select(bottom, x.ge(upper).select(top, u)))
+        (
+            &self.base.scores::<G, J, S>(among, x),
+            &among.of(&self.lower),
+            &among.of(&self.upper),
+            &among.of(x),
+        )
+            .broadcast_as::<G::Form<J>, S, _>(|(u, lower, upper, x)| {
+                x.lt(lower).select(bottom, x.ge(upper).select(top, u))
+            })
     }
 }
 
@@ -142,7 +174,10 @@ impl<L: Law<T>, T: Double> Censored<L, T, T> {
 
     /// The mass that is moved to each bound, as the part below.
     fn moved(&self) -> [Probability<T>; 2] {
-        [self.base.position(self.lower), self.base.position(self.upper - self.step()).mirrored()]
+        [
+            self.base.position(self.lower),
+            self.base.position(self.upper - self.step()).mirrored(),
+        ]
     }
 
     /// The mass at `x`, if that is a bound which cuts something off.
@@ -167,7 +202,8 @@ impl<L: Law<T> + Clone, T: Double> Law<T> for Censored<L, T, T> {
     }
 
     fn ln_density(&self, x: T) -> T {
-        self.atom(x).map_or_else(|| self.base.ln_pdf(x), Probability::ln_lower)
+        self.atom(x)
+            .map_or_else(|| self.base.ln_pdf(x), Probability::ln_lower)
     }
 
     fn tails(&self, x: T) -> Probability<T> {
@@ -192,9 +228,16 @@ impl<L: Law<T> + Clone, T: Double> Law<T> for Censored<L, T, T> {
 
     fn moments(&self) -> (T, T) {
         let [left, right] = self.moved().map(Probability::lower);
-        let mut parts = vec![(left, (self.lower, T::zero())), (right, (self.upper, T::zero()))];
+        let mut parts = vec![
+            (left, (self.lower, T::zero())),
+            (right, (self.upper, T::zero())),
+        ];
         let (lower, upper) = (self.lower + self.step(), self.upper - self.step());
-        let inside = Truncated { base: self.base.clone(), lower, upper };
+        let inside = Truncated {
+            base: self.base.clone(),
+            lower,
+            upper,
+        };
         if lower <= upper && inside.ln_mass().is_finite() {
             parts.push((inside.ln_mass().exp(), inside.moments()));
         }

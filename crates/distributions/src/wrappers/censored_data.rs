@@ -49,13 +49,19 @@ impl<D: Univariate> CensoredData<D, ()> {
         end: f64,
     ) -> Result<CensoredData<D, At<F::Form, F::Scalar>>, Error> {
         let dim = dim_of(is_censored);
-        let doubt = (is_censored,).broadcast_sum_as::<F::Form, F::Scalar, _>(|(flag,)| (flag * (1.0 - flag)).abs());
+        let doubt = (is_censored,)
+            .broadcast_sum_as::<F::Form, F::Scalar, _>(|(flag,)| (flag * (1.0 - flag)).abs());
         if !doubt.is_zero() {
             let flags = tangent::flatten(&plain(is_censored));
-            require_each([function, "is_censored", "0 or 1"], (&flags, dim.slice()), |x| x == 0.0 || x == 1.0)?;
+            require_each(
+                [function, "is_censored", "0 or 1"],
+                (&flags, dim.slice()),
+                |x| x == 0.0 || x == 1.0,
+            )?;
         }
         check_base(function, &base, [dim.slice(), &[]])?;
-        let end = (is_censored,).broadcast_as::<F::Form, F::Scalar, _>(|(flag,)| flag.eq(1.0).select(end, f64::NAN));
+        let end = (is_censored,)
+            .broadcast_as::<F::Form, F::Scalar, _>(|(flag,)| flag.eq(1.0).select(end, f64::NAN));
         Ok(CensoredData { base, end })
     }
 }
@@ -70,17 +76,28 @@ impl<D: Univariate, E: Argument<Form: Container>> CensoredData<D, E> {
 
     /// The log likelihood of data in this shape, each group by its own formula.
     #[track_caller]
-    fn by_groups<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>, shape: &[usize]) -> S {
+    fn by_groups<J: Container, S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        shape: &[usize],
+    ) -> S {
         let Self { base, end } = self;
-        let (y, ends) = (Column::of::<f64, _>(x, shape), Column::of::<f64, E>(end, shape));
-        let [exact, rest] = Group::parted(shape, |i| ends.get(i).is_nan() | (ends.get(i) == y.get(i)));
+        let (y, ends) = (
+            Column::of::<f64, _>(x, shape),
+            Column::of::<f64, E>(end, shape),
+        );
+        let [exact, rest] =
+            Group::parted(shape, |i| ends.get(i).is_nan() | (ends.get(i) == y.get(i)));
         let [right, rest] = rest.split(|i| ends.get(i) == f64::INFINITY);
         let [left, between] = rest.split(|i| ends.get(i) == f64::NEG_INFINITY);
         let mut total = base.summed_among::<_, J, S>(&exact, x)
             + summed_tails::<true, J, S, D>(base, &right, x)
             + summed_tails::<false, J, S, D>(base, &left, x);
         if !between.is_empty() {
-            total += (&base.scores::<_, J, S>(&between, x), &base.scores::<_, J, S>(&between, end))
+            total += (
+                &base.scores::<_, J, S>(&between, x),
+                &base.scores::<_, J, S>(&between, end),
+            )
                 .sum_as::<Vector, S>(Between::<D::Scale>::default());
         }
         total
@@ -110,17 +127,28 @@ where
         }
         let Self { base, end } = self;
         // An exact observation gets the whole line, which costs least.
-        let low = (x, end).broadcast_as::<J, S, _>(|(x, end)| (end.gt(f64::NEG_INFINITY) & end.ne(x)).select(x, f64::NEG_INFINITY));
-        let high = (x, end).broadcast_as::<J, S, _>(|(x, end)| {
-            end.eq(f64::NEG_INFINITY).select(x, (end.ne(end) | end.eq(x)).select(f64::INFINITY, end))
+        let low = (x, end).broadcast_as::<J, S, _>(|(x, end)| {
+            (end.gt(f64::NEG_INFINITY) & end.ne(x)).select(x, f64::NEG_INFINITY)
         });
-        let mass = (&base.scores::<_, J, S>(All, &low), &base.scores::<_, J, S>(All, &high)).map_as::<J, S>(Between::<D::Scale>::default());
+        let high = (x, end).broadcast_as::<J, S, _>(|(x, end)| {
+            end.eq(f64::NEG_INFINITY)
+                .select(x, (end.ne(end) | end.eq(x)).select(f64::INFINITY, end))
+        });
+        let mass = (
+            &base.scores::<_, J, S>(All, &low),
+            &base.scores::<_, J, S>(All, &high),
+        )
+            .map_as::<J, S>(Between::<D::Scale>::default());
         let known = (&base.densities::<J, S>(x), &mass, x, end)
             .broadcast_as::<J, S, _>(|(y, mass, x, end)| (end.ne(end) | end.eq(x)).select(y, mass));
         amended::<J, S, Self>(self, LogPdf, x, known)
     }
 
-    fn summed_among<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> S {
+    fn summed_among<G: Among, J: Container, S: Real>(
+        &self,
+        among: G,
+        x: &impl Argument<Form: Container>,
+    ) -> S {
         if const { G::IS_ALL && is_plain::<E::Scalar>() && !J::IS_SCALAR }
             && let Some(dim) = shape_of_data::<J, _>(self, x)
             && let total = self.by_groups::<J, S>(x, dim.slice())
@@ -131,9 +159,14 @@ where
         sum(among.taken::<J, S>(self.densities::<J, S>(x)))
     }
 
-    fn scores<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> At<G::Form<J>, S> {
+    fn scores<G: Among, J: Container, S: Real>(
+        &self,
+        among: G,
+        x: &impl Argument<Form: Container>,
+    ) -> At<G::Form<J>, S> {
         // `end` gives it the shape.
-        (&self.base.scores::<G, J, S>(among, x), &among.of(&self.end)).broadcast_as::<G::Form<J>, S, _>(|(u, _)| u)
+        (&self.base.scores::<G, J, S>(among, x), &among.of(&self.end))
+            .broadcast_as::<G::Form<J>, S, _>(|(u, _)| u)
     }
 }
 
@@ -172,7 +205,11 @@ impl<L: Law<T>, T: Double> Law<T> for CensoredData<L, T> {
             end if x < end => ln_mass(&self.base, x, end),
             _ => T::neg_infinity(),
         };
-        if y == T::neg_infinity() { T::neg_infinity() } else { y }
+        if y == T::neg_infinity() {
+            T::neg_infinity()
+        } else {
+            y
+        }
     }
 
     fn tails(&self, x: T) -> Probability<T> {

@@ -31,7 +31,11 @@ pub(crate) type Like<D> = Of<<D as Measure>::Variate, <D as Measure>::Scalar>;
 type With<D, A, B> = (Like<D>, A, B);
 
 /// Checks that `function` can take `base`, with parameters of these shapes.
-fn check_base(function: &'static str, base: &impl Univariate, shapes: [&[usize]; 2]) -> Result<(), Error> {
+fn check_base(
+    function: &'static str,
+    base: &impl Univariate,
+    shapes: [&[usize]; 2],
+) -> Result<(), Error> {
     require_unmixed(function, base.is_mixed())?;
     check_shapes(function, &[base.dim().slice(), shapes[0], shapes[1]])
 }
@@ -48,7 +52,10 @@ pub(crate) fn require_unmixed(function: &'static str, is_mixed: bool) -> Result<
 
 /// Checks that each finite element of a parameter of a discrete distribution is whole.
 #[track_caller]
-fn require_whole([function, name]: [&'static str; 2], x: &impl Argument<Form: Container>) -> Result<(), Error> {
+fn require_whole(
+    [function, name]: [&'static str; 2],
+    x: &impl Argument<Form: Container>,
+) -> Result<(), Error> {
     let values = tangent::flatten(&plain_if(x, 1, |x| x[0].floor() == x[0]));
     let names = [function, name, "whole for a discrete distribution"];
     require_each(names, (&values, dim_of(x).slice()), |x| x.floor() == x)
@@ -56,7 +63,10 @@ fn require_whole([function, name]: [&'static str; 2], x: &impl Argument<Form: Co
 
 /// The shape of `x`, if it is an array of data with an element for each observation, which can then be put into groups.
 #[track_caller]
-fn shape_of_data<J: Container, X: Argument<Form: Container>>(distribution: &impl Univariate, x: &X) -> Option<J::Dim> {
+fn shape_of_data<J: Container, X: Argument<Form: Container>>(
+    distribution: &impl Univariate,
+    x: &X,
+) -> Option<J::Dim> {
     if const { !is_plain::<X::Scalar>() || X::Form::IS_SCALAR || J::IS_NESTED } {
         return None;
     }
@@ -75,7 +85,10 @@ fn summed_tails<const UPPER: bool, J: Container, S: Real, D: Univariate>(
         return S::zero();
     }
     let scores = base.scores::<_, J, S>(group, x);
-    group.total(&scores, (&scores,).sum_as::<Vector, S>(OneSided::<D::Scale, UPPER>::default()))
+    group.total(
+        &scores,
+        (&scores,).sum_as::<Vector, S>(OneSided::<D::Scale, UPPER>::default()),
+    )
 }
 
 /// The items of `Univariate` for a struct of a `base` and parameters that are numbers, which is also its own law.

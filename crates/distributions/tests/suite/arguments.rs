@@ -44,7 +44,7 @@ fn every_element_of_a_parameter_is_checked() {
                 sigma[position] = invalid;
                 assert!(
                     message(set.run(|| Normal::new(0.0, &sigma)))
-                        .ends_with(&format!("but is {invalid:?}"))
+                        .ends_with(&format!("but is {invalid:?} at index [{position}]"))
                 );
             }
         }

@@ -2,13 +2,16 @@
 //! and tails to their last digits.
 
 mod arguments;
+mod by_row;
 mod combinators;
 mod edges;
 mod errata;
 mod families;
 mod multivariate;
+mod processes;
 mod through;
 mod transports;
+mod wrappers;
 
 #[track_caller]
 fn assert_close(got: &[f64], want: &[f64], tolerance: f64) {

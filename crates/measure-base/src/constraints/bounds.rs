@@ -17,14 +17,15 @@ fn require_inside(
     function: &'static str,
     distances: &impl Argument<Form: Container>,
 ) -> Result<(), Error> {
-    super::require_inside(
-        NOT_NEGATIVE.dim_if_met(distances).is_ok(),
-        function,
-    )
+    super::require_inside(NOT_NEGATIVE.dim_if_met(distances).is_ok(), function)
 }
 
 /// `shape`, if bounds of the shape `own` broadcast to it.
-pub(super) fn widened<D: Dimension>(function: &'static str, own: &[usize], shape: D) -> Result<D, Error> {
+pub(super) fn widened<D: Dimension>(
+    function: &'static str,
+    own: &[usize],
+    shape: D,
+) -> Result<D, Error> {
     let mut pairs = own.iter().rev().zip(shape.slice().iter().rev());
     match own.len() <= shape.ndim() && pairs.all(|(own, len)| own == len || *own == 1) {
         true => Ok(shape),

@@ -22,7 +22,10 @@ pub struct OffsetMultiplier<A, B, K: Arranged, S> {
 
 impl<A, B, K: Container, S: Real> OffsetMultiplier<A, B, K, S>
 where
-    A: Argument<Form: Container + Join<B::Form, Output = K>, Scalar: Promote<B::Scalar, Output = S>>,
+    A: Argument<
+            Form: Container + Join<B::Form, Output = K>,
+            Scalar: Promote<B::Scalar, Output = S>,
+        >,
     B: Argument<Form: Container>,
 {
     /// The map onto values in the shape of the parameters, scalars or arrays that may be tracked.
@@ -39,7 +42,11 @@ where
         let shapes = [dims.0.slice(), dims.1.slice()];
         check_shapes(NAME, &shapes)?;
         let values = tangent::flatten(&plain_if(&multiplier, 1, |x| x[0] != 0.0));
-        require_each([NAME, "multiplier", "other than 0"], (&values, shapes[1]), |x| x != 0.0)?;
+        require_each(
+            [NAME, "multiplier", "other than 0"],
+            (&values, shapes[1]),
+            |x| x != 0.0,
+        )?;
         Ok(Self {
             offset,
             multiplier,
@@ -83,7 +90,8 @@ where
     fn forward<S: Real>(&self, u: At<K, S>) -> Result<(At<K, S>, S), Error> {
         let x = (&self.offset, &self.multiplier, &u)
             .broadcast_as::<K, S, _>(|(offset, multiplier, u)| offset + multiplier * u);
-        let once = (&self.multiplier,).broadcast_sum_as::<B::Form, S, _>(|(multiplier,)| multiplier.abs().ln());
+        let once = (&self.multiplier,)
+            .broadcast_sum_as::<B::Form, S, _>(|(multiplier,)| multiplier.abs().ln());
         let repeats = self.dim.size() / toolkit::len_of(&self.multiplier).max(1);
         Ok((x, once * S::from_constant(repeats as f64)))
     }

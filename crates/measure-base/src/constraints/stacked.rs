@@ -34,14 +34,18 @@ impl<T: Transform<Input = Vector, Output = Vector>> Transform for EachRow<T> {
         let (Self(_, rows), (input, output)) = (self, self.0.shapes());
         let shape = [*rows, output.size()];
         checked_size(&shape);
-        ([checked_size(&[*rows, input.size()])][..].into(), shape[..].into())
+        (
+            [checked_size(&[*rows, input.size()])][..].into(),
+            shape[..].into(),
+        )
     }
 
     fn forward<S: Real>(&self, u: At<Vector, S>) -> Result<(At<Matrix, S>, S), Error> {
         let (Self(map, count), (input, output)) = (self, self.0.shapes());
         let (len, mut rows, mut total) = (input.size(), Vec::new(), S::zero());
         for i in 0..*count {
-            let (row, log_jacobian) = map.forward::<S>(slice(ByRef(&u), s![i * len..(i + 1) * len]))?;
+            let (row, log_jacobian) =
+                map.forward::<S>(slice(ByRef(&u), s![i * len..(i + 1) * len]))?;
             rows.push(row);
             total += log_jacobian;
         }

@@ -72,6 +72,9 @@ fn log_jacobians_are_determinants_and_inverses_invert() -> Result<(), Error> {
         check(Lower::new(&bounds)?, |_| true);
         check(Upper::new(0.5)?.each(k)?, |_| true);
         check(Interval::new(&bounds, 3.0)?, |_| true);
+        check(OffsetMultiplier::new(&bounds, -2.5)?, |_| true);
+        check(EachRow(Simplex(k), 3), |i| i % k < k - 1);
+        check(EachColumn(StickBreaking(k), 2), |i| i / 2 < k - 1);
         check(Ordered(k), |_| true);
         check(PositiveOrdered(k), |_| true);
         check(Simplex(k), |i| i < k - 1);
@@ -93,6 +96,19 @@ fn summing_to_zero_is_an_isometry() -> Result<(), Error> {
         &[0.0; 3],
     );
     assert_close(&map.inverse().apply(&x)?.to_vec(), &u.to_vec());
+    Ok(())
+}
+
+#[test]
+fn a_unit_vector_has_a_standard_normal_for_its_coordinates() -> Result<(), Error> {
+    let (x, term) = UnitVector(2).with_log_jacobian(&[3.0, -4.0])?;
+    assert_close(&flatten(&(x.clone(), term)), &[0.6, -0.8, -12.5]);
+    assert_close(
+        &flatten(&jacobian(&UnitVector(2), &array![3.0, -4.0], |_| true)),
+        &[0.128, 0.096, 0.096, 0.072],
+    );
+    assert_eq!(UnitVector(2).inverse().apply(&x)?, x);
+    assert!(UnitVector(2).inverse().apply(&[1.0, 1.0]).is_err());
     Ok(())
 }
 

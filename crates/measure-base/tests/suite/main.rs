@@ -1,7 +1,9 @@
 //! The tests of measures and constraints. Those of transports between distributions are in that crate.
 
 mod constraints;
+mod cumulative;
 mod errata;
+mod maps;
 mod measures;
 mod unconstrained;
 

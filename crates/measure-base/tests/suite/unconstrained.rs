@@ -133,3 +133,45 @@ fn an_infinite_bound_is_no_bound() -> Result<(), chainrules_core::Error> {
     );
     Ok(())
 }
+
+#[test]
+fn matrices_and_shifted_vectors_are_read_row_by_row() -> Result<(), chainrules_core::Error> {
+    let theta = [
+        0.0,
+        0.0,
+        0.0,
+        0.0,
+        1.0,
+        -1.0,
+        0.0,
+        0.0,
+        3.0,
+        0.0,
+        2.0_f64.ln(),
+    ];
+    let mut p = Unconstrained::new(&theta);
+    assert_eq!(
+        p.interval_matrix(&[0.0, 2.0], 4.0, 2, 2)?,
+        array![[2.0, 3.0], [2.0, 3.0]]
+    );
+    assert_eq!(p.offset_multiplier(5.0, 2.0, 2)?, array![7.0, 3.0]);
+    assert_eq!(p.simplex_rows(2, 2), array![[0.5, 0.5], [0.5, 0.5]]);
+    assert_eq!(
+        (p.unit_vector(1), p.simplex_rows(0, 3).dim()),
+        (array![1.0], (0, 3))
+    );
+    assert_eq!(
+        p.transformed(&constraints::Lower::new(1.0)?.each((2, 1))?)?,
+        array![[2.0], [3.0]]
+    );
+    // The terms are −2, 2, −3 and 1 times ln 2, and −3²/2.
+    crate::assert_close(&[p.log_jacobian()], &[-2.0 * 2.0_f64.ln() - 4.5]);
+    let error = Unconstrained::new(&[0.0; 2])
+        .offset_multiplier(0.0, &[1.0, 0.0], 2)
+        .unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "OffsetMultiplier: multiplier must be other than 0, but is 0.0 at index [1]"
+    );
+    Ok(())
+}

@@ -32,8 +32,10 @@ manual! {
     ComingFrom "docs/coming-from.md"
     Compiling "docs/compiling.md"
     Derivatives "docs/derivatives.md"
+    Distributions "docs/distributions.md"
     Fitting "docs/fitting.md"
     GettingStarted "docs/getting-started.md"
+    Measures "docs/measures.md"
     WritingADistribution "docs/writing-a-distribution.md"
     WritingARule "docs/writing-a-rule.md"
 }

@@ -127,7 +127,7 @@ fn a_bad_parameter_is_an_error() {
     let error = try_gradient(|theta| eight_schools(theta, &data), &theta).unwrap_err();
     assert_eq!(
         error.to_string(),
-        "Normal: sigma must be positive and finite, but is -1.0"
+        "Normal: sigma must be positive and finite, but is -1.0 at index [3]"
     );
 }
 

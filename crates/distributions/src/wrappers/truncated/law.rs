@@ -38,7 +38,15 @@ impl<L: Law<f64>> Truncated<L, f64, f64> {
 impl<L: Law<T>, T: Double> Truncated<L, T, T> {
     /// The logarithm of the base's mass from a to b, ends included.
     fn ln_between(&self, a: T, b: T) -> T {
-        ln_mass(&self.base, if self.on_integers() { a.ceil() - 1.0 } else { a }, b)
+        ln_mass(
+            &self.base,
+            if self.on_integers() {
+                a.ceil() - 1.0
+            } else {
+                a
+            },
+            b,
+        )
     }
 
     pub(crate) fn ln_mass(&self) -> T {

@@ -78,10 +78,14 @@ where
         if is_open(lower, f64::NEG_INFINITY) {
             return Ends::Upper(base.scores::<G, Variate<Self>, Scalar<Self>>(among, upper));
         }
-        let start = base.scores::<G, Variate<Self>, Scalar<Self>>(among, &before(lower, base.on_integers()));
+        let start = base
+            .scores::<G, Variate<Self>, Scalar<Self>>(among, &before(lower, base.on_integers()));
         match is_open(upper, f64::INFINITY) {
             true => Ends::Lower(start),
-            false => Ends::Both(start, base.scores::<G, Variate<Self>, Scalar<Self>>(among, upper)),
+            false => Ends::Both(
+                start,
+                base.scores::<G, Variate<Self>, Scalar<Self>>(among, upper),
+            ),
         }
     }
 
@@ -97,22 +101,37 @@ where
             Ends::Upper(b) => is_within(&b, least, top),
             Ends::Both(a, b) => {
                 let gap = (&a, &b).broadcast_as::<Variate<Self>, Scalar<Self>, _>(|(a, b)| b - a);
-                is_within(&a, bottom, most) && is_within(&b, least, top) && is_within(&gap, 0.0_f64.next_up(), f64::INFINITY)
+                is_within(&a, bottom, most)
+                    && is_within(&b, least, top)
+                    && is_within(&gap, 0.0_f64.next_up(), f64::INFINITY)
             }
         }
     }
 
     #[track_caller]
     fn check_laws(&self) -> Result<(), Error> {
-        fn rebuilt<D: Univariate>(scalars: &mut opaque::Scalars<f64>) -> Truncated<D::Law<f64>, f64, f64> {
-            Truncated { base: D::law_from(scalars), lower: scalars.scalar(), upper: scalars.scalar() }
+        fn rebuilt<D: Univariate>(
+            scalars: &mut opaque::Scalars<f64>,
+        ) -> Truncated<D::Law<f64>, f64, f64> {
+            Truncated {
+                base: D::law_from(scalars),
+                lower: scalars.scalar(),
+                upper: scalars.scalar(),
+            }
         }
         let shape = self.axes();
         let check = || {
             let base = self.base.laws::<f64>(&shape);
-            let (lower, upper) = (Column::of::<f64, L>(&self.lower, &shape), Column::of::<f64, U>(&self.upper, &shape));
+            let (lower, upper) = (
+                Column::of::<f64, L>(&self.lower, &shape),
+                Column::of::<f64, U>(&self.upper, &shape),
+            );
             (0..shape.iter().product()).try_for_each(|i| {
-                let law = Truncated { base: base(i), lower: lower.get(i), upper: upper.get(i) };
+                let law = Truncated {
+                    base: base(i),
+                    lower: lower.get(i),
+                    upper: upper.get(i),
+                };
                 law.check().map_err(|error| error.at_element(&shape, i))
             })
         };
@@ -126,22 +145,35 @@ where
     /// Below this logarithm of the mass, the law has to say whether derivatives cancel.
     fn ln_sliver(&self) -> f64 {
         let may_cancel = self.base.on_integers() || !is_open(&self.upper, f64::INFINITY);
-        if may_cancel && !is_plain::<Scalar<Self>>() { LN_SLIVER } else { f64::NEG_INFINITY }
+        if may_cancel && !is_plain::<Scalar<Self>>() {
+            LN_SLIVER
+        } else {
+            f64::NEG_INFINITY
+        }
     }
 
     /// The logarithm of the base's mass between the bounds, if the scores give all of it.
     #[track_caller]
-    fn try_ln_masses<G: Among>(&self, among: G) -> Result<At<G::Form<Variate<Self>>, Scalar<Self>>, At<G::Form<Variate<Self>>, Scalar<Self>>> {
+    fn try_ln_masses<G: Among>(
+        &self,
+        among: G,
+    ) -> Result<At<G::Form<Variate<Self>>, Scalar<Self>>, At<G::Form<Variate<Self>>, Scalar<Self>>>
+    {
         let ln_mass = match self.ends(among) {
             Ends::Lower(a) => ln_tails::<D::Scale, true, G::Form<Variate<Self>>, Scalar<Self>>(&a),
             Ends::Upper(b) => ln_tails::<D::Scale, false, G::Form<Variate<Self>>, Scalar<Self>>(&b),
-            Ends::Both(a, b) => (&a, &b).map_as::<G::Form<Variate<Self>>, Scalar<Self>>(Between::<D::Scale>::default()),
+            Ends::Both(a, b) => (&a, &b)
+                .map_as::<G::Form<Variate<Self>>, Scalar<Self>>(Between::<D::Scale>::default()),
         };
         let least = self.ln_sliver();
         if is_within(&ln_mass, least.max(f64::MIN), f64::MAX) {
             return Ok(ln_mass);
         }
-        Err((&ln_mass,).broadcast_as::<G::Form<Variate<Self>>, Scalar<Self>, _>(|(y,)| y.lt(least).select(f64::NAN, y)))
+        Err(
+            (&ln_mass,).broadcast_as::<G::Form<Variate<Self>>, Scalar<Self>, _>(|(y,)| {
+                y.lt(least).select(f64::NAN, y)
+            }),
+        )
     }
 
     /// The same with the help of the laws. It is NaN where the density is not to be had by subtracting it.
@@ -152,7 +184,9 @@ where
         }
         match self.try_ln_masses(All) {
             Ok(ln_mass) => ln_mass,
-            Err(known) => amended::<Variate<Self>, Scalar<Self>, Self>(self, LnNormaliser, &0.0, known),
+            Err(known) => {
+                amended::<Variate<Self>, Scalar<Self>, Self>(self, LnNormaliser, &0.0, known)
+            }
         }
     }
 }
@@ -174,9 +208,16 @@ where
 
     fn densities<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>) -> At<J, S> {
         let ln_mass = self.ln_masses();
-        let y = (&self.base.densities::<J, S>(x), &ln_mass, &self.lower, &self.upper, x)
+        let y = (
+            &self.base.densities::<J, S>(x),
+            &ln_mass,
+            &self.lower,
+            &self.upper,
+            x,
+        )
             .broadcast_as::<J, S, _>(|(y, ln_mass, lower, upper, x)| {
-                (x.lt(lower) | x.gt(upper) | y.eq(f64::NEG_INFINITY)).select(f64::NEG_INFINITY, y - ln_mass)
+                (x.lt(lower) | x.gt(upper) | y.eq(f64::NEG_INFINITY))
+                    .select(f64::NEG_INFINITY, y - ln_mass)
             });
         match is_finite(&ln_mass) {
             true => y,
@@ -184,11 +225,25 @@ where
         }
     }
 
-    fn summed_among<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> S {
+    fn summed_among<G: Among, J: Container, S: Real>(
+        &self,
+        among: G,
+        x: &impl Argument<Form: Container>,
+    ) -> S {
         let is_array = const { !(J::IS_SCALAR || J::IS_NESTED || Variate::<Self>::IS_NESTED) };
-        if is_array && joined::<J, _>(self, x).size() == dim_of(x).size() && let Ok(ln_mass) = self.try_ln_masses(among) {
-            let normaliser = (&ln_mass, &among.of(&self.lower), &among.of(&self.upper), &among.of(x))
-                .broadcast_sum_as::<G::Form<J>, S, _>(|(ln_mass, lower, upper, x)| (x.lt(lower) | x.gt(upper)).select(f64::NAN, ln_mass));
+        if is_array
+            && joined::<J, _>(self, x).size() == dim_of(x).size()
+            && let Ok(ln_mass) = self.try_ln_masses(among)
+        {
+            let normaliser = (
+                &ln_mass,
+                &among.of(&self.lower),
+                &among.of(&self.upper),
+                &among.of(x),
+            )
+                .broadcast_sum_as::<G::Form<J>, S, _>(|(ln_mass, lower, upper, x)| {
+                    (x.lt(lower) | x.gt(upper)).select(f64::NAN, ln_mass)
+                });
             let total = self.base.summed_among::<G, J, S>(among, x) - normaliser;
             if total.is_finite() {
                 return total;
@@ -197,8 +252,15 @@ where
         sum(among.taken::<J, S>(self.densities::<J, S>(x)))
     }
 
-    fn scores<G: Among, J: Container, S: Real>(&self, among: G, x: &impl Argument<Form: Container>) -> At<G::Form<J>, S> {
-        let (u, between) = (self.base.scores::<G, J, S>(among, x), Between::<D::Scale>::default());
+    fn scores<G: Among, J: Container, S: Real>(
+        &self,
+        among: G,
+        x: &impl Argument<Form: Container>,
+    ) -> At<G::Form<J>, S> {
+        let (u, between) = (
+            self.base.scores::<G, J, S>(among, x),
+            Between::<D::Scale>::default(),
+        );
         let ends = self.ends(among);
         let below = match &ends {
             Ends::Lower(a) | Ends::Both(a, _) => (a, &u).map_as::<G::Form<J>, S>(between),

@@ -19,7 +19,11 @@ pub struct Zeros<L, T> {
 impl<L: Law<T>, T: Double> Zeros<L, T> {
     pub(super) fn new(base: L, gate: impl Law<T>, is_hurdle: bool) -> Self {
         let (gate, inflates) = (gate.position(T::zero()), base.on_integers() && !is_hurdle);
-        Self { base, gate, inflates }
+        Self {
+            base,
+            gate,
+            inflates,
+        }
     }
 
     /// The logarithm of the part of the base's mass that is kept.
@@ -69,7 +73,10 @@ impl<L: Kind, T> Kind for Zeros<L, T> {
 impl<L: Law<T>, T: Double> Law<T> for Zeros<L, T> {
     fn bounds(&self) -> (T, T) {
         let (zero, (low, high)) = (T::zero(), self.base.bounds());
-        (if low < zero { low } else { zero }, if high > zero { high } else { zero })
+        (
+            if low < zero { low } else { zero },
+            if high > zero { high } else { zero },
+        )
     }
 
     fn admits(&self, x: T) -> bool {
@@ -86,7 +93,11 @@ impl<L: Law<T>, T: Double> Law<T> for Zeros<L, T> {
             true => self.gate.ln_upper(),
             false => self.ln_weight() + self.base.ln_pdf(x),
         };
-        if y == T::neg_infinity() { T::neg_infinity() } else { y }
+        if y == T::neg_infinity() {
+            T::neg_infinity()
+        } else {
+            y
+        }
     }
 
     fn tails(&self, x: T) -> Probability<T> {
@@ -98,7 +109,9 @@ impl<L: Law<T>, T: Double> Law<T> for Zeros<L, T> {
         let away_from_zero = self.base.position(x).mirrored_if(is_upper);
         let tail = match self.ln_weight() + away_from_zero.ln_lower() {
             // An empty tail can still have a slope.
-            ln_tail if ln_tail == T::neg_infinity() => Probability::from_lower(self.weight().strong_mul(away_from_zero.lower())),
+            ln_tail if ln_tail == T::neg_infinity() => {
+                Probability::from_lower(self.weight().strong_mul(away_from_zero.lower()))
+            }
             ln_tail => Probability::from_ln_lower(ln_tail),
         };
         tail.mirrored_if(is_upper)
@@ -112,7 +125,10 @@ impl<L: Law<T>, T: Double> Law<T> for Zeros<L, T> {
         let beyond = |is_upper: bool| {
             let ln_share = p.mirrored_if(is_upper).ln_lower() - ln_weight;
             let is_beyond = ln_share < at_zero.mirrored_if(is_upper).ln_lower();
-            is_beyond.then(|| self.base.point_at(Probability::from_ln_lower(ln_share).mirrored_if(is_upper)))
+            is_beyond.then(|| {
+                self.base
+                    .point_at(Probability::from_ln_lower(ln_share).mirrored_if(is_upper))
+            })
         };
         beyond(false).or_else(|| beyond(true)).unwrap_or(T::zero())
     }
@@ -130,7 +146,10 @@ impl<L: Law<T>, T: Double> Law<T> for Zeros<L, T> {
         let scaled = weight.strong_mul(mean);
         match scaled.is_infinite() {
             true => (scaled, T::infinity()),
-            false => (scaled, weight.strong_mul(variance) + scaled.strong_mul(mean - scaled)),
+            false => (
+                scaled,
+                weight.strong_mul(variance) + scaled.strong_mul(mean - scaled),
+            ),
         }
     }
 
@@ -145,6 +164,7 @@ impl<L: Law<T>, T: Double> Law<T> for Zeros<L, T> {
         } else if rng.random_bool(self.gate.upper().plain()) {
             return Some(0.0);
         }
-        std::iter::repeat_with(|| self.base.variate(rng)).find(|&x| x != 0.0 || self.inflates || !self.on_integers())
+        std::iter::repeat_with(|| self.base.variate(rng))
+            .find(|&x| x != 0.0 || self.inflates || !self.on_integers())
     }
 }

@@ -29,8 +29,8 @@ use law::Zeros;
 /// use distributions::*;
 ///
 /// let counts = Poisson::new(2.0_f64.ln())?;
-/// assert!((counts.zero_inflated(0.2)?.cdf(0) - 0.6).abs() < 1e-15);
-/// assert!((counts.hurdle(0.2)?.cdf(0) - 0.2).abs() < 1e-15);
+/// assert!(f64::abs(counts.zero_inflated(0.2)?.cdf(0) - 0.6) < 1e-15);
+/// assert!(f64::abs(counts.hurdle(0.2)?.cdf(0) - 0.2) < 1e-15);
 /// # Ok::<(), chainrules_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,13 +51,15 @@ impl<D: Univariate, G: Univariate, const HURDLE: bool> ZeroModified<D, G, HURDLE
     /// ln p for the outcome 1, and ln(1 − p) for 0.
     #[track_caller]
     fn ln_gate(&self, outcome: f64) -> At<G::Variate, G::Scalar> {
-        self.gate.densities::<G::Variate, G::Scalar>(&constant::<G::Scalar>(outcome))
+        self.gate
+            .densities::<G::Variate, G::Scalar>(&constant::<G::Scalar>(outcome))
     }
 
     /// ln f(0).
     #[track_caller]
     fn at_zero(&self) -> At<D::Variate, D::Scalar> {
-        self.base.densities::<D::Variate, D::Scalar>(&constant::<D::Scalar>(0.0))
+        self.base
+            .densities::<D::Variate, D::Scalar>(&constant::<D::Scalar>(0.0))
     }
 
     /// ln(1 − f(0)), where a hurdle needs it.
@@ -78,12 +80,19 @@ impl<D: Univariate, G: Univariate, const HURDLE: bool> ZeroModified<D, G, HURDLE
             return (&ln_p,).broadcast_as::<A::Form<J>, S, _>(|(ln_p,)| ln_p);
         }
         let ln_q = among.taken::<G::Variate, G::Scalar>(self.ln_gate(0.0));
-        (&ln_p, &ln_q, &among.taken::<D::Variate, D::Scalar>(self.at_zero())).broadcast_as::<A::Form<J>, S, _>(|(ln_p, ln_q, y)| {
-            let loss = ln_q.exp() * y.exp_m1();
-            let ln_zero = loss.gt(-0.5).select(loss.ln_1p(), ln_p.logaddexp(ln_q + y));
-            // The logarithm of 0 has lost the slope in p.
-            (ln_p + ln_q).eq(f64::NEG_INFINITY).select(f64::NAN, ln_zero)
-        })
+        (
+            &ln_p,
+            &ln_q,
+            &among.taken::<D::Variate, D::Scalar>(self.at_zero()),
+        )
+            .broadcast_as::<A::Form<J>, S, _>(|(ln_p, ln_q, y)| {
+                let loss = ln_q.exp() * y.exp_m1();
+                let ln_zero = loss.gt(-0.5).select(loss.ln_1p(), ln_p.logaddexp(ln_q + y));
+                // The logarithm of 0 has lost the slope in p.
+                (ln_p + ln_q)
+                    .eq(f64::NEG_INFINITY)
+                    .select(f64::NAN, ln_zero)
+            })
     }
 
     /// The logarithm of the factor on the base's density away from 0.
@@ -91,14 +100,20 @@ impl<D: Univariate, G: Univariate, const HURDLE: bool> ZeroModified<D, G, HURDLE
     fn ln_weight<A: Among, J: Container, S: Real>(&self, among: A) -> At<A::Form<J>, S> {
         let ln_q = among.taken::<G::Variate, G::Scalar>(self.ln_gate(0.0));
         match self.ln_kept(among) {
-            Some(ln_kept) => (&ln_q, &ln_kept).broadcast_as::<A::Form<J>, S, _>(|(ln_q, ln_kept)| ln_q - ln_kept),
+            Some(ln_kept) => {
+                (&ln_q, &ln_kept).broadcast_as::<A::Form<J>, S, _>(|(ln_q, ln_kept)| ln_q - ln_kept)
+            }
             None => (&ln_q,).broadcast_as::<A::Form<J>, S, _>(|(ln_q,)| ln_q),
         }
     }
 
     /// The log likelihood of data in this shape, the zeros apart from the others.
     #[track_caller]
-    fn by_groups<J: Container, S: Real>(&self, x: &impl Argument<Form: Container>, shape: &[usize]) -> S {
+    fn by_groups<J: Container, S: Real>(
+        &self,
+        x: &impl Argument<Form: Container>,
+        shape: &[usize],
+    ) -> S {
         let y = Column::of::<f64, _>(x, shape);
         let [zeros, others] = Group::parted(shape, |i| y.get(i) == 0.0);
         let mut total = self.base.summed_among::<_, J, S>(&others, x);
@@ -144,10 +159,16 @@ where
     tails_by_scores!();
 
     fn dim(&self) -> <Self::Variate as Arranged>::Dim {
-        join_axes(Self::NAME, &[self.base.dim().slice(), self.gate.dim().slice()])
+        join_axes(
+            Self::NAME,
+            &[self.base.dim().slice(), self.gate.dim().slice()],
+        )
     }
 
-    fn laws<S: Real>(&self, shape: &[usize]) -> impl Fn(usize) -> Self::Law<S::Wide> + use<D, G, HURDLE, S> {
+    fn laws<S: Real>(
+        &self,
+        shape: &[usize],
+    ) -> impl Fn(usize) -> Self::Law<S::Wide> + use<D, G, HURDLE, S> {
         let (base, gate) = (self.base.laws::<S>(shape), self.gate.laws::<S>(shape));
         move |index| Zeros::new(base(index), gate(index), HURDLE)
     }
@@ -167,11 +188,17 @@ where
         }
         let (ln_zero, ln_weight) = (self.ln_zero::<_, J, S>(All), self.ln_weight::<_, J, S>(All));
         let known = (&self.base.densities::<J, S>(x), &ln_zero, &ln_weight, x)
-            .broadcast_as::<J, S, _>(|(y, ln_zero, ln_weight, x)| x.eq(0.0).select(ln_zero, ln_weight + y));
+            .broadcast_as::<J, S, _>(|(y, ln_zero, ln_weight, x)| {
+                x.eq(0.0).select(ln_zero, ln_weight + y)
+            });
         amended::<J, S, Self>(self, LogPdf, x, known)
     }
 
-    fn summed_among<A: Among, J: Container, S: Real>(&self, among: A, x: &impl Argument<Form: Container>) -> S {
+    fn summed_among<A: Among, J: Container, S: Real>(
+        &self,
+        among: A,
+        x: &impl Argument<Form: Container>,
+    ) -> S {
         if const { A::IS_ALL && !J::IS_SCALAR }
             && let Some(dim) = shape_of_data::<J, _>(self, x)
             && let total = self.by_groups::<J, S>(x, dim.slice())
@@ -182,17 +209,30 @@ where
         sum(among.taken::<J, S>(self.densities::<J, S>(x)))
     }
 
-    fn scores<A: Among, J: Container, S: Real>(&self, among: A, x: &impl Argument<Form: Container>) -> At<A::Form<J>, S> {
+    fn scores<A: Among, J: Container, S: Real>(
+        &self,
+        among: A,
+        x: &impl Argument<Form: Container>,
+    ) -> At<A::Form<J>, S> {
         let u = self.base.scores::<A, J, S>(among, x);
-        let (below, above) = (ln_tails::<D::Scale, false, A::Form<J>, S>(&u), ln_tails::<D::Scale, true, A::Form<J>, S>(&u));
+        let (below, above) = (
+            ln_tails::<D::Scale, false, A::Form<J>, S>(&u),
+            ln_tails::<D::Scale, true, A::Form<J>, S>(&u),
+        );
         let x = among.of(x);
         let ln_tail = (&below, &above, &self.ln_weight::<A, J, S>(among), &x)
-            .broadcast_as::<A::Form<J>, S, _>(|(below, above, ln_weight, x)| ln_weight + x.lt(0.0).select(below, above));
-        (&ln_tail, &ln_complements::<A::Form<J>, S>(&ln_tail), &x).broadcast_as::<A::Form<J>, S, _>(|(ln_tail, ln_rest, x)| {
-            let odds = ln_tail - ln_rest;
-            // An infinite score would lose the slope in p.
-            odds.abs().lt(f64::INFINITY).select(x.lt(0.0).select(odds, -odds), f64::NAN)
-        })
+            .broadcast_as::<A::Form<J>, S, _>(|(below, above, ln_weight, x)| {
+                ln_weight + x.lt(0.0).select(below, above)
+            });
+        (&ln_tail, &ln_complements::<A::Form<J>, S>(&ln_tail), &x).broadcast_as::<A::Form<J>, S, _>(
+            |(ln_tail, ln_rest, x)| {
+                let odds = ln_tail - ln_rest;
+                // An infinite score would lose the slope in p.
+                odds.abs()
+                    .lt(f64::INFINITY)
+                    .select(x.lt(0.0).select(odds, -odds), f64::NAN)
+            },
+        )
     }
 }
 
