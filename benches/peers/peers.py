@@ -139,6 +139,7 @@ def stan_toolchain() -> tuple[Path, Command, list[Any], Path]:
         lambda _, out: [[*cxx, "-c", source, "-o", out]],
     )
     link = [driver, f"-L{prefix}/lib", f"-Wl,--disable-new-dtags,-rpath,{prefix}/lib", "-ltbb"]
+    link += [next(libs.glob(f"sundials_*/lib/libsundials_{name}.a")) for name in ("cvodes", "nvecserial")]
     return cmdstan / "bin/stanc", cxx, link, folder
 
 
@@ -177,7 +178,8 @@ def measure(peer: str, folder: Path) -> dict[str, object]:
     """The driver reports the value and the gradient at each point, and timings at the first."""
     command, timing = PEERS[peer]
     path = folder / "reference.json"
-    references = json.loads(path.read_text())["points"]
+    reference = json.loads(path.read_text())
+    references, tolerance = reference["points"], reference.get("tolerance", TOLERANCE)
     env = {"XLA_FLAGS": XLA_FLAGS, **os.environ, "JAX_PLATFORMS": "cpu"}
     env.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     points = "".join(" ".join(map(repr, point["theta"])) + "\n" for point in references)
@@ -187,8 +189,8 @@ def measure(peer: str, folder: Path) -> dict[str, object]:
     for got, want in zip(report["points"], references, strict=True):
         error = max(error, worst_error([got.pop("logp")], [want["logp"]]))
         error = max(error, *(worst_error(grad, want["grad"]) for grad in got.values()))
-    if error > TOLERANCE:
-        raise Failure(f"differs from {path} by {error:.2g}, more than {TOLERANCE:g}")
+    if error > tolerance:
+        raise Failure(f"differs from {path} by {error:.2g}, more than {tolerance:g}")
     return {"ns_per_gradient": report["ns"][timing], **report["ns"], "max_error": error, "version": report["version"]}
 
 

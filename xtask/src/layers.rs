@@ -15,7 +15,7 @@ const LAYERS: [&[&str]; 7] = [
     ],
     &["distributions", "measure-base", "recursive-arrays"],
     &["autodiff-compile", "autodiff-gpu", "autodiff-tape"],
-    &["autodiff-fit"],
+    &["autodiff-fit", "autodiff-ode"],
     &["autodiff"],
 ];
 

@@ -32,7 +32,8 @@ usage: cargo xtask <command>
   conformance [DIR]                         check values and derivatives against the reference tables
   gpu-bundle                                build one program that checks and times a GPU
   gradbench                                 answer GradBench's requests on stdin
-  likelihoods [wrappers|stan]               time censored and truncated likelihoods, and categories beside Stan
+  likelihoods wrappers|categories|odes      time censored and truncated likelihoods, or the others beside Stan
+  likelihoods lynx DIR                      sample DIR's lotka_volterra with the adaptive solver
   posteriors eval|bench|sample DIR [model…] check, time or sample the models in DIR
   posteriors generate DIR [model…]          write simulated data for them";
 

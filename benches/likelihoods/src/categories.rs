@@ -1,37 +1,17 @@
 //! Regressions of ordered and unordered categories beside Stan's.
 
-use std::fs;
-use std::path::Path;
-use std::process::{Command, Stdio};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use autodiff::prelude::*;
 use rand::SeedableRng;
 use rand::distr::Distribution;
 use rand::rngs::StdRng;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::stan::Stan;
 use crate::{Likelihood, N, fastest, times};
 
 const PREDICTORS: usize = 5;
 const CATEGORIES: usize = 5;
-
-/// The microseconds of Stan's gradient. It must match the reference in `dir` to be timed.
-fn time_stan(dir: &Path, model: &str) -> Result<f64> {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../peers/peers.py");
-    let mut command = Command::new("python3");
-    command.arg("-B").args([&script, dir]).args(["stan", model]);
-    let output = command
-        .stderr(Stdio::inherit())
-        .output()
-        .context("cannot run python3")?;
-    ensure!(output.status.success(), "peers.py failed");
-    let report: Value = serde_json::from_slice(&output.stdout)?;
-    Ok(report["ns_per_gradient"]
-        .as_f64()
-        .context("peers.py gave no time")?
-        / 1e3)
-}
 
 /// Stan counts the categories `y` from 1.
 fn print_row(
@@ -45,16 +25,11 @@ fn print_row(
     let data = json!({"N": N, "P": PREDICTORS, "K": CATEGORIES, "x": rows, "y": y.mapv(|y| y as u8 + 1).to_vec()});
     let reference =
         json!({"points": [{"theta": theta.to_vec(), "logp": logp, "grad": grad.to_vec()}]});
-    let dir = tempfile::tempdir()?;
-    let folder = dir.path().join(model);
-    fs::create_dir(&folder)?;
-    fs::write(folder.join("data.json"), data.to_string())?;
-    fs::write(folder.join("reference.json"), reference.to_string())?;
-
+    let stan = Stan::new(model, &data, &reference)?;
     let best = fastest(|| {
         Ok([
             &times(likelihood, &theta.to_vec())?[..],
-            &[time_stan(dir.path(), model)?],
+            &[stan.run()?.microseconds],
         ]
         .concat())
     })?;
@@ -72,11 +47,11 @@ pub(crate) fn print() -> Result<()> {
     let mut noise = |shape: (usize, usize), sigma| {
         Ok::<_, Error>(Normal::new(Array2::<f64>::zeros(shape), sigma)?.sample(&mut rng))
     };
-    let (x, all) = (
+    let (x, all): (Array2<f64>, Array1<f64>) = (
         noise((N, PREDICTORS), 1.0)?,
         noise((CATEGORIES, PREDICTORS + 1), 0.5)?.into_flat(),
     );
-    println!("\n| Model | Stan | compiled | on the tape | Stan ÷ compiled | Stan ÷ tape |");
+    println!("| Model | Stan | compiled | on the tape | Stan ÷ compiled | Stan ÷ tape |");
     println!("| --- |{}", " --: |".repeat(5));
 
     let ordered = |theta: Var<Array1<f64>>| {

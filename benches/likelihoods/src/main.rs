@@ -1,6 +1,11 @@
-//! Times likelihoods of simulated data, and prints tables in Markdown. Run it as `cargo xtask likelihoods [wrappers|stan]`.
+//! Times likelihoods of simulated data, and prints tables in Markdown. Run it as `cargo xtask likelihoods TABLE`.
 
 mod categories;
+#[path = "../../../crates/autodiff-ode/tests/suite/equations.rs"]
+mod equations;
+mod lynx;
+mod odes;
+mod stan;
 mod wrappers;
 
 use std::hint::black_box;
@@ -19,22 +24,28 @@ type Likelihood<'a> = &'a dyn Fn(Var<Array1<f64>>) -> Result<Var<f64>, Error>;
 
 /// The microseconds of a call in the fastest of some batches.
 fn microseconds(mut call: impl FnMut() -> Result<f64, Error>) -> Result<f64> {
-    const CALLS: u32 = 20;
     let (start, mut best) = (Instant::now(), Duration::MAX);
-    while start.elapsed() < Duration::from_millis(30) {
+    call()?;
+    let calls = if start.elapsed() < Duration::from_millis(1) {
+        20
+    } else {
+        1
+    };
+    while best == Duration::MAX || start.elapsed() < Duration::from_millis(30) {
         let batch = Instant::now();
-        for _ in 0..CALLS {
+        for _ in 0..calls {
             ensure!(black_box(call()?).is_finite(), "a likelihood is not finite");
         }
         best = best.min(batch.elapsed());
     }
-    Ok(best.as_secs_f64() * 1e6 / f64::from(CALLS))
+    Ok(best.as_secs_f64() * 1e6 / f64::from(calls))
 }
 
 /// The microseconds of a value and gradient, on the tape and compiled.
 fn times(likelihood: Likelihood, theta: &[f64]) -> Result<[f64; 2]> {
     let (mut fast, mut slopes) = (Compiled::new(likelihood), vec![0.0; theta.len()]);
-    fast.try_gradient_into(theta, &mut slopes)?;
+    // The first calls are checked against the tape.
+    (0..5).try_for_each(|_| fast.try_gradient_into(theta, &mut slopes).map(drop))?;
     let on_tape = microseconds(|| try_gradient_into(likelihood, black_box(theta), &mut slopes))?;
     let compiled = microseconds(|| fast.try_gradient_into(black_box(theta), &mut slopes))?;
     ensure!(fast.is_compiled(), "{}", fast.plan());
@@ -49,10 +60,12 @@ fn fastest(mut round: impl FnMut() -> Result<Vec<f64>>) -> Result<Vec<f64>> {
 }
 
 fn main() -> Result<()> {
-    match Vec::from_iter(std::env::args().skip(1)).concat().as_str() {
-        "" => wrappers::print().and_then(|()| categories::print()),
-        "wrappers" => wrappers::print(),
-        "stan" => categories::print(),
-        _ => bail!("usage: cargo xtask likelihoods [wrappers|stan]"),
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["wrappers"] => wrappers::print(),
+        ["categories"] => categories::print(),
+        ["odes"] => odes::print(),
+        ["lynx", dir] => lynx::check(dir.as_ref()),
+        _ => bail!("usage: cargo xtask likelihoods wrappers|categories|odes|lynx DIR"),
     }
 }

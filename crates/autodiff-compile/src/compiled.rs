@@ -157,6 +157,15 @@ impl<F: Fn(Var<Array1<f64>>) -> Result<Var<Array1<f64>>, Error>> CompiledVector<
         }
     }
 
+    /// [`new`](Self::new), but an equal trace of any such function gets the program that was made before.
+    #[doc(hidden)]
+    pub fn remembered(function: F) -> Self {
+        Self {
+            function,
+            drivers: std::array::from_fn(|_| Driver::remembering()),
+        }
+    }
+
     /// Writes the value at `x` into `y`.
     #[track_caller]
     pub fn try_value_into(&mut self, x: impl Coordinates, y: &mut [f64]) -> Result<(), Error> {
@@ -177,7 +186,21 @@ impl<F: Fn(Var<Array1<f64>>) -> Result<Var<Array1<f64>>, Error>> CompiledVector<
             "try_pushforward_into",
             [x.len(), dx.len(), y.len(), dy.len()],
         );
-        self.call(1, Task::Pushforward, [&x, &dx], y, dy)
+        self.try_pushforwards_into(1, [&x, &dx], y, dy)
+    }
+
+    /// The same for matrices `dx` and `dy`, by rows, that have `k` columns in every call.
+    #[doc(hidden)]
+    #[inline]
+    #[track_caller]
+    pub fn try_pushforwards_into(
+        &mut self,
+        k: usize,
+        [x, dx]: [&[f64]; 2],
+        y: &mut [f64],
+        dy: &mut [f64],
+    ) -> Result<(), Error> {
+        self.call(1, Task::Pushforward(k), [x, dx], y, dy)
     }
 
     /// Writes the value at `x` into `y`, and Jᵀ `dy` into `dx`.

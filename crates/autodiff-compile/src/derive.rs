@@ -16,7 +16,8 @@ pub(crate) enum Task {
     /// The pullback of 1.
     Gradient,
     Pullback,
-    Pushforward,
+    /// In so many directions, which are the columns of a matrix. So are their products.
+    Pushforward(usize),
 }
 
 /// A graph, with the nodes and the lengths of its value and its derivative.
@@ -52,9 +53,23 @@ pub(crate) fn derive(model: &Model, task: Task, care: &Care) -> Derived {
             let seed = pass.out.flow.add(Op::Input(1), &[], model.len);
             (pass.pull_back(model, seed), inputs)
         }
-        Task::Pushforward => {
+        Task::Pushforward(1) => {
             let seed = pass.out.flow.add(Op::Input(1), &[], inputs);
             (pass.push_forward(model, seed), model.len)
+        }
+        Task::Pushforward(k) => {
+            let (seeds, mut products) =
+                (pass.out.flow.add(Op::Input(1), &[], inputs * k), Vec::new());
+            for j in 0..k {
+                let seed =
+                    Vec::from_iter((0..inputs).map(|i| pass.out.flow.element(seeds, i * k + j)));
+                let seed = pass.out.flow.pack(&seed);
+                products.push(pass.push_forward(model, seed));
+            }
+            let elements = Vec::from_iter(
+                (0..model.len * k).map(|i| pass.out.flow.element(products[i % k], i / k)),
+            );
+            (pass.out.flow.pack(&elements), model.len * k)
         }
     };
     let mut flow = pass.out.flow;

@@ -10,6 +10,7 @@ use crate::derive::derive;
 use crate::expand::Care;
 use crate::flow::Purpose;
 use crate::plan::{History, Lines, Part, Reason};
+use crate::remembered::{Built, Key, recall, remember};
 use crate::roll::roll;
 use crate::run::{Guard, Machine, Miss, Program, copy};
 use crate::tape::{self, Request};
@@ -50,6 +51,17 @@ struct Running {
     disagreements: u32,
 }
 
+impl Running {
+    fn has_agreed(&mut self) {
+        self.disagreements = 0;
+        self.next_check = if self.calls < CHECKS {
+            0
+        } else {
+            self.calls.saturating_mul(CHECKS)
+        };
+    }
+}
+
 #[derive(Clone)]
 enum State {
     /// Until the call of this number.
@@ -62,6 +74,8 @@ pub(crate) struct Driver {
     state: State,
     care: Care,
     unrolls: bool,
+    /// Whether it shares programs with other drivers.
+    remembers: bool,
     failed_traces: u32,
     poor_programs: u32,
     history: History,
@@ -73,6 +87,7 @@ impl Default for Driver {
             state: State::Tape(Reason::NotCalled, 0),
             care: Care::default(),
             unrolls: true,
+            remembers: false,
             failed_traces: 0,
             poor_programs: 0,
             history: History::default(),
@@ -105,6 +120,13 @@ fn size_and_gap(a: &[f64], b: &[f64]) -> (f64, f64) {
 }
 
 impl Driver {
+    pub(crate) fn remembering() -> Self {
+        Self {
+            remembers: true,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn is_compiled(&self) -> bool {
         matches!(self.state, State::Running(_))
     }
@@ -137,12 +159,7 @@ impl Driver {
             State::Running(running) => running,
         };
         running.calls += 1;
-        if !running.machine.fits([
-            request.point.len(),
-            request.seed.len(),
-            request.value.len(),
-            request.derivative.len(),
-        ]) {
+        if !running.machine.fits(request.lens()) {
             return self.missed(request, None);
         }
         match running.machine.run([request.point, request.seed]) {
@@ -151,6 +168,10 @@ impl Driver {
                 copy(outputs[1], request.derivative);
                 running.lead = running.lead.saturating_sub(2);
                 self.history.by_program += 1;
+                Ok(())
+            }
+            Ok(outputs) if request.is_costly() && request.confirm(outputs) => {
+                running.has_agreed();
                 Ok(())
             }
             Ok(outputs) => {
@@ -165,6 +186,18 @@ impl Driver {
     #[cold]
     #[track_caller]
     fn compile(&mut self, request: &mut Request) -> Result<(), Error> {
+        if request.is_costly()
+            && let Ok(Ok(trace)) = tape::trace(request.function, request.point, self.unrolls)
+            && let Ok(mut running) = self.build(request, trace)
+            && running.machine.fits(request.lens())
+            && running
+                .machine
+                .run([request.point, request.seed])
+                .is_ok_and(|outputs| request.confirm(outputs))
+        {
+            self.state = State::Running(running);
+            return Ok(());
+        }
         let (answer, trace) = request.answer_and_trace(self.unrolls);
         let trace = trace.and_then(|trace| {
             if request.is_finite() {
@@ -208,15 +241,37 @@ impl Driver {
 
     fn build(&mut self, request: &Request, trace: Trace) -> Result<Running, Reason> {
         let fingerprint = trace.graph.fingerprint();
-        let (model, lines) = roll(trace)?;
-        let machine = loop {
-            let mut machine =
-                Machine::new(Program::new(&derive(&model, request.task, &self.care))?);
-            match machine.run([request.point, request.seed]) {
-                Err(miss) if self.care.provide_for(miss) => {}
-                _ => break machine,
+        let key = self
+            .remembers
+            .then(|| Key::new(&trace, request.task, &self.care))
+            .flatten();
+        let built = match key.as_ref().and_then(recall) {
+            Some(built) => built,
+            None => {
+                let ((model, lines), mut care) = (roll(trace)?, self.care.clone());
+                let machine = loop {
+                    let mut machine =
+                        Machine::new(Program::new(&derive(&model, request.task, &care))?);
+                    match machine.run([request.point, request.seed]) {
+                        Err(miss) if care.provide_for(miss) => {}
+                        _ => break machine,
+                    }
+                };
+                let built = Built {
+                    machine,
+                    lines,
+                    care,
+                };
+                key.into_iter().for_each(|key| remember(key, &built));
+                built
             }
         };
+        let Built {
+            machine,
+            lines,
+            care,
+        } = built;
+        self.care = care;
         self.history.compilations += 1;
         let origin = Arc::new(Origin {
             point: request.point.to_vec(),
@@ -273,12 +328,7 @@ impl Driver {
         }
         // At an optimum the gradient is all rounding errors, so the value gives the scale. If that cancels too, there is none.
         if !differs(GROSS, (1e-3 * parts[0].0.max(parts[1].0)).max(LEAST_SIZE)) {
-            running.disagreements = 0;
-            running.next_check = if running.calls < CHECKS {
-                0
-            } else {
-                running.calls.saturating_mul(CHECKS)
-            };
+            running.has_agreed();
             return answer;
         }
         (running.disagreements, self.history.disagreements) =

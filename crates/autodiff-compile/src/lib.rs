@@ -29,6 +29,7 @@ mod kernels;
 mod pattern;
 mod plan;
 mod regroup;
+mod remembered;
 mod roll;
 mod run;
 mod schedule;

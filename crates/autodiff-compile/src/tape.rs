@@ -29,6 +29,16 @@ pub(crate) struct Request<'a> {
 }
 
 impl Request<'_> {
+    #[inline]
+    pub(crate) fn lens(&self) -> [usize; 4] {
+        [
+            self.point.len(),
+            self.seed.len(),
+            self.value.len(),
+            self.derivative.len(),
+        ]
+    }
+
     pub(crate) fn is_finite(&self) -> bool {
         self.value
             .iter()
@@ -61,18 +71,18 @@ impl Request<'_> {
             Task::Value => Array1::zeros(0),
             Task::Gradient | Task::Pullback => pullback.try_call(&aview1(self.seed).to_owned())?,
             // A function of tracked values has no forward mode, so this takes a sweep per row.
-            Task::Pushforward => {
+            Task::Pushforward(directions) => {
                 let row =
                     |i| pullback.try_call(&Array1::from_shape_fn(y.len(), |k| f64::from(k == i)));
-                let along = |row: Array1<f64>| {
-                    row.iter()
-                        .zip(self.seed)
-                        .map(|(slope, &dx)| slope.strong_mul(dx))
-                        .sum()
-                };
-                (0..y.len())
-                    .map(|i| row(i).map(along))
-                    .collect::<Result<_, _>>()?
+                let mut products = Vec::new();
+                for i in 0..y.len() {
+                    let row = row(i)?;
+                    products.extend((0..directions).map(|j| {
+                        let terms = row.iter().zip(self.seed[j..].iter().step_by(directions));
+                        terms.map(|(slope, &dx)| slope.strong_mul(dx)).sum::<f64>()
+                    }));
+                }
+                products.into()
             }
         };
         self.value.iter_mut().zip(y).for_each(|(out, y)| *out = y);
@@ -81,6 +91,39 @@ impl Request<'_> {
             .zip(derivative)
             .for_each(|(out, d)| *out = d);
         Ok(())
+    }
+
+    /// Whether the tape would take many sweeps, where [`confirm`](Self::confirm) takes one.
+    pub(crate) fn is_costly(&self) -> bool {
+        self.task == Task::Pushforward(1) && self.value.len() > 16
+    }
+
+    /// Answers with a program's pushforward, if the tape has the same value and w·(J dx) = (Jᵀw)·dx for an irregular w.
+    pub(crate) fn confirm(&mut self, [value, product]: [&[f64]; 2]) -> bool {
+        let Function::Vector(f) = self.function else {
+            return false;
+        };
+        let w = Array1::from_shape_fn(value.len(), |i| {
+            1.0 + (i as f64 * std::f64::consts::GOLDEN_RATIO).fract()
+        });
+        let pulled = try_pullback(f, self.point)
+            .ok()
+            .filter(|(y, _)| y.len() == w.len());
+        let Some((y, Ok(pulled))) = pulled.map(|(y, pullback)| (y, pullback.try_call(&w))) else {
+            return false;
+        };
+        let is_small = |gap: f64, terms: &Array1<f64>| gap.abs() <= 1e-12 * terms.abs().sum();
+        let (left, right) = (&w * &aview1(product), pulled * aview1(self.seed));
+        let agrees = is_small((&y - &aview1(value)).abs().sum(), &y)
+            && is_small(
+                left.sum() - right.sum(),
+                &ndarray::concatenate![ndarray::Axis(0), left, right],
+            );
+        if agrees {
+            self.value.copy_from_slice(value);
+            self.derivative.copy_from_slice(product);
+        }
+        agrees
     }
 
     /// [`answer`](Self::answer), with a trace of the call.

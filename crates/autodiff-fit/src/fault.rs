@@ -54,6 +54,10 @@ impl Fault {
                     },
                 )
             }
+            Error::Integration { cause, .. } => Ok(Self {
+                reason: format!("Ode: {cause}"),
+                detail: error.to_string(),
+            }),
             error if error.is_rejection() => Ok(Self::new(&error.to_string())),
             error => Err(error),
         }

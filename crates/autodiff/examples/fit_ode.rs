@@ -1,6 +1,7 @@
 //! Recovers a damped oscillator's parameters from noisy positions, and draws the fit.
 //!
-//! It writes `fit_ode.svg`, or the file that its argument names.
+//! It writes `fit_ode.svg`, or the file that its argument names. With the feature `ode` it uses the solver, and without that it takes
+//! fixed steps by hand.
 
 use std::error::Error as AnyError;
 
@@ -9,8 +10,6 @@ use autodiff::prelude::*;
 use autodiff::rand::{RngExt, SeedableRng, rngs::StdRng};
 use plotters::prelude::*;
 
-const STEPS: usize = 100;
-const STEP: f64 = 0.1;
 const NOISE: f64 = 0.05;
 
 /// The position and the velocity.
@@ -48,41 +47,45 @@ impl Oscillator {
     }
 }
 
-/// The classical Runge–Kutta method.
-fn integrate(oscillator: Var<Oscillator>) -> Result<Var<DiffEqArray<Phase>>, Error> {
-    let (k, c) = (
+fn rate(u: Var<Phase>, oscillator: Var<Oscillator>) -> Var<Phase> {
+    let ((x, v), k, c) = (
+        u.parts(),
         oscillator.ln_stiffness().exp(),
         oscillator.ln_damping().exp(),
     );
-    let rate = |u: Var<Phase>| {
-        let (x, v) = u.parts();
-        array_partition((v, -k * x - c * v))
-    };
-    let mut states = vec![oscillator.start()];
-    for step in 0..STEPS {
-        let u = states[step];
-        let k1 = rate(u);
-        let k2 = rate(u + STEP / 2.0 * k1);
-        let k3 = rate(u + STEP / 2.0 * k2);
-        let k4 = rate(u + STEP * k3);
-        states.push(u + STEP / 6.0 * (k1 + 2.0 * (k2 + k3) + k4));
-    }
-    diff_eq_array(
-        states,
-        Array1::linspace(0.0, STEP * STEPS as f64, STEPS + 1),
-    )
+    array_partition((v, -k * x - c * v))
 }
 
+/// The `times` start at 0.
+#[cfg(feature = "ode")]
 fn positions(oscillator: Var<Oscillator>, times: &Array1<f64>) -> Result<Var<Array1<f64>>, Error> {
-    let solution = integrate(oscillator)?;
-    times
-        .iter()
-        .map(|time| Ok(solution.interpolate(time)?.at(0)))
-        .collect()
+    let ode = Ode::structured(|_, u, oscillator| rate(u, oscillator)).rtol(1e-10);
+    Ok(ode.solve(oscillator.start(), oscillator, times)?.series(0))
+}
+
+#[cfg(not(feature = "ode"))]
+use positions_by_hand as positions;
+
+/// One step of the classical Runge–Kutta method from each time to the next.
+#[cfg(any(test, not(feature = "ode")))]
+fn positions_by_hand(
+    oscillator: Var<Oscillator>,
+    times: &Array1<f64>,
+) -> Result<Var<Array1<f64>>, Error> {
+    let mut states = vec![oscillator.start()];
+    for i in 1..times.len() {
+        let (u, h) = (states[i - 1], times[i] - times[i - 1]);
+        let k1 = rate(u, oscillator);
+        let k2 = rate(u + h / 2.0 * k1, oscillator);
+        let k3 = rate(u + h / 2.0 * k2, oscillator);
+        let k4 = rate(u + h * k3, oscillator);
+        states.push(u + h / 6.0 * (k1 + 2.0 * (k2 + k3) + k4));
+    }
+    Ok(diff_eq_array(states, times)?.series(0))
 }
 
 fn simulate(truth: &Oscillator) -> Result<(Array1<f64>, Array1<f64>), Error> {
-    let (times, mut rng) = (Array1::linspace(0.05, 9.95, 80), StdRng::seed_from_u64(3));
+    let (times, mut rng) = (Array1::linspace(0.0, 10.0, 80), StdRng::seed_from_u64(3));
     let observed = truth
         .positions(&times)?
         .mapv(|x| x + NOISE * rng.sample::<f64, _>(rand_distr::StandardNormal));
@@ -154,6 +157,12 @@ fn main() -> Result<(), Box<dyn AnyError>> {
 fn the_parameters_are_recovered() -> Result<(), Box<dyn AnyError>> {
     let truth = Oscillator::new(4.0, 0.4, 1.0, 0.5);
     let (times, observed) = simulate(&truth)?;
+    let by_hand = try_evaluate(|truth| positions_by_hand(truth, &times), &truth)?;
+    assert!(
+        (by_hand - truth.positions(&times)?)
+            .iter()
+            .all(|gap| gap.abs() < 1e-3)
+    );
     let fitted = fit(&times, &observed)?;
     assert!(
         fitted

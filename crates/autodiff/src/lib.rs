@@ -21,6 +21,7 @@
 //! | `compile` | no | the module `compile`: a model as a program, for many calls; it slows scalar operations a little |
 //! | `nuts` | no | the module `fit`: models, the No-U-Turn sampler, diagnostics and export; `nuts` for a density written by hand |
 //! | `plot` | no | `Fit::plot`: traces and histograms as an SVG |
+//! | `ode` | no | the module `ode`: differential equations, solved and differentiated |
 //! | `argmin` | no | the module `optimize`: `minimize`, and a function as a problem for argmin's solvers |
 //! | `rayon` | no | `parallel_sum`: the terms of a likelihood on several threads |
 //! | `find-nan` | no | `find_non_finite`: the line where a NaN arose; it slows every operation a little |
@@ -51,6 +52,8 @@ pub use autodiff_fit as fit;
 pub use autodiff_fit::nuts;
 #[cfg(feature = "cuda")]
 pub use autodiff_gpu as gpu;
+#[cfg(feature = "ode")]
+pub use autodiff_ode as ode;
 pub use autodiff_tape::*;
 pub use chainrules_core::num_complex;
 pub use chainrules_core::{Differentiable, Dual, Error, Real, Tangent};
@@ -84,6 +87,9 @@ pub mod prelude {
     #[cfg(feature = "cuda")]
     #[doc(no_inline)]
     pub use autodiff_gpu::{Device, DeviceArray, DeviceIndices, DeviceOps, to_device};
+    #[cfg(feature = "ode")]
+    #[doc(no_inline)]
+    pub use autodiff_ode::Ode;
     #[cfg(feature = "find-nan")]
     #[doc(no_inline)]
     pub use autodiff_tape::find_non_finite;

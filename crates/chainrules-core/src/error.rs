@@ -78,13 +78,30 @@ pub enum Error {
         reason: &'static str,
     },
 
+    /// The solver of a differential equation cannot go on. A sampler treats this as a rejected point.
+    #[error("Ode: the solver stopped at t = {time:?}: {cause}")]
+    Integration {
+        /// The time that it reached.
+        time: f64,
+        /// Why it stopped.
+        cause: &'static str,
+    },
+
     /// A derivative was needed that its rule does not supply.
     #[error(transparent)]
-    NotImplemented(#[from] NotImplemented),
+    NotImplemented(NotImplemented),
 
     /// An error from the user's own code.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl From<NotImplemented> for Error {
+    fn from(missing: NotImplemented) -> Self {
+        missing
+            .as_integration()
+            .unwrap_or(Self::NotImplemented(missing))
+    }
 }
 
 fn at_index(requirement: &str) -> String {
@@ -135,6 +152,7 @@ impl Error {
             Self::InvalidParameter { .. }
                 | Self::Factorization { .. }
                 | Self::OutsideSupport { .. }
+                | Self::Integration { .. }
         )
     }
 

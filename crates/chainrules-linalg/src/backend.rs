@@ -1,14 +1,16 @@
 //! The calls to faer, which computes in double precision. They are not generic, so that faer is
-//! compiled here and not in each user's crate.
+//! compiled here and not in each user's crate. Each names its parallelism, since another crate may turn on faer's threads.
 
 use chainrules_core::toolkit::{elements_mut, scalars_as, scalars_as_mut};
 use chainrules_core::{Breakdown, Real};
-use faer::diag::DiagRef;
+use faer::diag::{Diag, DiagRef};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::lu::partial_pivoting::factor::{lu_in_place, lu_in_place_scratch};
+use faer::linalg::svd::{ComputeSvdVectors, svd_scratch};
 use faer::linalg::triangular_solve::*;
-use faer::{Mat, MatMut, MatRef, Par, Side};
+use faer::{Mat, MatMut, MatRef, Par};
 use ndarray::{Array1, Array2, ArrayRef2};
 
 use crate::elimination::Triangle;
@@ -124,14 +126,27 @@ pub(crate) fn eigh(a: Packed<f64>) -> Result<(Array1<f64>, Array2<f64>), Breakdo
         return Ok(Default::default());
     }
     let (scaled, unit) = normalized(a.faer());
-    let eigen = scaled
-        .self_adjoint_eigen(Side::Lower)
-        .map_err(|_| Breakdown::NoConvergence)?;
-    let values = vector(eigen.S()) * unit;
+    let (mut values, mut vectors) = (Diag::zeros(a.rows), Mat::zeros(a.rows, a.rows));
+    let scratch = self_adjoint_evd_scratch::<f64>(
+        a.rows,
+        ComputeEigenvectors::Yes,
+        Par::Seq,
+        Default::default(),
+    );
+    self_adjoint_evd(
+        scaled.as_ref(),
+        values.as_mut(),
+        Some(vectors.as_mut()),
+        Par::Seq,
+        MemStack::new(&mut MemBuffer::new(scratch)),
+        Default::default(),
+    )
+    .map_err(|_| Breakdown::NoConvergence)?;
+    let values = vector(values.as_ref()) * unit;
     if jacobi::has_small(values.iter().copied()) && jacobi::is_graded(a.faer()) {
         return jacobi::eigh(a.faer()).map(|(values, v)| (values.into(), matrix(v.as_ref())));
     }
-    Ok((values, matrix(eigen.U())))
+    Ok((values, matrix(vectors.as_ref())))
 }
 
 /// The thin U, the singular values in descending order, and the thin V.
@@ -146,18 +161,33 @@ fn tall_svd(a: MatRef<f64>) -> Result<(Array2<f64>, Array1<f64>, Array2<f64>), B
     // For a tall matrix faer would start with its own QR.
     let (scaled, unit) = normalized(a);
     let qr = (a.nrows() > a.ncols()).then(|| Qr::new(scaled.as_ref(), false));
-    let svd = qr
-        .as_ref()
-        .map_or(&scaled, |qr| &qr.r)
-        .thin_svd()
-        .map_err(|_| Breakdown::NoConvergence)?;
-    let s = vector(svd.S()) * unit;
+    let (square, n) = (qr.as_ref().map_or(&scaled, |qr| &qr.r), a.ncols());
+    let (mut u, mut s, mut v) = (Mat::zeros(n, n), Diag::zeros(n), Mat::zeros(n, n));
+    let scratch = svd_scratch::<f64>(
+        n,
+        n,
+        ComputeSvdVectors::Thin,
+        ComputeSvdVectors::Thin,
+        Par::Seq,
+        Default::default(),
+    );
+    faer::linalg::svd::svd(
+        square.as_ref(),
+        s.as_mut(),
+        Some(u.as_mut()),
+        Some(v.as_mut()),
+        Par::Seq,
+        MemStack::new(&mut MemBuffer::new(scratch)),
+        Default::default(),
+    )
+    .map_err(|_| Breakdown::NoConvergence)?;
+    let s = vector(s.as_ref()) * unit;
     if jacobi::has_small(s.iter().copied()) && jacobi::is_graded(a) {
         return jacobi::svd(a).map(|(u, s, v)| (matrix(u.as_ref()), s.into(), matrix(v.as_ref())));
     }
     let u = match qr {
-        Some(qr) => crate::matrices::product(&matrix(qr.q.as_ref()), &matrix(svd.U())),
-        None => matrix(svd.U()),
+        Some(qr) => crate::matrices::product(&matrix(qr.q.as_ref()), &matrix(u.as_ref())),
+        None => matrix(u.as_ref()),
     };
-    Ok((u, s, matrix(svd.V())))
+    Ok((u, s, matrix(v.as_ref())))
 }

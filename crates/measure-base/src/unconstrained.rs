@@ -232,6 +232,7 @@ impl<S: Real> Unconstrained<S> {
 
     /// A matrix whose rows are probability vectors. See [`Simplex`] and [`EachRow`].
     #[track_caller]
+    #[expect(clippy::missing_panics_doc, reason = "the map is defined everywhere")]
     pub fn simplex_rows(&mut self, rows: usize, columns: usize) -> At<Matrix, S> {
         self.read(&EachRow(Simplex(columns), rows))
             .expect("the map is defined everywhere")

@@ -1,5 +1,6 @@
 //! The solution of a differential equation.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Index;
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use chainrules_core::*;
 use ndarray::{Array1, ArrayView1, aview0};
 
+use crate::flow::Flow;
 use crate::rules::FromTimes;
 
 /// States with a time each, and optionally the parameters that gave them and a name for each component of
@@ -27,7 +29,30 @@ use crate::rules::FromTimes;
 pub struct DiffEqArray<V: Differentiable> {
     /// The states, the times and the parameters.
     pub(crate) numbers: (Vec<V>, Array1<V::Scalar>, Option<Array1<V::Scalar>>),
+    pub(crate) notes: Notes,
+}
+
+/// What a solution has beside its numbers.
+#[derive(Clone, Default)]
+pub(crate) struct Notes {
     pub(crate) names: Option<Arc<[String]>>,
+    /// The equation that leads from each state to the next, under these parameters.
+    pub(crate) flow: Option<Arc<dyn Flow>>,
+}
+
+impl PartialEq for Notes {
+    fn eq(&self, other: &Self) -> bool {
+        self.names == other.names
+    }
+}
+
+impl fmt::Debug for Notes {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Notes")
+            .field("names", &self.names)
+            .field("has_equation", &self.flow.is_some())
+            .finish()
+    }
 }
 
 /// The form of a [`DiffEqArray`] whose states have the form `K`.
@@ -87,13 +112,13 @@ impl<V: Differentiable> DiffEqArray<V> {
         }
         Ok(Self {
             numbers: (states, times, None),
-            names: None,
+            notes: Notes::default(),
         })
     }
 
     /// The same with these parameters.
     pub fn with_parameters(mut self, parameters: impl Into<Array1<V::Scalar>>) -> Self {
-        self.numbers.2 = Some(parameters.into());
+        (self.numbers.2, self.notes.flow) = (Some(parameters.into()), None);
         self
     }
 
@@ -112,7 +137,7 @@ impl<V: Differentiable> DiffEqArray<V> {
                 "DiffEqArray: the name `{name}` is given twice"
             )));
         }
-        self.names = Some(names);
+        self.notes.names = Some(names);
         self.numbers
             .0
             .iter()
@@ -138,6 +163,7 @@ impl<V: Differentiable> DiffEqArray<V> {
     #[expect(clippy::missing_panics_doc, reason = "a vector takes any scalar")]
     pub fn push(&mut self, time: V::Scalar, state: V) -> Result<(), Error> {
         self.check_names(&state)?;
+        self.notes.flow = None;
         self.numbers.0.push(state);
         self.numbers
             .1
@@ -148,7 +174,7 @@ impl<V: Differentiable> DiffEqArray<V> {
 
     /// The names of the variables.
     pub fn names(&self) -> Option<&[String]> {
-        self.names.as_deref()
+        self.notes.names.as_deref()
     }
 
     /// The states, the times and the parameters, with no copy.
@@ -177,7 +203,7 @@ impl<V: Differentiable> Default for DiffEqArray<V> {
     fn default() -> Self {
         Self {
             numbers: Default::default(),
-            names: None,
+            notes: Notes::default(),
         }
     }
 }

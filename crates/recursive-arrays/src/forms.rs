@@ -76,7 +76,7 @@ wrapper_form!(VectorOfArray<K>, VectorOfArray<K::Of<T>>, members: Vec<K>, |_, me
 wrapper_form!(ArrayPartition<K>, ArrayPartition<K::Of<T>>, parts: K, |_, parts| ArrayPartition { parts });
 wrapper_form!(Trajectory<K>, DiffEqArray<K::Of<T>>, numbers: (Vec<K>, Vector, Option<Vector>), |like, numbers| DiffEqArray {
     numbers,
-    names: like.names.clone()
+    notes: like.notes.clone()
 });
 
 /// Makes the wrapper itself differentiable.
@@ -117,7 +117,7 @@ macro_rules! wrapper_value {
 }
 wrapper_value!(VectorOfArray of VectorOfArray, members);
 wrapper_value!(ArrayPartition of ArrayPartition, parts);
-wrapper_value!(DiffEqArray of Trajectory, numbers, names);
+wrapper_value!(DiffEqArray of Trajectory, numbers, notes);
 
 chainrules_broadcast::__operators!([V: Differentiable] VectorOfArray<V>, V::Scalar);
 chainrules_broadcast::__operators!([V: Differentiable] ArrayPartition<V>, V::Scalar);

@@ -81,7 +81,7 @@ impl<K: Form> Collection for Trajectory<K> {
         );
         DiffEqArray {
             numbers,
-            names: x.names.clone(),
+            notes: x.notes.clone(),
         }
     }
 

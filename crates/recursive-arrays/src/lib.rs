@@ -48,6 +48,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod diff_eq_array;
+mod flow;
 mod forms;
 mod indexed;
 mod partition;
@@ -58,6 +59,11 @@ mod stored;
 mod timed;
 mod vector_of_array;
 
+/// What a solver builds on. None of it is a stable interface.
+#[doc(hidden)]
+pub mod engine {
+    pub use crate::flow::{Derivative, Flow, Solve, Solved, blank, solution};
+}
 #[doc(no_inline)]
 pub use chainrules_core::{Dual, Error, Real};
 pub use diff_eq_array::{DiffEqArray, Trajectory, diff_eq_array, diff_eq_array_with_parameters};

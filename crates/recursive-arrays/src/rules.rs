@@ -1,5 +1,6 @@
 //! The rules of the constructors and of indexing, for use with `rrule` and `frule`.
 
+use chainrules_core::engine::trace::{Described, Description, Seq};
 use chainrules_core::engine::{Extent, Level, borrow, pool};
 use chainrules_core::toolkit::{Buffer, Elements, in_shape_of, write_elements, write_slice};
 use chainrules_core::*;
@@ -37,6 +38,11 @@ macro_rules! leading_scalars {
         impl<T: Real, $($generics)*> Rule1<$X> for $Rule {
             type Output = Of<$Y, T>;
             type Error = $Error;
+
+            fn describe_to_trace(&self, x: &Described<$X>) -> Option<Description> {
+                let (y, _) = Rule1::<$X>::rrule(self.clone(), Described::<$X>::constant(&x.labelled())).ok()?;
+                Some(Seq::of_labels(y).into())
+            }
 
             fn rrule($this, $x: Input<$X>) -> Result<(Of<$Y, T>, impl Pullback1<Of<$Y, T>, $X>), $Error> {
                 let ($x, pullback) = (&*$x, pull_leading::<$Y, $X>);
@@ -207,7 +213,7 @@ macro_rules! from_times {
                 let zero = tangent::zero(&y);
                 Ok((y, move |dstates: Option<&Vec<Tangent<V>>>, dtimes: Option<&Array1<T>> $(, $dparameters: Option<&$Parameters>)?| {
                     let numbers = (dstates.unwrap_or(&zero.numbers.0).clone(), dtimes.unwrap_or(&zero.numbers.1).clone(), None$(.or($dparameters))?.or(zero.numbers.2.as_ref()).cloned());
-                    DiffEqArray { numbers, names: None }
+                    DiffEqArray { numbers, notes: Default::default() }
                 }))
             }
         }
@@ -232,6 +238,17 @@ impl SelectMembers {
 impl<T: Real, X: Differentiable<Scalar = T, Form: Collection>> Rule1<X> for SelectMembers {
     type Output = Tangent<X>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
+        self.check(X::Form::members::<T>(&x.input).len());
+        Some(
+            Seq::of_labels(X::Form::select::<T>(
+                borrow::<X::Form, T>(&x.labelled()),
+                &self.0,
+            ))
+            .into(),
+        )
+    }
 
     both_modes! {
         fn(self, x: X) { self.check(X::Form::members::<T>(&x).len()); }
@@ -319,6 +336,18 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Collection<Member: Numeric>>, 
 {
     type Output = Of<Like<Member<X>, J>, T>;
     type Error = Infallible;
+
+    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
+        self.check::<Member<X>, T>(X::Form::members::<T>(&x.input));
+        Some(
+            Seq::of_labels(
+                self.value::<Member<X>, T>(X::Form::members::<T>(borrow::<X::Form, T>(
+                    &x.labelled(),
+                ))),
+            )
+            .into(),
+        )
+    }
 
     both_modes! {
         fn(self, x: X) { self.check::<Member<X>, T>(X::Form::members::<T>(&x)); }

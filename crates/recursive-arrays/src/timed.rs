@@ -78,13 +78,17 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
         Some(self.series(component))
     }
 
-    /// The state at `time`, on the straight line between its neighbours. It is differentiable in the states,
-    /// the times and `time`. At a stored time the derivative is that of the interval after it, and at the last
-    /// that of the interval before. Where a time is repeated, as at a jump, the last of its states counts.
+    /// The state at `time`. It is differentiable in the states, the times and `time`.
+    ///
+    /// The solution of an `Ode` solves its equation again from the state before, so the result has the solver's accuracy. It forgets
+    /// the equation when it is stored, or gets another state or other parameters.
+    ///
+    /// Otherwise the state is on the straight line between its neighbours. At a stored time the derivative is that of the interval
+    /// after it, and at the last that of the interval before. Where a time is repeated, as at a jump, the last of its states counts.
     ///
     /// # Errors
     /// If the times are not finite and in ascending order, `time` is outside them, or the neighbours differ in
-    /// shape.
+    /// shape. A solver may have errors of its own.
     #[track_caller]
     fn interpolate<A, S: Real>(&self, time: A) -> Result<At<K, S>, Error>
     where
@@ -97,6 +101,22 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
             &Self::operand::<Self::Scalar>(self).peek().numbers.1,
             time.detach().into(),
         )?;
+        if let Some(flow) = Self::operand::<Self::Scalar>(self)
+            .outline()
+            .notes
+            .flow
+            .clone()
+        {
+            let first = Argument::promote::<S>(&self.member(before));
+            let parameters =
+                Argument::promote::<S>(&self.parameters().expect("a solution has parameters"));
+            return crate::flow::continued::<K, S>(
+                flow,
+                first,
+                parameters,
+                [Argument::promote::<S>(&self.time(before)), time],
+            );
+        }
         let shape = |index: usize| inspect!(self => Self, |states| tangent::shape(&states[index]));
         if shape(before) != shape(after) {
             return Err(Error::shape_mismatch(

@@ -269,7 +269,8 @@ impl Machine {
             outputs: [y, derivative],
             ..
         } = *self.program;
-        lens == [x.1, seed.1, y.1, derivative.1]
+        // Comparing whole arrays would go through memory, and wait for its stores.
+        lens[0] == x.1 && lens[1] == seed.1 && lens[2] == y.1 && lens[3] == derivative.1
     }
 
     /// The value and the derivative at a point and a seed.

@@ -185,7 +185,7 @@ fn censored_times_inform_a_rate_and_are_predicted_whole() -> Result<(), Error> {
         m.observe(
             "times",
             Exponential::with_rate(rate)?.right_censored(&[false, true, false])?,
-            &[1.0, 0.5, 2.5],
+            [1.0, 0.5, 2.5],
         )
     };
     // Two events in a total time of 4 give Gamma(12, 6), and times that are Lomax(12, 6).

@@ -120,7 +120,7 @@ on_matrices! { linear_algebra: |a|
 #[test]
 fn constraints() {
     type Read = fn(&mut Unconstrained<Scalar>, usize) -> Result<Vector, Error>;
-    let cases: [(fn(usize) -> usize, Read); 12] = [
+    let cases: [(fn(usize) -> usize, Read); 16] = [
         (|n| n + 1, |p, n| Ok(p.positive() * p.positive_vector(n))),
         (
             |n| n + 2,

@@ -33,6 +33,8 @@ pub struct ZeroTangent;
 pub struct NotImplemented {
     message: &'static str,
     location: &'static Location<'static>,
+    /// The bits of the time at which an adjoint's solver stopped. This is the one failure that a pullback can report.
+    stopped_at: Option<u64>,
 }
 
 impl NotImplemented {
@@ -42,7 +44,24 @@ impl NotImplemented {
         Self {
             message,
             location: Location::caller(),
+            stopped_at: None,
         }
+    }
+
+    /// What becomes an [`Error::Integration`](crate::Error::Integration) once a result depends on it.
+    #[doc(hidden)]
+    pub fn integration(time: f64, cause: &'static str) -> Self {
+        Self {
+            stopped_at: Some(time.to_bits()),
+            ..Self::new(cause)
+        }
+    }
+
+    pub(crate) fn as_integration(self) -> Option<crate::Error> {
+        Some(crate::Error::Integration {
+            time: f64::from_bits(self.stopped_at?),
+            cause: self.message,
+        })
     }
 }
 

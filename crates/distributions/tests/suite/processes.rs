@@ -157,7 +157,7 @@ fn a_kernel_keeps_the_digits_of_large_inputs_and_bears_any_length() -> Result<()
 #[test]
 fn a_bad_chain_or_kernel_is_named() -> Result<(), Error> {
     let (kernel, points) = (
-        GpKernel::squared_exponential(1.0, &[1.0, 2.0])?,
+        GpKernel::squared_exponential(1.0, [1.0, 2.0])?,
         Array2::<f64>::zeros((4, 3)),
     );
     for (error, words) in [
@@ -174,7 +174,7 @@ fn a_bad_chain_or_kernel_is_named() -> Result<(), Error> {
             "GpKernel: nu must be 0.5, 1.5 or 2.5, but is 2.0",
         ),
         (
-            GpKernel::periodic(1.0, &[1.0, 0.0], 1.0).err(),
+            GpKernel::periodic(1.0, [1.0, 0.0], 1.0).err(),
             "length must be positive and finite, but is 0.0 at index [1]",
         ),
         (

@@ -34,7 +34,7 @@ def _mass(base: Family, low: Real, high: Real, *params: Real) -> Real:
 
 
 def _inside(rng: Rng, *params: float) -> float:
-    return rng.uniform(*params[-2:])
+    return rng.uniform(params[-2], params[-1])
 
 
 def _bounds(name: str) -> dict[str, Sampler]:
@@ -164,6 +164,8 @@ FAMILIES = [
     _with_zeros("Hurdle", "Poisson", COUNTS, boundary=[(3, 2, 0), (0, 2, 1)]),
     _with_zeros("ZeroInflatedLogit", "NegativeBinomial2Log", COUNTS_BY_LOGS),
     _with_zeros("HurdleLogit", "NegativeBinomial2Log", COUNTS_BY_LOGS),
-    _with_zeros("Hurdle", "LogNormal", [(1e-100, 0, 1, 0.3), (1e100, 0, 1, 0.3), (2, 0, 1, 1e-20)], kink=[(0, 0, 1, 0.3)]),
+    _with_zeros(
+        "Hurdle", "LogNormal", [(1e-100, 0, 1, 0.3), (1e100, 0, 1, 0.3), (2, 0, 1, 1e-20)], kink=[(0, 0, 1, 0.3)],
+    ),
 ]
 # fmt: on

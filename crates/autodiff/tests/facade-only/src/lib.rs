@@ -36,6 +36,7 @@ manual! {
     Fitting "docs/fitting.md"
     GettingStarted "docs/getting-started.md"
     Measures "docs/measures.md"
+    Odes "docs/odes.md"
     WritingADistribution "docs/writing-a-distribution.md"
     WritingARule "docs/writing-a-rule.md"
 }

@@ -120,7 +120,9 @@ impl Graph {
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (&self.operands, &self.lists).hash(&mut hasher);
-        self.nodes.iter().for_each(|node| node.op.hash(&mut hasher));
+        self.nodes
+            .iter()
+            .for_each(|node| (node.op, node.result, &node.operands).hash(&mut hasher));
         self.constants
             .iter()
             .for_each(|x| x.to_bits().hash(&mut hasher));

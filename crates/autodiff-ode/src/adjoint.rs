@@ -1,0 +1,209 @@
+//! The pass backwards in time, which gives the cotangent of the first time, the first state and the parameters.
+
+use chainrules_core::Error;
+
+use crate::forward::{Outcome, Record};
+use crate::function::Function;
+use crate::history::History;
+use crate::link::{add_scaled, dot};
+use crate::lu::Entry;
+use crate::mass::transposed;
+use crate::problem::{Functions, Problem};
+use crate::stepper::{Stepper, System};
+
+/// As time runs backwards, Mᵀλ grows at the rate (∂f/∂u)ᵀλ, and the cotangents of p and of a shift in time at (∂f/∂p)ᵀλ and
+/// (∂f/∂t)ᵀλ. A y has λ, and then those of the other two that are needed.
+struct Adjoint<'a> {
+    rate: &'a mut Function,
+    /// The solution, from this time on.
+    history: (&'a History, f64),
+    z: &'a mut [f64],
+    value: Vec<f64>,
+    pulled: Vec<f64>,
+    /// Where the elements of a y are in z: from 1 on, and then perhaps at 0.
+    places: &'a [usize],
+}
+
+impl Adjoint<'_> {
+    fn move_to(&mut self, t: f64) {
+        self.z[0] = t;
+        self.history
+            .0
+            .state_at(t - self.history.1, &mut self.z[1..=self.value.len()]);
+    }
+
+    /// Takes the cotangent `dz` from the first time of `span` back to the second.
+    fn pull(
+        &mut self,
+        problem: &Problem,
+        stepper: &mut Stepper,
+        span: [f64; 2],
+        dz: &mut [f64],
+    ) -> Result<(), Error> {
+        let mut y = Vec::from_iter(self.places.iter().map(|&i| dz[i]));
+        self.solve(problem, stepper, span, &mut y)?;
+        self.places.iter().zip(y).for_each(|(&i, y)| dz[i] = y);
+        Ok(())
+    }
+
+    fn solve(
+        &mut self,
+        problem: &Problem,
+        stepper: &mut Stepper,
+        span: [f64; 2],
+        y: &mut [f64],
+    ) -> Result<(), Error> {
+        let n = problem.n();
+        if span[0] == span[1] || y[..n].iter().all(|&x| x == 0.0) {
+            return Ok(());
+        }
+        let Some(mass) = problem.mass() else {
+            return stepper
+                .run(self, span, y, None, &mut |_| Ok(None))
+                .map(drop);
+        };
+        // The part of the cotangent that falls on the constraints goes straight to the parameters.
+        self.move_to(span[0]);
+        let (divide, mut slope) = (mass.divider(self.rate, self.z, true)?, y.to_vec());
+        divide(&mut y[..n])?;
+        let mut on_constraints = y[..n].to_vec();
+        mass.clear_rows(&mut on_constraints, false);
+        self.rate(span[0], &on_constraints, &mut slope)?;
+        add_scaled(&mut y[n..], -1.0, &slope[n..]);
+
+        // One more solve gives the slopes of the rest of λ, and minus the elements that the adjoint's own constraints set.
+        mass.clear_rows(&mut y[..n], true);
+        self.rate(span[0], y, &mut slope)?;
+        let mut free = slope[..n].to_vec();
+        divide(&mut free)?;
+        on_constraints.copy_from_slice(&free);
+        mass.clear_rows(&mut on_constraints, false);
+        add_scaled(y, -1.0, &on_constraints);
+        mass.clear_rows(&mut free, true);
+        self.rate(span[0], y, &mut slope)?;
+        slope[..n].copy_from_slice(&free);
+
+        stepper.run(self, span, y, Some(slope), &mut |_| Ok(None))?;
+        let lambda = y[..n].to_vec();
+        y[..n].fill(0.0);
+        mass.entries
+            .iter()
+            .for_each(|&(i, j, value)| y[j] += value * lambda[i]);
+        Ok(())
+    }
+}
+
+impl System for Adjoint<'_> {
+    fn rate(&mut self, t: f64, y: &[f64], rate: &mut [f64]) -> Result<(), Error> {
+        if t != self.z[0] {
+            self.move_to(t);
+        }
+        self.rate.pull(
+            self.z,
+            &y[..self.value.len()],
+            &mut self.value,
+            &mut self.pulled,
+        )?;
+        let (rest, time) =
+            rate.split_at_mut(rate.len() - usize::from(self.places.last() == Some(&0)));
+        rest.copy_from_slice(&self.pulled[1..=rest.len()]);
+        time.fill(self.pulled[0]);
+        Ok(())
+    }
+
+    fn jacobian(&mut self, t: f64, _: &[f64], entries: &mut Vec<Entry>) -> Result<(), Error> {
+        self.move_to(t);
+        self.rate.jacobian(self.z, self.value.len(), entries)?;
+        entries
+            .iter_mut()
+            .for_each(|entry| *entry = transposed(*entry));
+        Ok(())
+    }
+}
+
+/// The cotangent of the first `len` elements of `z`, from those of the `states` and of the time of a stop.
+pub(crate) fn pull(
+    problem: &Problem,
+    functions: &mut Functions,
+    (z, outcome): (&[f64], &Outcome),
+    (states, stop_time): (&[f64], f64),
+    len: usize,
+) -> Result<Vec<f64>, Error> {
+    let n = problem.n();
+    if !states.iter().chain([&stop_time]).all(|x| x.is_finite()) {
+        return Ok(vec![f64::NAN; z.len()]);
+    }
+    // As in the forward pass, a cotangent times the size of its number, or 1, is as accurate as the states make the result.
+    let (places, mut z) = (
+        Vec::from_iter((1..len).chain(outcome.has_shifted.then_some(0))),
+        z.to_vec(),
+    );
+    z[0] = outcome.times[outcome.times.len() - 1] - z[0];
+    let mut sizes = Vec::from_iter(places.iter().map(|&i| z[i].abs().max(1.0)));
+    for record in &outcome.records {
+        if let Record::Stretch { history, .. } = record {
+            history.widen(&mut sizes[..n]);
+        }
+    }
+    let errors = states
+        .iter()
+        .zip(problem.atol.iter().cycle())
+        .map(|(du, atol)| du.abs() * atol);
+    let error = errors
+        .fold(
+            stop_time.abs() * problem.atol.iter().copied().fold(f64::MAX, f64::min),
+            f64::max,
+        )
+        .max(1e-290);
+    let mass = problem
+        .mass()
+        .map(|mass| mass.entries.iter().copied().map(transposed).collect());
+    let mut stepper = Stepper::new(
+        problem,
+        0,
+        sizes.iter().map(|size| error / size).collect(),
+        mass,
+    );
+
+    let mut dz = vec![0.0; z.len()];
+    if outcome.has_stopped {
+        dz[0] = stop_time;
+        dz[1..=n].copy_from_slice(&states[states.len() - n..]);
+    }
+    for record in outcome.records.iter().rev() {
+        let (&[from, mut t], history, outputs) = match record {
+            Record::Link(link) => {
+                link.pull(functions, n, &mut dz)?;
+                continue;
+            }
+            Record::Stretch {
+                span,
+                history,
+                outputs,
+            } => (span, history, outputs.clone()),
+        };
+        z[0] = f64::NAN;
+        let mut adjoint = Adjoint {
+            rate: &mut functions.rate,
+            history: (history, from),
+            value: vec![0.0; n],
+            pulled: dz.clone(),
+            places: &places,
+            z: &mut z,
+        };
+        for i in outputs
+            .rev()
+            .filter(|i| states[i * n..][..n].iter().any(|&du| du != 0.0))
+        {
+            adjoint.pull(problem, &mut stepper, [t, outcome.times[i]], &mut dz)?;
+            add_scaled(&mut dz[1..=n], 1.0, &states[i * n..]);
+            dz[0] -= dot(
+                outcome.slopes.get(i * n..).unwrap_or_default(),
+                &states[i * n..][..n],
+            );
+            t = outcome.times[i];
+        }
+        adjoint.pull(problem, &mut stepper, [t, from], &mut dz)?;
+    }
+    Ok(dz)
+}

@@ -1,0 +1,429 @@
+//! The pass forwards in time: the states, their derivatives in some directions, and the record that an adjoint needs.
+
+use std::ops::Range;
+
+use chainrules_core::Error;
+
+use crate::function::Function;
+use crate::history::History;
+use crate::link::{Link, Map, add_scaled};
+use crate::lu::Entry;
+use crate::mass::{forcing, slope};
+use crate::pace::Pace;
+use crate::problem::{Functions, Problem};
+use crate::roots::{self, Watch};
+use crate::stepper::{Stepper, System};
+
+/// Changes of z = (t, u, p) in `k` directions, with a row for each element of z.
+pub(crate) struct Tangents {
+    pub(crate) k: usize,
+    pub(crate) rows: Vec<f64>,
+}
+
+impl Tangents {
+    /// Each direction changes one of these `elements`, of `len` in all.
+    pub(crate) fn units(len: usize, elements: &[usize]) -> Self {
+        let (k, mut rows) = (elements.len(), vec![0.0; len * elements.len()]);
+        elements
+            .iter()
+            .enumerate()
+            .for_each(|(j, i)| rows[i * k + j] = 1.0);
+        Self { k, rows }
+    }
+}
+
+/// A part of the way from the first time to the last.
+pub(crate) enum Record {
+    Link(Link),
+    /// A stretch with no event, and the numbers of the states that were put out in it.
+    Stretch {
+        span: [f64; 2],
+        history: History,
+        outputs: Range<usize>,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) states: Vec<f64>,
+    pub(crate) times: Vec<f64>,
+    /// Whether the last of those are an event's.
+    pub(crate) has_stopped: bool,
+    /// Whether the time has moved with the solution between events.
+    pub(crate) has_shifted: bool,
+    /// du/dt for each time that was asked for. It is 0 where no derivative needs it.
+    pub(crate) slopes: Vec<f64>,
+    /// A row of derivatives for each element of `states` at its fixed time, and then one for the time of a stop.
+    pub(crate) tangents: Vec<f64>,
+    pub(crate) records: Vec<Record>,
+}
+
+/// The equations of u, and then of the rows of its derivative S: dS/dt = ∂f/∂u S + ∂f/∂p dp.
+struct Sensitivities<'a> {
+    rate: &'a mut Function,
+    n: usize,
+    z: Vec<f64>,
+    tangents: &'a mut Tangents,
+}
+
+impl Sensitivities<'_> {
+    fn move_to(&mut self, t: f64, u: &[f64]) {
+        self.z[0] = t;
+        self.z[1..=self.n].copy_from_slice(u);
+    }
+}
+
+impl System for Sensitivities<'_> {
+    fn rate(&mut self, t: f64, y: &[f64], rate: &mut [f64]) -> Result<(), Error> {
+        let ((u, s), (du, ds)) = (y.split_at(self.n), rate.split_at_mut(self.n));
+        self.move_to(t, u);
+        self.tangents.rows[self.tangents.k..][..s.len()].copy_from_slice(s);
+        self.rate
+            .push(&self.z, (&self.tangents.rows, self.tangents.k), du, ds)
+    }
+
+    fn jacobian(&mut self, t: f64, y: &[f64], entries: &mut Vec<Entry>) -> Result<(), Error> {
+        self.move_to(t, &y[..self.n]);
+        self.rate.jacobian(&self.z, self.n, entries)
+    }
+}
+
+struct Pass<'a> {
+    problem: &'a Problem,
+    functions: &'a mut Functions,
+    stepper: Stepper,
+    z: Vec<f64>,
+    tangents: Tangents,
+    times: &'a [f64],
+    watches: Vec<Watch>,
+    /// There is none if no derivative is wanted, or the solution's speed comes from outside.
+    pace: Option<Pace>,
+    has_tracked_times: bool,
+    is_time_moving: bool,
+    keeps_records: bool,
+    outcome: Outcome,
+}
+
+/// Why a stretch has ended.
+enum End {
+    Reached,
+    Root,
+    Quickened,
+}
+
+/// Solves from `z` for the states at `times`, of which the first is that of `z`.
+pub(crate) fn solve(
+    problem: &Problem,
+    functions: &mut Functions,
+    (z, times): (&[f64], &[f64]),
+    tangents: Tangents,
+    keeps_records: bool,
+    has_tracked_times: bool,
+) -> Result<Outcome, Error> {
+    let (k, end) = (tangents.k, times[times.len() - 1]);
+    // A derivative is as accurate as the state, for a change of a large number by its size or of a small one by 1.
+    let reach = |j: usize| {
+        (0..z.len())
+            .map(|i| tangents.rows[i * k + j].abs() / z[i].abs().max(1.0))
+            .sum::<f64>()
+    };
+    let reaches = Vec::from_iter(
+        (0..k)
+            .map(reach)
+            .map(|reach| if reach > 0.0 { reach } else { 1.0 }),
+    );
+    let of_tangents = problem
+        .atol
+        .iter()
+        .flat_map(|atol| reaches.iter().map(move |reach| atol * reach));
+    let atol = problem.atol.iter().copied().chain(of_tangents).collect();
+    let mut pass = Pass {
+        stepper: Stepper::new(
+            problem,
+            k,
+            atol,
+            problem.mass().map(|mass| mass.entries.clone()),
+        ),
+        watches: vec![Watch::default(); functions.roots.len()],
+        pace: (k > 0 || keeps_records).then(|| Pace::new(problem, times[0])),
+        is_time_moving: has_tracked_times,
+        has_tracked_times,
+        z: z.to_vec(),
+        outcome: Outcome::default(),
+        problem,
+        functions,
+        tangents,
+        times,
+        keeps_records,
+    };
+    pass.leave_event()?;
+
+    let mut jumps = problem
+        .jumps
+        .iter()
+        .filter(|jump| (times[0]..end).contains(&jump.0))
+        .peekable();
+    while pass.outcome.times.len() < times.len() && !pass.outcome.has_stopped {
+        let to = jumps.peek().map_or(end, |jump| jump.0);
+        match pass.advance(to)? {
+            (End::Root, slope) => pass.meet_root(slope)?,
+            (End::Quickened, slope) => pass.shift(slope)?,
+            (End::Reached, _) if to == end => {}
+            (End::Reached, slope) => {
+                pass.fix_time(slope)?;
+                while let Some(&(_, number)) = jumps.next_if(|jump| jump.0 == to) {
+                    pass.replace(Map::Jump(number))?;
+                }
+                pass.leave_event()?;
+            }
+        }
+    }
+
+    let Pass { outcome, z, .. } = pass;
+    if !outcome
+        .states
+        .iter()
+        .chain(&outcome.tangents)
+        .all(|x| x.is_finite())
+    {
+        return Err(Error::Integration {
+            time: z[0],
+            cause: "the state or its derivative is not finite",
+        });
+    }
+    Ok(outcome)
+}
+
+impl Outcome {
+    /// Puts out a state, which `y` holds before its derivatives.
+    fn put(&mut self, time: f64, y: &[f64], n: usize) {
+        self.times.push(time);
+        self.states.extend_from_slice(&y[..n]);
+        self.tangents.extend_from_slice(&y[n..]);
+    }
+
+    /// Gives the last state its slope, and takes its derivatives from a time that has moved by these `shifts` back to the fixed one.
+    fn put_slope(&mut self, slope: &[f64], shifts: &[f64]) {
+        self.slopes.resize(self.states.len() - slope.len(), 0.0);
+        self.slopes.extend_from_slice(slope);
+        let rows = self.tangents.rchunks_exact_mut(shifts.len().max(1));
+        rows.zip(slope.iter().rev())
+            .for_each(|(row, slope)| add_scaled(row, -slope, shifts));
+    }
+}
+
+impl Pass<'_> {
+    fn slope(&mut self) -> Result<Vec<f64>, Error> {
+        slope(self.problem, &mut self.functions.rate, &self.z)
+    }
+
+    /// The state, and then its derivatives.
+    fn y(&self) -> Vec<f64> {
+        let (n, Tangents { k, rows }) = (self.problem.n(), &self.tangents);
+        [&self.z[1..=n], &rows[*k..][..n * k]].concat()
+    }
+
+    fn link(&mut self, link: Link) -> Result<(), Error> {
+        if self.tangents.k > 0 {
+            link.push(self.functions, self.problem.n(), &mut self.tangents)?;
+        }
+        if self.keeps_records {
+            self.outcome.records.push(Record::Link(link));
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, map: Map) -> Result<(), Error> {
+        let (z, n) = (self.z.clone(), self.problem.n());
+        map.of(self.functions).value(&z, &mut self.z[1..=n])?;
+        if !self.z[1..=n].iter().all(|u| u.is_finite()) {
+            return Err(Error::Integration {
+                time: z[0],
+                cause: "the state after an event is not finite",
+            });
+        }
+        self.link(Link::Replace { map, z })
+    }
+
+    fn settle(&mut self) -> Result<(), Error> {
+        let Some(mass) = self.problem.mass().filter(|mass| mass.has_constraints()) else {
+            return Ok(());
+        };
+        mass.settle(self.problem, &mut self.functions.rate, &mut self.z)?;
+        self.link(Link::Settle { z: self.z.clone() })
+    }
+
+    fn fix_time(&mut self, slope: Vec<f64>) -> Result<(), Error> {
+        if std::mem::take(&mut self.is_time_moving) {
+            self.link(Link::Fix { slope })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Prepares to leave the first time or an event.
+    fn leave_event(&mut self) -> Result<(), Error> {
+        self.settle()?;
+        if !self.is_time_moving && self.watches.is_empty() {
+            return Ok(());
+        }
+        let slope = self.slope()?;
+        for (watch, root) in self.watches.iter_mut().zip(&mut self.functions.roots) {
+            watch.restart(&mut root.condition, &self.z, &slope)?;
+        }
+        self.fix_time(slope)
+    }
+
+    /// Lets the time move with a solution that has sped up.
+    fn shift(&mut self, slope: Vec<f64>) -> Result<(), Error> {
+        let forcing = forcing(&mut self.functions.rate, &self.z, slope.len())?;
+        let Some(gradient) = self
+            .pace
+            .as_ref()
+            .and_then(|pace| pace.shift(self.z.len(), &slope, &forcing))
+        else {
+            self.pace = None;
+            return Ok(());
+        };
+        (self.is_time_moving, self.outcome.has_shifted) = (true, true);
+        self.link(Link::Follow { gradient, slope })?;
+        self.settle()
+    }
+
+    /// Carries out the events whose conditions have just fallen. The first of them sets the time.
+    fn meet_root(&mut self, slope: Vec<f64>) -> Result<(), Error> {
+        let fallen = Vec::from_iter(
+            (0..self.watches.len()).filter(|&number| self.watches[number].has_fallen()),
+        );
+        self.is_time_moving = true;
+        let (gradient, pace) = roots::gradient(
+            &mut self.functions.roots[fallen[0]].condition,
+            &self.z,
+            &slope,
+        )?;
+        if pace > 0.0 {
+            return Err(Error::Integration {
+                time: self.z[0],
+                cause: "events come ever faster, or a condition only touches 0",
+            });
+        }
+        self.link(Link::Follow {
+            gradient: gradient
+                .iter()
+                .map(|&x| chainrules_core::Real::strong_mul(x, -pace.recip()))
+                .collect(),
+            slope,
+        })?;
+        if fallen
+            .iter()
+            .any(|&number| self.functions.roots[number].reset.is_none())
+        {
+            self.outcome.put(self.z[0], &self.y(), self.problem.n());
+            self.outcome
+                .tangents
+                .extend(&self.tangents.rows[..self.tangents.k]);
+            self.outcome.has_stopped = true;
+            return Ok(());
+        }
+        fallen
+            .into_iter()
+            .try_for_each(|number| self.replace(Map::Reset(number)))?;
+        self.leave_event()
+    }
+
+    /// Goes towards the time `to`, and puts out the states on the way. It gives the slope where it ends, if a derivative may need that.
+    fn advance(&mut self, to: f64) -> Result<(End, Vec<f64>), Error> {
+        let (n, from, first_output, mut y) = (
+            self.problem.n(),
+            self.z[0],
+            self.outcome.times.len(),
+            self.y(),
+        );
+        let (needs_slopes, shifts) = (
+            self.has_tracked_times || self.is_time_moving,
+            self.tangents.rows[..self.tangents.k].to_vec(),
+        );
+        while self.times.get(self.outcome.times.len()) == Some(&from) {
+            self.outcome.put(from, &y, n);
+            if needs_slopes {
+                let slope = self.slope()?;
+                self.outcome.put_slope(&slope, &shifts);
+            }
+        }
+        self.pace.iter_mut().for_each(|pace| pace.restart(&y[..n]));
+        let mut initial_slope = self.problem.mass().map(|_| self.slope()).transpose()?;
+        let Self {
+            functions: Functions { rate, roots, .. },
+            outcome,
+            z,
+            ..
+        } = self;
+        let mut system = Sensitivities {
+            rate,
+            n,
+            z: z.clone(),
+            tangents: &mut self.tangents,
+        };
+        if let (Some(mass), Some(slope)) = (self.problem.mass(), &mut initial_slope) {
+            let mut rates = y.clone();
+            system.rate(from, &y, &mut rates)?;
+            mass.clear_rows(&mut rates[n..], true);
+            mass.divider(system.rate, z, false)?(&mut rates[n..])?;
+            slope.extend(&rates[n..]);
+        }
+
+        let (mut history, mut reached) = (History::default(), (End::Reached, Vec::new()));
+        z[0] = self.stepper.run(
+            &mut system,
+            [from, to],
+            &mut y,
+            initial_slope,
+            &mut |step| {
+                let root = if roots.is_empty() {
+                    None
+                } else {
+                    roots::first_fall(roots, &mut self.watches, step, (z, n))?
+                };
+                if self.keeps_records {
+                    history.push(step, n);
+                }
+                let last = step.time(root.unwrap_or(step.span[1]));
+                while let Some(&time) = self
+                    .times
+                    .get(outcome.times.len())
+                    .filter(|&&time| time <= last)
+                {
+                    outcome.put(time, step.at(time - from), n);
+                    if needs_slopes {
+                        outcome.put_slope(&step.slope_at(time - from)[..n], &shifts);
+                    }
+                }
+                let [start, end] = step.span;
+                let (why, point) = match root {
+                    Some(point) => (End::Root, point),
+                    None if last == to && needs_slopes => (End::Reached, end),
+                    None if last < to
+                        && self.pace.as_mut().is_some_and(|pace| {
+                            pace.has_quickened(last, end - start, step.end())
+                        }) =>
+                    {
+                        (End::Quickened, end)
+                    }
+                    None => return Ok(None),
+                };
+                reached = (why, step.slope_at(point)[..n].to_vec());
+                Ok(Some(point))
+            },
+        )?;
+        z[1..=n].copy_from_slice(&y[..n]);
+        self.tangents.rows[self.tangents.k..][..y.len() - n].copy_from_slice(&y[n..]);
+        if self.keeps_records {
+            outcome.records.push(Record::Stretch {
+                span: [from, z[0]],
+                history,
+                outputs: first_output..outcome.times.len(),
+            });
+        }
+        Ok(reached)
+    }
+}

@@ -1,0 +1,187 @@
+//! Tsitouras's method, with diffsol's coefficients. In diffsol's own loop each sum is a call to a matrix library, which for a small
+//! system costs several times its right-hand side.
+
+use chainrules_core::Error;
+use diffsol::Tableau;
+
+use super::calls::Calls;
+use super::{Scheme, Setback, Tolerances};
+
+const STAGES: usize = 7;
+
+pub(super) struct Explicit<'a, 'b> {
+    calls: &'a mut Calls<'b>,
+    tolerances: &'a Tolerances,
+    tableau: Tableau<f64>,
+    length: f64,
+    /// The number of the components that a rate depends on. The others are integrals.
+    coupled: usize,
+    /// The last step: its ends, y at them, and the rate of each stage. The last stage is at its end.
+    span: [f64; 2],
+    ends: [Vec<f64>; 2],
+    rates: [Vec<f64>; STAGES],
+    buffer: Vec<f64>,
+    next_step: &'a mut f64,
+    ln_last_error: f64,
+}
+
+/// Writes `start` + `factor` Σ wⱼ `rates`ⱼ.
+#[inline(always)]
+fn combine<const N: usize>(
+    out: &mut [f64],
+    start: impl Fn(usize) -> f64,
+    factor: f64,
+    w: &[f64],
+    rates: &[Vec<f64>],
+) {
+    let (w, rates): ([f64; N], [&[f64]; N]) = (
+        std::array::from_fn(|j| factor * w[j]),
+        std::array::from_fn(|j| &rates[j][..out.len()]),
+    );
+    for i in 0..out.len() {
+        out[i] = start(i) + (1..N).fold(w[0] * rates[0][i], |sum, j| sum + w[j] * rates[j][i]);
+    }
+}
+
+impl<'a, 'b> Explicit<'a, 'b> {
+    /// `next_step` is kept from one stretch to the next, and is NaN before the first.
+    pub(super) fn new(
+        calls: &'a mut Calls<'b>,
+        tolerances: &'a Tolerances,
+        (y, coupled): (&[f64], usize),
+        length: f64,
+        next_step: &'a mut f64,
+    ) -> Result<Self, Error> {
+        let mut rates = std::array::from_fn(|_| vec![0.0; y.len()]);
+        calls.rate(0.0, y, &mut rates[STAGES - 1]);
+        calls.take_fault(0.0).map_or(Ok(()), Err)?;
+        if next_step.is_nan() {
+            let [size, speed] = [y, &rates[STAGES - 1]]
+                .map(|x: &[f64]| tolerances.square_norm(&mut x.to_vec(), [y, y]).sqrt());
+            *next_step = (size.max(1.0) / speed).min(0.01 * length);
+        }
+        let ends = [y.to_vec(), y.to_vec()];
+        Ok(Self {
+            calls,
+            tolerances,
+            tableau: Tableau::tsit45(),
+            length,
+            coupled,
+            span: [0.0; 2],
+            ends,
+            rates,
+            buffer: y.to_vec(),
+            next_step,
+            ln_last_error: 0.0,
+        })
+    }
+
+    #[inline(always)]
+    fn stage<const I: usize>(&mut self, h: f64) {
+        let ([start, y], point) = (&mut self.ends, self.span[0] + self.tableau.c()[I] * h);
+        let start = &start[..if I + 1 < STAGES {
+            self.coupled
+        } else {
+            y.len()
+        }];
+        combine::<I>(
+            &mut y[..start.len()],
+            |i| start[i],
+            h,
+            self.tableau.stage_coeffs(I),
+            &self.rates,
+        );
+        self.calls.rate(point, y, &mut self.rates[I]);
+    }
+
+    /// The logarithm of the error of a step, in units of the tolerance.
+    fn attempt(&mut self, h: f64) -> f64 {
+        self.stage::<1>(h);
+        self.stage::<2>(h);
+        self.stage::<3>(h);
+        self.stage::<4>(h);
+        self.stage::<5>(h);
+        self.stage::<6>(h);
+        combine::<STAGES>(
+            &mut self.buffer,
+            |_| 0.0,
+            h,
+            self.tableau.d().as_slice(),
+            &self.rates,
+        );
+        0.5 * self
+            .tolerances
+            .square_norm(&mut self.buffer, [&self.ends[0], &self.ends[1]])
+            .ln()
+    }
+}
+
+impl Scheme for Explicit<'_, '_> {
+    fn step(&mut self) -> Result<f64, Setback> {
+        self.span[0] = self.span[1];
+        self.ends.swap(0, 1);
+        self.rates.swap(0, STAGES - 1);
+        let (rest, mut most_growth) = (self.length - self.span[0], 10.0);
+        loop {
+            let h = if 1.01 * *self.next_step < rest {
+                *self.next_step
+            } else {
+                rest
+            };
+            let ln_error = self.attempt(h);
+            self.calls.check().map_err(Setback::Failure)?;
+            if ln_error <= 0.0 {
+                // Gustafsson's controller, whose memory of the last error avoids most rejections.
+                let ln_error = ln_error.max(-30.0);
+                let factor = 0.9 * (0.04 * self.ln_last_error - 0.17 * ln_error).exp();
+                *self.next_step = (h * factor.min(most_growth)).max(if h == rest {
+                    *self.next_step
+                } else {
+                    0.0
+                });
+                self.ln_last_error = ln_error.max(-9.0);
+                self.span[1] = if h == rest {
+                    self.length
+                } else {
+                    self.span[0] + h
+                };
+                return Ok(self.span[1]);
+            }
+            (*self.next_step, most_growth) = (h * (0.9 * (-0.2 * ln_error).exp()).max(0.2), 1.0);
+            if *self.next_step <= (f64::EPSILON * self.span[0]).max(1e-60 * self.length) {
+                return Err(Setback::Underflow);
+            }
+        }
+    }
+
+    fn end(&self) -> &[f64] {
+        &self.ends[1]
+    }
+
+    fn interpolate(&mut self, point: f64, is_slope: bool) -> &[f64] {
+        let (h, polynomials) = (
+            self.span[1] - self.span[0],
+            self.tableau
+                .beta_t()
+                .expect("the method has an interpolant"),
+        );
+        let theta = (point - self.span[0]) / h;
+        // The weight of a stage is θ times a polynomial in θ.
+        let w: [f64; STAGES] = std::array::from_fn(|j| {
+            let terms = polynomials.as_col_slice(j).iter().enumerate().rev();
+            terms.fold(0.0, |sum, (power, c)| {
+                sum * theta + if is_slope { (power + 1) as f64 * c } else { *c }
+            })
+        });
+        let start = &self.ends[0][..self.buffer.len()];
+        match is_slope {
+            true => combine::<STAGES>(&mut self.buffer, |_| 0.0, 1.0, &w, &self.rates),
+            false => combine::<STAGES>(&mut self.buffer, |i| start[i], h * theta, &w, &self.rates),
+        }
+        &self.buffer
+    }
+
+    fn fault(&mut self, point: f64) -> Option<Error> {
+        self.calls.take_fault(point)
+    }
+}
