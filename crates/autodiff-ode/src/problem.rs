@@ -1,7 +1,9 @@
 //! An equation for a state of a known size, as the flow of a solution.
 
+use std::collections::HashMap;
 use std::panic::RefUnwindSafe;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::ThreadId;
 
 use chainrules_core::Error;
 use recursive_arrays::engine::{Flow, Solved};
@@ -58,7 +60,8 @@ pub(crate) struct Problem {
     pub(crate) atol: Vec<f64>,
     /// The time and the number of each jump, in order.
     pub(crate) jumps: Vec<(f64, usize)>,
-    idle: Mutex<Vec<Functions>>,
+    /// Their past decides when they run on the tape, which rounds otherwise. So each thread has its own, and a seeded chain repeats.
+    idle: Mutex<HashMap<ThreadId, Functions>>,
 }
 
 // The closures are pure, and a panic drops the functions that were in use.
@@ -118,10 +121,11 @@ impl Problem {
         work: impl FnOnce(&mut Functions) -> R + Send,
     ) -> R {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = idle().pop();
+        let thread = std::thread::current().id();
+        let spare = idle().remove(&thread);
         let mut functions = spare.unwrap_or_else(|| self.equation.map(Function::new));
         let result = unobserved(|| work(&mut functions));
-        idle().push(functions);
+        idle().insert(thread, functions);
         result
     }
 

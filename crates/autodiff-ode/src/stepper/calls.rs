@@ -49,6 +49,7 @@ pub(super) struct Calls<'a> {
     newton: Option<&'a mut Newton>,
     /// The last point that had no rate, and why. A shorter step may avoid it.
     fault: Option<(f64, Error)>,
+    has_new_fault: bool,
     /// An error that no step avoids.
     failure: Option<Error>,
 }
@@ -65,6 +66,7 @@ impl<'a> Calls<'a> {
             accepted: Default::default(),
             newton,
             fault: None,
+            has_new_fault: false,
             failure: None,
         }
     }
@@ -84,14 +86,17 @@ impl<'a> Calls<'a> {
         y.clone_into(&mut self.accepted.1);
     }
 
-    pub(super) fn check(&mut self) -> Result<(), Error> {
-        self.failure.take().map_or(Ok(()), Err)
+    /// Whether the system has had a rate at each point since the last check.
+    pub(super) fn check(&mut self) -> Result<bool, Error> {
+        self.failure
+            .take()
+            .map_or(Ok(!std::mem::take(&mut self.has_new_fault)), Err)
     }
 
     #[cold]
     fn note(&mut self, point: f64, error: Error) {
         match error.is_rejection() {
-            true => self.fault = Some((point, error)),
+            true => (self.fault, self.has_new_fault) = (Some((point, error)), true),
             false => self.failure = Some(error),
         }
     }

@@ -1,6 +1,8 @@
 //! Tsitouras's method, with diffsol's coefficients. In diffsol's own loop each sum is a call to a matrix library, which for a small
 //! system costs several times its right-hand side.
 
+use std::sync::LazyLock;
+
 use chainrules_core::Error;
 use diffsol::Tableau;
 
@@ -8,11 +10,14 @@ use super::calls::Calls;
 use super::{Scheme, Setback, Tolerances};
 
 const STAGES: usize = 7;
+static TABLEAU: LazyLock<Tableau<f64>> = LazyLock::new(Tableau::tsit45);
 
 pub(super) struct Explicit<'a, 'b> {
     calls: &'a mut Calls<'b>,
     tolerances: &'a Tolerances,
-    tableau: Tableau<f64>,
+    tableau: &'static Tableau<f64>,
+    /// Its weights of the earlier stages in each.
+    weights: [&'static [f64]; STAGES],
     length: f64,
     /// The number of the components that a rate depends on. The others are integrals.
     coupled: usize,
@@ -64,7 +69,8 @@ impl<'a, 'b> Explicit<'a, 'b> {
         Ok(Self {
             calls,
             tolerances,
-            tableau: Tableau::tsit45(),
+            tableau: &TABLEAU,
+            weights: std::array::from_fn(|i| TABLEAU.stage_coeffs(i)),
             length,
             coupled,
             span: [0.0; 2],
@@ -88,7 +94,7 @@ impl<'a, 'b> Explicit<'a, 'b> {
             &mut y[..start.len()],
             |i| start[i],
             h,
-            self.tableau.stage_coeffs(I),
+            self.weights[I],
             &self.rates,
         );
         self.calls.rate(point, y, &mut self.rates[I]);
@@ -129,7 +135,8 @@ impl Scheme for Explicit<'_, '_> {
                 rest
             };
             let ln_error = self.attempt(h);
-            self.calls.check().map_err(Setback::Failure)?;
+            let had_rates = self.calls.check().map_err(Setback::Failure)?;
+            let ln_error = if had_rates { ln_error } else { f64::INFINITY };
             if ln_error <= 0.0 {
                 // Gustafsson's controller, whose memory of the last error avoids most rejections.
                 let ln_error = ln_error.max(-30.0);

@@ -64,6 +64,16 @@ fn a_solver_that_cannot_go_on_names_the_time_and_the_cause() {
             "condition",
         );
     }
+    for method in METHODS {
+        let loose = Ode::new(|t, u, _| u * (2.0 - t).sqrt())
+            .method(method)
+            .rtol(0.1);
+        assert_stops(
+            loose.solve(&[1.0], &[1.0], &[0.0, 3.0]),
+            1.999..2.001,
+            "NaN",
+        );
+    }
     let singular = decay().mass(&array![[1.0, 1.0], [1.0, 1.0]]);
     assert_stops(
         singular.solve(&[1.0, 2.0], &[1.0], &[0.0, 1.0]),

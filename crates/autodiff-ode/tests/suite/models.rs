@@ -72,20 +72,21 @@ fn a_closure_that_cannot_be_traced_runs_on_the_tape() {
 }
 
 #[test]
-fn a_sampler_rejects_the_points_at_which_the_solution_runs_off() -> Result<(), Error> {
-    let fit = Sampler::new()
-        .chains(1)
-        .warmup(30)
-        .draws(30)
-        .sample(|m: &mut Model| {
-            let rate = m.param("rate", Normal::new(0.0, 2.0)?)?;
-            let solution = Ode::new(|_, u, p| p.at(0) * u * u)
-                .rtol(1e-3)
-                .max_steps(40)
-                .solve(&[1.0], &[rate], &[0.0, 1.0])?;
-            m.keep("end", solution.element(1, 0));
-            Ok(())
-        })?;
+fn a_sampler_repeats_itself_and_rejects_the_points_at_which_the_solution_runs_off()
+-> Result<(), Error> {
+    let model = |m: &mut Model| {
+        let rate = m.param("rate", Normal::new(0.0, 2.0)?)?;
+        let solution = Ode::new(|_, u, p| p.at(0) * u * u)
+            .rtol(1e-3)
+            .max_steps(40)
+            .solve(&[1.0], &[rate], &[0.0, 1.0])?;
+        m.observe("y", Normal::new(solution.element(1, 0).ln(), 3.0)?, 0.0)?;
+        m.keep("end", solution.element(1, 0));
+        Ok(())
+    };
+    let sampler = Sampler::new().chains(2).warmup(30).draws(20);
+    let fit = sampler.sample(model)?;
+    assert_eq!(fit, sampler.sample(model)?);
     let (rates, ends) = (fit.get("rate")?, fit.get("end")?);
     assert!(
         rates.std(0.0) > 0.3
