@@ -2,17 +2,16 @@
 
 use chainrules_core::Error;
 
-use crate::forward::{Outcome, Record};
 use crate::function::Function;
 use crate::history::History;
 use crate::link::{add_scaled, dot};
 use crate::lu::Entry;
 use crate::mass::transposed;
+use crate::outcome::{Outcome, Record};
 use crate::problem::{Functions, Problem};
 use crate::stepper::{Stepper, System};
 
-/// As time runs backwards, Mᵀλ grows at the rate (∂f/∂u)ᵀλ, and the cotangents of p and of a shift in time at (∂f/∂p)ᵀλ and
-/// (∂f/∂t)ᵀλ. A y has λ, and then those of the other two that are needed.
+/// As time runs backwards, Mᵀλ grows at the rate (∂f/∂u)ᵀλ, and the cotangent of p, if it follows λ in y, at (∂f/∂p)ᵀλ.
 struct Adjoint<'a> {
     rate: &'a mut Function,
     /// The solution, from this time on.
@@ -20,8 +19,6 @@ struct Adjoint<'a> {
     z: &'a mut [f64],
     value: Vec<f64>,
     pulled: Vec<f64>,
-    /// Where the elements of a y are in z: from 1 on, and then perhaps at 0.
-    places: &'a [usize],
 }
 
 impl Adjoint<'_> {
@@ -32,21 +29,8 @@ impl Adjoint<'_> {
             .state_at(t - self.history.1, &mut self.z[1..=self.value.len()]);
     }
 
-    /// Takes the cotangent `dz` from the first time of `span` back to the second.
+    /// Takes the cotangent `y` of the state, and perhaps the parameters, from the first time of `span` back to the second.
     fn pull(
-        &mut self,
-        problem: &Problem,
-        stepper: &mut Stepper,
-        span: [f64; 2],
-        dz: &mut [f64],
-    ) -> Result<(), Error> {
-        let mut y = Vec::from_iter(self.places.iter().map(|&i| dz[i]));
-        self.solve(problem, stepper, span, &mut y)?;
-        self.places.iter().zip(y).for_each(|(&i, y)| dz[i] = y);
-        Ok(())
-    }
-
-    fn solve(
         &mut self,
         problem: &Problem,
         stepper: &mut Stepper,
@@ -104,10 +88,7 @@ impl System for Adjoint<'_> {
             &mut self.value,
             &mut self.pulled,
         )?;
-        let (rest, time) =
-            rate.split_at_mut(rate.len() - usize::from(self.places.last() == Some(&0)));
-        rest.copy_from_slice(&self.pulled[1..=rest.len()]);
-        time.fill(self.pulled[0]);
+        rate.copy_from_slice(&self.pulled[1..=rate.len()]);
         Ok(())
     }
 
@@ -134,12 +115,10 @@ pub(crate) fn pull(
         return Ok(vec![f64::NAN; z.len()]);
     }
     // As in the forward pass, a cotangent times the size of its number, or 1, is as accurate as the states make the result.
-    let (places, mut z) = (
-        Vec::from_iter((1..len).chain(outcome.has_shifted.then_some(0))),
+    let (mut sizes, mut z) = (
+        Vec::from_iter(z[1..len].iter().map(|x| x.abs().max(1.0))),
         z.to_vec(),
     );
-    z[0] = outcome.times[outcome.times.len() - 1] - z[0];
-    let mut sizes = Vec::from_iter(places.iter().map(|&i| z[i].abs().max(1.0)));
     for record in &outcome.records {
         if let Record::Stretch { history, .. } = record {
             history.widen(&mut sizes[..n]);
@@ -188,14 +167,18 @@ pub(crate) fn pull(
             history: (history, from),
             value: vec![0.0; n],
             pulled: dz.clone(),
-            places: &places,
             z: &mut z,
         };
         for i in outputs
             .rev()
             .filter(|i| states[i * n..][..n].iter().any(|&du| du != 0.0))
         {
-            adjoint.pull(problem, &mut stepper, [t, outcome.times[i]], &mut dz)?;
+            adjoint.pull(
+                problem,
+                &mut stepper,
+                [t, outcome.times[i]],
+                &mut dz[1..len],
+            )?;
             add_scaled(&mut dz[1..=n], 1.0, &states[i * n..]);
             dz[0] -= dot(
                 outcome.slopes.get(i * n..).unwrap_or_default(),
@@ -203,7 +186,7 @@ pub(crate) fn pull(
             );
             t = outcome.times[i];
         }
-        adjoint.pull(problem, &mut stepper, [t, from], &mut dz)?;
+        adjoint.pull(problem, &mut stepper, [t, from], &mut dz[1..len])?;
     }
     Ok(dz)
 }

@@ -6,8 +6,9 @@ use chainrules_core::Error;
 use recursive_arrays::engine::Derivative;
 
 use crate::adjoint;
-use crate::forward::{self, Outcome, Tangents};
+use crate::forward;
 use crate::link::{add_scaled, dot};
+use crate::outcome::{Outcome, Tangents};
 use crate::problem::Problem;
 
 pub(crate) struct Linearized {

@@ -1,62 +1,17 @@
 //! The pass forwards in time: the states, their derivatives in some directions, and the record that an adjoint needs.
 
-use std::ops::Range;
-
 use chainrules_core::Error;
 
 use crate::function::Function;
 use crate::history::History;
-use crate::link::{Link, Map, add_scaled};
+use crate::link::{Link, Map};
 use crate::lu::Entry;
-use crate::mass::{forcing, slope};
-use crate::pace::Pace;
+use crate::mass::slope;
+use crate::outcome::{Outcome, Record, Tangents};
+use crate::pace::{Pace, is_timeless};
 use crate::problem::{Functions, Problem};
 use crate::roots::{self, Watch};
 use crate::stepper::{Stepper, System};
-
-/// Changes of z = (t, u, p) in `k` directions, with a row for each element of z.
-pub(crate) struct Tangents {
-    pub(crate) k: usize,
-    pub(crate) rows: Vec<f64>,
-}
-
-impl Tangents {
-    /// Each direction changes one of these `elements`, of `len` in all.
-    pub(crate) fn units(len: usize, elements: &[usize]) -> Self {
-        let (k, mut rows) = (elements.len(), vec![0.0; len * elements.len()]);
-        elements
-            .iter()
-            .enumerate()
-            .for_each(|(j, i)| rows[i * k + j] = 1.0);
-        Self { k, rows }
-    }
-}
-
-/// A part of the way from the first time to the last.
-pub(crate) enum Record {
-    Link(Link),
-    /// A stretch with no event, and the numbers of the states that were put out in it.
-    Stretch {
-        span: [f64; 2],
-        history: History,
-        outputs: Range<usize>,
-    },
-}
-
-#[derive(Default)]
-pub(crate) struct Outcome {
-    pub(crate) states: Vec<f64>,
-    pub(crate) times: Vec<f64>,
-    /// Whether the last of those are an event's.
-    pub(crate) has_stopped: bool,
-    /// Whether the time has moved with the solution between events.
-    pub(crate) has_shifted: bool,
-    /// du/dt for each time that was asked for. It is 0 where no derivative needs it.
-    pub(crate) slopes: Vec<f64>,
-    /// A row of derivatives for each element of `states` at its fixed time, and then one for the time of a stop.
-    pub(crate) tangents: Vec<f64>,
-    pub(crate) records: Vec<Record>,
-}
 
 /// The equations of u, and then of the rows of its derivative S: dS/dt = ∂f/∂u S + ∂f/∂p dp.
 struct Sensitivities<'a> {
@@ -96,7 +51,7 @@ struct Pass<'a> {
     tangents: Tangents,
     times: &'a [f64],
     watches: Vec<Watch>,
-    /// There is none if no derivative is wanted, or the solution's speed comes from outside.
+    /// There is none if no derivative is wanted, or the rate depends on the time.
     pace: Option<Pace>,
     has_tracked_times: bool,
     is_time_moving: bool,
@@ -109,6 +64,8 @@ enum End {
     Reached,
     Root,
     Quickened,
+    /// The time was moving with the solution, and the rate has turned out to depend on it.
+    Forced,
 }
 
 /// Solves from `z` for the states at `times`, of which the first is that of `z`.
@@ -120,7 +77,7 @@ pub(crate) fn solve(
     keeps_records: bool,
     has_tracked_times: bool,
 ) -> Result<Outcome, Error> {
-    let (k, end) = (tangents.k, times[times.len() - 1]);
+    let k = tangents.k;
     // A derivative is as accurate as the state, for a change of a large number by its size or of a small one by 1.
     let reach = |j: usize| {
         (0..z.len())
@@ -136,83 +93,73 @@ pub(crate) fn solve(
         .atol
         .iter()
         .flat_map(|atol| reaches.iter().map(move |reach| atol * reach));
-    let atol = problem.atol.iter().copied().chain(of_tangents).collect();
-    let mut pass = Pass {
-        stepper: Stepper::new(
+    let atol = Vec::from_iter(problem.atol.iter().copied().chain(of_tangents));
+    let mut may_shift = k > 0 || keeps_records;
+    loop {
+        let mut pass = Pass {
+            stepper: Stepper::new(
+                problem,
+                k,
+                atol.clone(),
+                problem.mass().map(|mass| mass.entries.clone()),
+            ),
+            watches: vec![Watch::default(); functions.roots.len()],
+            pace: may_shift.then(|| Pace::new(problem, times[0])),
+            is_time_moving: has_tracked_times,
+            has_tracked_times,
+            z: z.to_vec(),
+            outcome: Outcome::default(),
             problem,
-            k,
-            atol,
-            problem.mass().map(|mass| mass.entries.clone()),
-        ),
-        watches: vec![Watch::default(); functions.roots.len()],
-        pace: (k > 0 || keeps_records).then(|| Pace::new(problem, times[0])),
-        is_time_moving: has_tracked_times,
-        has_tracked_times,
-        z: z.to_vec(),
-        outcome: Outcome::default(),
-        problem,
-        functions,
-        tangents,
-        times,
-        keeps_records,
-    };
-    pass.leave_event()?;
-
-    let mut jumps = problem
-        .jumps
-        .iter()
-        .filter(|jump| (times[0]..end).contains(&jump.0))
-        .peekable();
-    while pass.outcome.times.len() < times.len() && !pass.outcome.has_stopped {
-        let to = jumps.peek().map_or(end, |jump| jump.0);
-        match pass.advance(to)? {
-            (End::Root, slope) => pass.meet_root(slope)?,
-            (End::Quickened, slope) => pass.shift(slope)?,
-            (End::Reached, _) if to == end => {}
-            (End::Reached, slope) => {
-                pass.fix_time(slope)?;
-                while let Some(&(_, number)) = jumps.next_if(|jump| jump.0 == to) {
-                    pass.replace(Map::Jump(number))?;
-                }
-                pass.leave_event()?;
-            }
+            functions,
+            tangents: tangents.clone(),
+            times,
+            keeps_records,
+        };
+        if pass.run()? {
+            return Ok(pass.outcome);
         }
-    }
-
-    let Pass { outcome, z, .. } = pass;
-    if !outcome
-        .states
-        .iter()
-        .chain(&outcome.tangents)
-        .all(|x| x.is_finite())
-    {
-        return Err(Error::Integration {
-            time: z[0],
-            cause: "the state or its derivative is not finite",
-        });
-    }
-    Ok(outcome)
-}
-
-impl Outcome {
-    /// Puts out a state, which `y` holds before its derivatives.
-    fn put(&mut self, time: f64, y: &[f64], n: usize) {
-        self.times.push(time);
-        self.states.extend_from_slice(&y[..n]);
-        self.tangents.extend_from_slice(&y[n..]);
-    }
-
-    /// Gives the last state its slope, and takes its derivatives from a time that has moved by these `shifts` back to the fixed one.
-    fn put_slope(&mut self, slope: &[f64], shifts: &[f64]) {
-        self.slopes.resize(self.states.len() - slope.len(), 0.0);
-        self.slopes.extend_from_slice(slope);
-        let rows = self.tangents.rchunks_exact_mut(shifts.len().max(1));
-        rows.zip(slope.iter().rev())
-            .for_each(|(row, slope)| add_scaled(row, -slope, shifts));
+        may_shift = false;
     }
 }
 
 impl Pass<'_> {
+    /// Gives false if the pass must be made again, with no shifts in time.
+    fn run(&mut self) -> Result<bool, Error> {
+        let (problem, times, end) = (self.problem, self.times, self.times[self.times.len() - 1]);
+        let mut jumps = problem
+            .jumps
+            .iter()
+            .filter(|jump| (times[0]..end).contains(&jump.0))
+            .peekable();
+        self.leave_event()?;
+        while self.outcome.times.len() < times.len() && !self.outcome.has_stopped {
+            let to = jumps.peek().map_or(end, |jump| jump.0);
+            match self.advance(to)? {
+                (End::Forced, _) => return Ok(false),
+                (End::Root, slope) => self.meet_root(slope)?,
+                (End::Quickened, slope) => self.shift(slope)?,
+                (End::Reached, _) if to == end => {}
+                (End::Reached, slope) => {
+                    self.fix_time(slope)?;
+                    while let Some(&(_, number)) = jumps.next_if(|jump| jump.0 == to) {
+                        self.replace(Map::Jump(number))?;
+                    }
+                    self.leave_event()?;
+                }
+            }
+        }
+        let is_finite = self
+            .outcome
+            .states
+            .iter()
+            .chain(&self.outcome.tangents)
+            .all(|x| x.is_finite());
+        is_finite.then_some(true).ok_or(Error::Integration {
+            time: self.z[0],
+            cause: "the state or its derivative is not finite",
+        })
+    }
+
     fn slope(&mut self) -> Result<Vec<f64>, Error> {
         slope(self.problem, &mut self.functions.rate, &self.z)
     }
@@ -276,16 +223,22 @@ impl Pass<'_> {
 
     /// Lets the time move with a solution that has sped up.
     fn shift(&mut self, slope: Vec<f64>) -> Result<(), Error> {
-        let forcing = forcing(&mut self.functions.rate, &self.z, slope.len())?;
+        if !is_timeless(
+            &mut self.functions.rate,
+            self.z.clone(),
+            slope.len(),
+            self.times[0],
+        ) {
+            self.pace = None;
+        }
         let Some(gradient) = self
             .pace
             .as_ref()
-            .and_then(|pace| pace.shift(self.z.len(), &slope, &forcing))
+            .and_then(|pace| pace.shift(self.z.len(), &slope))
         else {
-            self.pace = None;
             return Ok(());
         };
-        (self.is_time_moving, self.outcome.has_shifted) = (true, true);
+        self.is_time_moving = true;
         self.link(Link::Follow { gradient, slope })?;
         self.settle()
     }
@@ -343,11 +296,11 @@ impl Pass<'_> {
             self.has_tracked_times || self.is_time_moving,
             self.tangents.rows[..self.tangents.k].to_vec(),
         );
+        let mut slopes = Vec::new();
         while self.times.get(self.outcome.times.len()) == Some(&from) {
             self.outcome.put(from, &y, n);
             if needs_slopes {
-                let slope = self.slope()?;
-                self.outcome.put_slope(&slope, &shifts);
+                slopes.push(self.slope()?);
             }
         }
         self.pace.iter_mut().for_each(|pace| pace.restart(&y[..n]));
@@ -373,6 +326,7 @@ impl Pass<'_> {
         }
 
         let (mut history, mut reached) = (History::default(), (End::Reached, Vec::new()));
+        let mut visited = Vec::new();
         z[0] = self.stepper.run(
             &mut system,
             [from, to],
@@ -395,10 +349,17 @@ impl Pass<'_> {
                 {
                     outcome.put(time, step.at(time - from), n);
                     if needs_slopes {
-                        outcome.put_slope(&step.slope_at(time - from)[..n], &shifts);
+                        slopes.push(step.slope_at(time - from, n));
                     }
                 }
                 let [start, end] = step.span;
+                if self.is_time_moving {
+                    visited.extend(
+                        [step.time(start.midpoint(end))]
+                            .iter()
+                            .chain(&step.end()[..n]),
+                    );
+                }
                 let (why, point) = match root {
                     Some(point) => (End::Root, point),
                     None if last == to && needs_slopes => (End::Reached, end),
@@ -411,7 +372,7 @@ impl Pass<'_> {
                     }
                     None => return Ok(None),
                 };
-                reached = (why, step.slope_at(point)[..n].to_vec());
+                reached = (why, step.slope_at(point, n));
                 Ok(Some(point))
             },
         )?;
@@ -424,6 +385,31 @@ impl Pass<'_> {
                 outputs: first_output..outcome.times.len(),
             });
         }
-        Ok(reached)
+        let constraints = self.problem.mass().filter(|mass| mass.has_constraints());
+        for (i, mut slope) in (first_output..).zip(slopes) {
+            if let Some(mass) = constraints {
+                mass.settle_slope(
+                    rate,
+                    &[
+                        &outcome.times[i..=i],
+                        &outcome.states[i * n..][..n],
+                        &z[n + 1..],
+                    ]
+                    .concat(),
+                    &mut slope,
+                )?;
+            }
+            outcome.put_slope(i, &slope, &shifts);
+        }
+        if let Some(mass) = constraints.filter(|_| !reached.1.is_empty()) {
+            mass.settle_slope(rate, z, &mut reached.1)?;
+        }
+        let is_free =
+            |point: &[f64]| is_timeless(rate, [point, &z[n + 1..]].concat(), n, self.times[0]);
+        Ok(if visited.chunks_exact(n + 1).all(is_free) {
+            reached
+        } else {
+            (End::Forced, Vec::new())
+        })
     }
 }

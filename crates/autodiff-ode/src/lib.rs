@@ -26,6 +26,7 @@ mod link;
 mod lu;
 mod mass;
 mod ode;
+mod outcome;
 mod pace;
 mod problem;
 mod roots;

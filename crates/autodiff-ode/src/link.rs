@@ -5,9 +5,9 @@
 
 use chainrules_core::{Error, Real};
 
-use crate::forward::Tangents;
 use crate::function::Function;
 use crate::mass::Mass;
+use crate::outcome::Tangents;
 use crate::problem::Functions;
 
 /// A closure that replaces the state.

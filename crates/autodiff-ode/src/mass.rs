@@ -100,6 +100,34 @@ impl Mass {
         })
     }
 
+    /// Replaces M du/dt by du/dt, which stays on the constraints.
+    fn divide_slope(&self, rate: &mut Function, z: &[f64], slope: &mut [f64]) -> Result<(), Error> {
+        if self.has_constraints() {
+            let (mut in_time, mut drift) = (vec![0.0; z.len()], slope.to_vec());
+            in_time[0] = 1.0;
+            rate.push(z, (&in_time, 1), &mut slope.to_vec(), &mut drift)?;
+            (0..slope.len())
+                .filter(|&i| self.is_constraint[i])
+                .for_each(|i| slope[i] = -drift[i]);
+        }
+        self.divider(rate, z, false)?(slope)
+    }
+
+    /// Makes an estimate of du/dt keep to the constraints, with M du/dt unchanged.
+    pub(crate) fn settle_slope(
+        &self,
+        rate: &mut Function,
+        z: &[f64],
+        slope: &mut [f64],
+    ) -> Result<(), Error> {
+        let estimate = slope.to_vec();
+        slope.fill(0.0);
+        self.entries
+            .iter()
+            .for_each(|&(i, j, value)| slope[i] += value * estimate[j]);
+        self.divide_slope(rate, z, slope)
+    }
+
     /// Moves the state in `z` onto the constraints, by Newton's method.
     pub(crate) fn settle(
         &self,
@@ -133,21 +161,7 @@ pub(crate) fn slope(problem: &Problem, rate: &mut Function, z: &[f64]) -> Result
     let mut slope = vec![0.0; problem.n()];
     rate.value(z, &mut slope)?;
     if let Some(mass) = problem.mass() {
-        if mass.has_constraints() {
-            let drift = forcing(rate, z, slope.len())?;
-            (0..slope.len())
-                .filter(|&i| mass.is_constraint[i])
-                .for_each(|i| slope[i] = -drift[i]);
-        }
-        mass.divider(rate, z, false)?(&mut slope)?;
+        mass.divide_slope(rate, z, &mut slope)?;
     }
     Ok(slope)
-}
-
-/// ∂f/∂t at `z`.
-pub(crate) fn forcing(rate: &mut Function, z: &[f64], n: usize) -> Result<Vec<f64>, Error> {
-    let (mut in_time, mut forcing) = (vec![0.0; z.len()], vec![0.0; n]);
-    in_time[0] = 1.0;
-    rate.push(z, (&in_time, 1), &mut vec![0.0; n], &mut forcing)?;
-    Ok(forcing)
 }

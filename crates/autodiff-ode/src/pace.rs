@@ -2,7 +2,10 @@
 //!
 //! A derivative S at a fixed time is then nearly all a shift in time, which grows with the speed. Errors that are small beside it
 //! remain when it has shrunk again, and can swamp the result. So the shift τ is split off, and the steps follow only S + τ du/dt.
+//!
+//! That needs a rate which does not depend on the time. A branch on the time has no slope to tell of it, so the rate is compared.
 
+use crate::function::Function;
 use crate::problem::Problem;
 
 /// The speed must have grown by this factor, and be this many times that of one change over all the time so far.
@@ -50,19 +53,28 @@ impl Pace {
         speed > GROWTH * self.least_speed && speed * (time - self.first_time) > LEAST_CHANGES
     }
 
-    /// The gradient, in a z of this length, of the shift that leaves the least of a derivative. There is none if the speed comes from
-    /// outside, as `forcing` = ∂f/∂t tells.
-    pub(crate) fn shift(&self, len: usize, slope: &[f64], forcing: &[f64]) -> Option<Vec<f64>> {
-        let square = |x: &[f64]| {
-            x.iter()
-                .zip(&self.sizes)
-                .map(|(x, size)| (x / size).powi(2))
-                .sum::<f64>()
-        };
-        let (speed_squared, mut gradient) = (square(slope), vec![0.0; len]);
-        for (i, (slope, size)) in slope.iter().zip(&self.sizes).enumerate() {
+    /// The gradient, in a z of this length, of the shift that leaves the least of a derivative.
+    pub(crate) fn shift(&self, len: usize, slope: &[f64]) -> Option<Vec<f64>> {
+        let (pairs, mut gradient) = (slope.iter().zip(&self.sizes), vec![0.0; len]);
+        let speed_squared: f64 = pairs
+            .clone()
+            .map(|(slope, size)| (slope / size).powi(2))
+            .sum();
+        for (i, (slope, size)) in pairs.enumerate() {
             gradient[1 + i] = -slope / size / size / speed_squared;
         }
-        (square(forcing).sqrt() < 0.1 * speed_squared).then_some(gradient)
+        speed_squared.is_normal().then_some(gradient)
     }
+}
+
+/// Whether the `n` rates at `z` are the same at the time `other`.
+pub(crate) fn is_timeless(rate: &mut Function, mut z: Vec<f64>, n: usize, other: f64) -> bool {
+    let times = [z[0], other];
+    let mut at = |time: f64| {
+        let mut rates = vec![0.0; n];
+        z[0] = time;
+        rate.value(&z, &mut rates).ok().map(|()| rates)
+    };
+    // Now and then a call runs on the tape, which rounds otherwise.
+    (0..3).any(|_| matches!(times.map(&mut at), [Some(a), Some(b)] if a == b))
 }

@@ -9,9 +9,10 @@ use chainrules_core::Error;
 use recursive_arrays::engine::{Flow, Solved};
 
 use crate::derivative::Linearized;
-use crate::forward::{self, Tangents};
+use crate::forward;
 use crate::function::{Flat, Function, unobserved};
 use crate::mass::Mass;
+use crate::outcome::Tangents;
 use crate::settings::{Method, Sensitivity, Settings, require};
 
 /// An event at which `condition` falls to 0. With no reset, it ends the solution.

@@ -167,6 +167,31 @@ impl<'a> Calls<'a> {
         }
     }
 
+    /// Corrects the `slope` of the head at `y`, which is an interpolant's. The rate is more accurate, except in stiff directions, where it
+    /// magnifies the error of y. Newton's matrix tells those apart.
+    pub(super) fn correct(&mut self, point: f64, y: &[f64], slope: &mut [f64]) {
+        let mut gap = y.to_vec();
+        if self
+            .system
+            .rate(self.clock.time_inside(point), y, &mut gap)
+            .is_err()
+        {
+            return;
+        }
+        gap.truncate(slope.len());
+        if let Some(Newton { mass, lu, .. }) = &self.newton {
+            mass.iter()
+                .for_each(|&(i, j, value)| gap[i] -= value * slope[j]);
+            lu.solve(&mut gap);
+        }
+        if are_finite(&gap) {
+            slope
+                .iter_mut()
+                .zip(gap)
+                .for_each(|(slope, gap)| *slope += gap);
+        }
+    }
+
     /// The whole system's matrix is block triangular. Its product below the diagonal is a difference of rates.
     pub(super) fn solve(&mut self, b: &mut [f64]) {
         let Some(Newton {

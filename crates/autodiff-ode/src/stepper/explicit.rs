@@ -165,7 +165,7 @@ impl Scheme for Explicit<'_, '_> {
         &self.ends[1]
     }
 
-    fn interpolate(&mut self, point: f64, is_slope: bool) -> &[f64] {
+    fn interpolate(&mut self, point: f64) -> &[f64] {
         let (h, polynomials) = (
             self.span[1] - self.span[0],
             self.tableau
@@ -175,17 +175,24 @@ impl Scheme for Explicit<'_, '_> {
         let theta = (point - self.span[0]) / h;
         // The weight of a stage is θ times a polynomial in θ.
         let w: [f64; STAGES] = std::array::from_fn(|j| {
-            let terms = polynomials.as_col_slice(j).iter().enumerate().rev();
-            terms.fold(0.0, |sum, (power, c)| {
-                sum * theta + if is_slope { (power + 1) as f64 * c } else { *c }
-            })
+            polynomials
+                .as_col_slice(j)
+                .iter()
+                .rfold(0.0, |sum, c| sum * theta + c)
         });
         let start = &self.ends[0][..self.buffer.len()];
-        match is_slope {
-            true => combine::<STAGES>(&mut self.buffer, |_| 0.0, 1.0, &w, &self.rates),
-            false => combine::<STAGES>(&mut self.buffer, |i| start[i], h * theta, &w, &self.rates),
-        }
+        combine::<STAGES>(&mut self.buffer, |i| start[i], h * theta, &w, &self.rates);
         &self.buffer
+    }
+
+    fn slope(&mut self, point: f64, n: usize) -> Vec<f64> {
+        self.interpolate(point);
+        let mut rate = self.buffer.clone();
+        self.calls.rate(point, &self.buffer, &mut rate);
+        if !matches!(self.calls.check(), Ok(true)) {
+            rate.fill(f64::NAN);
+        }
+        rate[..n].to_vec()
     }
 
     fn fault(&mut self, point: f64) -> Option<Error> {

@@ -144,14 +144,22 @@ impl<'p, 'a, 'b, S: OdeSolverMethod<'p, Bridge<'a, 'b>>> Scheme for Implicit<'p,
         elements(self.solver.state().y)
     }
 
-    fn interpolate(&mut self, point: f64, is_slope: bool) -> &[f64] {
-        let point = point.min(self.solver.state().t);
-        let outcome = match is_slope {
-            true => self.solver.interpolate_dy_inplace(point, &mut self.buffer),
-            false => self.solver.interpolate_inplace(point, &mut self.buffer),
-        };
-        outcome.expect("the point is in the step");
+    fn interpolate(&mut self, point: f64) -> &[f64] {
+        self.solver
+            .interpolate_inplace(point.min(self.solver.state().t), &mut self.buffer)
+            .expect("the point is in the step");
         elements(&self.buffer)
+    }
+
+    fn slope(&mut self, point: f64, n: usize) -> Vec<f64> {
+        self.solver
+            .interpolate_dy_inplace(point.min(self.solver.state().t), &mut self.buffer)
+            .expect("the point is in the step");
+        let (mut slope, calls) = (elements(&self.buffer)[..n].to_vec(), self.problem.eqn.calls);
+        calls
+            .borrow_mut()
+            .correct(point, self.interpolate(point), &mut slope);
+        slope
     }
 
     fn fault(&mut self, point: f64) -> Option<Error> {

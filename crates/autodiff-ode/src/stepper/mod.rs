@@ -100,8 +100,11 @@ trait Scheme {
     /// y at the end of the step.
     fn end(&self) -> &[f64];
 
-    /// y at a point of the step, or its slope.
-    fn interpolate(&mut self, point: f64, is_slope: bool) -> &[f64];
+    /// y at a point of the step.
+    fn interpolate(&mut self, point: f64) -> &[f64];
+
+    /// The slope there of the first `n` components.
+    fn slope(&mut self, point: f64, n: usize) -> Vec<f64>;
 
     /// Why the system had no rate at this point or after it, if it had none.
     fn fault(&mut self, point: f64) -> Option<Error>;
@@ -125,21 +128,18 @@ impl Step<'_> {
     }
 
     pub(crate) fn at(&mut self, point: f64) -> &[f64] {
-        self.read(point, false)
+        self.scheme
+            .interpolate(point.clamp(self.span[0], self.span[1]))
     }
 
-    /// For a stiff equation this is far more accurate than the right-hand side, which magnifies the state's error.
-    pub(crate) fn slope_at(&mut self, point: f64) -> &[f64] {
-        self.read(point, true)
+    /// The slope of the head, which has `n` components.
+    pub(crate) fn slope_at(&mut self, point: f64, n: usize) -> Vec<f64> {
+        self.scheme
+            .slope(point.clamp(self.span[0], self.span[1]), n)
     }
 
     pub(crate) fn end(&self) -> &[f64] {
         self.scheme.end()
-    }
-
-    fn read(&mut self, point: f64, is_slope: bool) -> &[f64] {
-        self.scheme
-            .interpolate(point.clamp(self.span[0], self.span[1]), is_slope)
     }
 }
 

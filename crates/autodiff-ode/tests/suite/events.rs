@@ -140,6 +140,45 @@ fn a_rate_may_change_its_branch_at_a_known_time() {
 }
 
 #[test]
+fn a_branch_on_the_time_is_right_after_the_solution_has_sped_up() {
+    // The state starts to grow only when the clock in its second component has reached 18, and is harvested from 20 to 22.
+    let ode = Ode::new(|t, u, p| {
+        let rate = if t > 20.0 && t < 22.0 {
+            Var::constant(-1.0)
+        } else {
+            p.at(0) * (u.at(1) - 18.0).max(Var::constant(0.0)).powi(2)
+        };
+        [rate * u.at(0), Var::constant(1.0)]
+    });
+    let solved = |ode: &Ode, p: Vector| {
+        Ok(ode
+            .solve(&[1.0, 10.0], p, &[10.0, 21.0])?
+            .member(1)
+            .slice(s![..1])
+            .ln())
+    };
+    let infusion = Ode::new(|t, u, p| {
+        if t > 30.0 && t < 60.0 {
+            p.at(1) - p.at(0) * u
+        } else {
+            -p.at(0) * u
+        }
+    })
+    .jump_at([30.0], |_, u, _| u);
+    agrees((&ode, &METHODS[..2]), &[1.5], solved, |p| {
+        8.0 / 3.0 * p - 1.0
+    });
+    agrees(
+        (&infusion, &METHODS),
+        &[0.8, 3.0],
+        |ode, p| Ok(ode.solve(&[0.0], p, &[0.0, 61.0])?.member(1)),
+        |p| {
+            Var::from_iter([p.at(1) / p.at(0) * (1.0 - (-30.0 * p.at(0)).exp()) * (-p.at(0)).exp()])
+        },
+    );
+}
+
+#[test]
 fn interpolation_has_the_solvers_accuracy_and_its_events() {
     let ode = Ode::new(|_, u, p| -p.at(0) * u).jump_at([1.0, 3.0], |_, u, _| u + 1.0);
     let solved = |ode: &Ode, x: Vector| {

@@ -243,6 +243,9 @@ fn a_large_system_forms_no_dense_matrix() -> Result<(), Error> {
     let ode = ode.method(Method::Bdf).rtol(1e-3);
     let mean =
         |ode: &Ode, p: Vector| Ok(ode.solve(&first, p, &[0.0, 0.01])?.member(1).powi(2).mean());
+    // faer reserves a large buffer for its first product on a thread.
+    let ones = Array2::<f64>::ones((100, 100));
+    assert_eq!(ones.matmul(&ones)[(0, 0)], 100.0);
     let mut slopes = Vec::new();
     for sensitivity in [Sensitivity::Forward, Sensitivity::Adjoint] {
         let memory = allocation_counter::measure(|| {
