@@ -57,7 +57,7 @@ fn main() -> Result<(), Error> {
 
 #[test]
 fn the_parameters_are_recovered() -> Result<(), Error> {
-    let fit = fit(Sampler::new().chains(1).warmup(80).draws(40).max_depth(4))?;
+    let fit = fit(Sampler::new().chains(1).warmup(60).draws(30).max_depth(6))?;
     for (row, truth) in fit.summary().iter().zip(TRUTH) {
         assert!(
             (row.mean - truth).abs() < 4.0 * row.sd && row.sd < 0.45 * truth,

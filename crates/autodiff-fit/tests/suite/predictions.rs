@@ -163,11 +163,11 @@ fn rows_have_their_own_parameters_in_priors_and_in_observations() -> Result<(), 
     // The first shares are Beta(6, 4) and Beta(4, 6).
     let fit = Sampler::new().chains(2).warmup(200).sample(model)?;
     let sd = (0.24_f64 / 11.0).sqrt();
-    assert_moments(&fit, "p[0,0]", 0.6, sd);
-    assert_moments(&fit, "p[1,0]", 0.4, sd);
+    assert_moments(&fit, "p[0, 0]", 0.6, sd);
+    assert_moments(&fit, "p[1, 0]", 0.4, sd);
     assert_moments(
         &fit.predict(model, 0)?,
-        "counts[1,0]",
+        "counts[1, 0]",
         1.6,
         (4.0 * 0.24 * 14.0 / 11.0_f64).sqrt(),
     );
@@ -224,6 +224,6 @@ fn flat_priors_on_spheres_and_on_rows_of_shares_are_uniform() -> Result<(), Erro
         m.param_in("shares", EachRow(Simplex(3), 2), Flat).map(drop)
     })?;
     assert_moments(&fit, "direction[1]", 0.0, 0.2_f64.sqrt());
-    assert_moments(&fit, "shares[1,2]", 1.0 / 3.0, 18.0_f64.sqrt().recip());
+    assert_moments(&fit, "shares[1, 2]", 1.0 / 3.0, 18.0_f64.sqrt().recip());
     Ok(())
 }

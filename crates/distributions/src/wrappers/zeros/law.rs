@@ -4,7 +4,10 @@ use rand::{Rng, RngExt};
 
 use crate::family::{Double, Probability};
 use crate::inversion;
-use crate::law::{Kind, Law};
+use crate::law::{Kind, Law, ln_mass};
+
+/// An upper tail with a greater logarithm than this has too few digits of the lower one.
+pub(super) const NEARLY_ALL: f64 = -1e-4;
 
 /// A mass at 0, and a multiple of `base` elsewhere.
 #[derive(Clone)]
@@ -33,6 +36,18 @@ impl<L: Law<T>, T: Double> Zeros<L, T> {
         }
         let (below, above) = (self.base.position(-T::one()), self.base.position(T::zero()));
         below.ln_lower().logaddexp(above.ln_upper())
+    }
+
+    /// The same up to `x`, which is not negative.
+    fn ln_kept_up_to(&self, x: T) -> T {
+        if self.inflates || !self.on_integers() {
+            return self.base.position(x).ln_lower();
+        }
+        let below = self.base.position(-T::one()).ln_lower();
+        match x < T::one() {
+            true => below,
+            false => below.logaddexp(ln_mass(&self.base, T::zero(), x)),
+        }
     }
 
     /// The logarithm of the multiple.
@@ -111,6 +126,15 @@ impl<L: Law<T>, T: Double> Law<T> for Zeros<L, T> {
             // An empty tail can still have a slope.
             ln_tail if ln_tail == T::neg_infinity() => {
                 Probability::from_lower(self.weight().strong_mul(away_from_zero.lower()))
+            }
+            ln_tail
+                if is_upper && ln_tail.plain() > NEARLY_ALL && self.gate.ln_upper().is_finite() =>
+            {
+                return Probability::from_ln_lower(
+                    self.gate
+                        .ln_upper()
+                        .logaddexp(self.ln_weight() + self.ln_kept_up_to(x)),
+                );
             }
             ln_tail => Probability::from_ln_lower(ln_tail),
         };

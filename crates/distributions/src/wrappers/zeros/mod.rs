@@ -228,8 +228,7 @@ where
             |(ln_tail, ln_rest, x)| {
                 let odds = ln_tail - ln_rest;
                 // An infinite score would lose the slope in p.
-                odds.abs()
-                    .lt(f64::INFINITY)
+                (odds.abs().lt(f64::INFINITY) & ln_tail.lt(law::NEARLY_ALL))
                     .select(x.lt(0.0).select(odds, -odds), f64::NAN)
             },
         )
