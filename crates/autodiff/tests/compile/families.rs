@@ -56,7 +56,7 @@ univariate! { wrapped at [0.3, 0.5, 0.9]; |a, b, m, p|
 
 univariate! { with_atoms at [0.0, 1.0, 3.0]; |a, b, m, p|
     Normal::new(m, a)?.censored(0.0, 4.0), Poisson::new(a)?.hurdle(p), NegativeBinomial2Log::new(m, a)?.zero_inflated_logit(m),
-    LogNormal::new(m, a)?.hurdle_logit(m), Weibull::new(a, b)?.zero_inflated(p), Gamma::new(a, b)?.interval_censored(4.0),
+    LogNormal::new(m, a)?.hurdle_logit(m), Weibull::new(a, b)?.zero_inflated(p), StudentT::new(a, m, b)?.interval_censored(4.0),
 }
 
 #[test]
