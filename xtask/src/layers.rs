@@ -11,7 +11,9 @@ const LAYERS: [&[&str]; 7] = [
     &[
         "chainrules-arrays",
         "chainrules-broadcast",
+        "chainrules-fft",
         "chainrules-linalg",
+        "chainrules-quadrature",
     ],
     &["distributions", "measure-base", "recursive-arrays"],
     &["autodiff-compile", "autodiff-gpu", "autodiff-tape"],

@@ -32,10 +32,11 @@ usage: cargo xtask <command>
   conformance [DIR]                         check values and derivatives against the reference tables
   gpu-bundle                                build one program that checks and times a GPU
   gradbench                                 answer GradBench's requests on stdin
-  likelihoods wrappers|categories|odes      time censored and truncated likelihoods, or the others beside Stan
-  likelihoods lynx DIR                      sample DIR's lotka_volterra with the adaptive solver
   posteriors eval|bench|sample DIR [model…] check, time or sample the models in DIR
-  posteriors generate DIR [model…]          write simulated data for them";
+  posteriors generate DIR [model…]          write simulated data for them
+  trials wrappers|categories|odes|sparse    print a table of docs/performance.md
+  trials lynx DIR                           sample DIR's lotka_volterra with the adaptive solver
+  trials nist DIR                           fit NIST's nonlinear regression problems, whose files are in DIR";
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
@@ -52,10 +53,7 @@ fn main() -> Result<ExitCode> {
         Some((Some("check-memory"), [])) => check_memory,
         Some((Some("check-released"), [])) => released::check,
         Some((Some("gpu-bundle"), [])) => gpu_bundle,
-        Some((
-            Some(package @ ("conformance" | "gradbench" | "likelihoods" | "posteriors")),
-            rest,
-        )) => {
+        Some((Some(package @ ("conformance" | "gradbench" | "posteriors" | "trials")), rest)) => {
             return run_in_release(package, rest);
         }
         Some((Some("compare" | "compare-fits"), _)) => {

@@ -4,17 +4,16 @@ use std::borrow::Cow;
 use std::fmt;
 
 use autodiff_tape::Var;
-use autodiff_tape::engine::must_use_tape;
 use chainrules_core::Error;
 use ndarray::{Array1, ArrayBase, ArrayRef1, ArrayView1, Data, Ix1};
 
 use crate::derive::Task;
 use crate::driver::Driver;
-use crate::pattern::pattern;
 use crate::plan::Plan;
-use crate::tape::{self, Function, Request};
+use crate::sparsity::{path, pattern};
+use crate::tape::{Function, Request};
 
-mod sealed {
+pub(crate) mod sealed {
     pub trait Sealed {
         fn elements(&self) -> std::borrow::Cow<'_, [f64]>;
     }
@@ -222,17 +221,10 @@ impl<F: Fn(Var<Array1<f64>>) -> Result<Var<Array1<f64>>, Error>> CompiledVector<
     ///
     /// It is also an error if the function cannot be traced.
     pub fn jacobian_pattern(&self, x: impl Coordinates) -> Result<Vec<(usize, usize)>, Error> {
-        if must_use_tape() {
-            return Err(Error::other(
-                "jacobian_pattern: nothing can be traced while a model is traced, observed or searched",
-            ));
-        }
-        let trace = tape::trace(Function::Vector(&self.function), &x.elements(), false)?;
-        trace.map(|trace| pattern(&trace)).map_err(|reason| {
-            Error::other(format!(
-                "jacobian_pattern: the function cannot be traced: {reason}"
-            ))
-        })
+        let trace = path::traced(Function::Vector(&self.function), &x.elements())?;
+        pattern::of_jacobian(
+            &trace.map_err(|reason| Error::other(format!("jacobian_pattern: {reason}")))?,
+        )
     }
 
     /// Whether there is a program for each kind of call that has been made, and one has been.

@@ -393,13 +393,15 @@ impl<'a> Pass<'a> {
             active.retain(|(i, _)| *i > 0);
         }
         if let Op::Rule(call) = &node.op {
-            let tracked = node
+            let sized = node
                 .operands
                 .iter()
-                .zip(&call.signature.arguments)
-                .filter(|(_, (_, tracked))| *tracked);
-            let tracked =
-                Vec::from_iter(tracked.map(|(&operand, (shape, _))| (operand, shape.size())));
+                .copied()
+                .zip(call.signature.lens.iter().copied());
+            let tracked = sized.zip(&call.signature.arguments);
+            let tracked = Vec::from_iter(
+                tracked.filter_map(|(operand, &(_, tracked))| tracked.then_some(operand)),
+            );
             let operands = [self.values[id.index()], self.out.flow.widened(dy, len)];
             let (all, mut start) = (
                 self.out

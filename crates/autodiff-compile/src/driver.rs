@@ -6,7 +6,7 @@ use autodiff_tape::engine::{Trace, must_use_tape};
 use chainrules_core::Error;
 use chainrules_core::engine::trace::{Cause, Stop, has_unrolled};
 
-use crate::derive::derive;
+use crate::derive::{Task, derive};
 use crate::expand::Care;
 use crate::flow::Purpose;
 use crate::plan::{History, Lines, Part, Reason};
@@ -182,13 +182,31 @@ impl Driver {
         }
     }
 
+    /// Makes a program for the value of a `trace` at `point`, if it can, for [`runs_at`](Self::runs_at).
+    pub(crate) fn guard(&mut self, point: &[f64], trace: Trace) {
+        if let Ok(running) = self.build(Task::Value, [point, &[]], trace) {
+            self.state = State::Running(running);
+        }
+    }
+
+    /// Whether there is such a program, and all its guards pass at `point`.
+    pub(crate) fn runs_at(&mut self, point: &[f64]) -> bool {
+        let State::Running(Running {
+            machine, origin, ..
+        }) = &mut self.state
+        else {
+            return false;
+        };
+        origin.point.len() == point.len() && machine.run([point, &[]]).is_ok()
+    }
+
     /// Answers on the tape, and makes a program from that call if it can.
     #[cold]
     #[track_caller]
     fn compile(&mut self, request: &mut Request) -> Result<(), Error> {
         if request.is_costly()
             && let Ok(Ok(trace)) = tape::trace(request.function, request.point, self.unrolls)
-            && let Ok(mut running) = self.build(request, trace)
+            && let Ok(mut running) = self.build(request.task, [request.point, request.seed], trace)
             && running.machine.fits(request.lens())
             && running
                 .machine
@@ -206,7 +224,8 @@ impl Driver {
                 Err(Reason::NoGoodPoint)
             }
         });
-        let mut built = trace.and_then(|trace| self.build(request, trace));
+        let mut built =
+            trace.and_then(|trace| self.build(request.task, [request.point, request.seed], trace));
         let is_too_large = |built: &Result<_, _>| {
             matches!(
                 built,
@@ -220,7 +239,7 @@ impl Driver {
         if is_too_large(&built) && has_unrolled() {
             self.unrolls = false;
             built = tape::trace(request.function, request.point, false)?
-                .and_then(|trace| self.build(request, trace));
+                .and_then(|trace| self.build(request.task, [request.point, request.seed], trace));
         }
         let is_final = is_too_large(&built) || matches!(built, Err(Reason::NoCode(_)));
         self.state = match built {
@@ -239,20 +258,19 @@ impl Driver {
         answer
     }
 
-    fn build(&mut self, request: &Request, trace: Trace) -> Result<Running, Reason> {
+    fn build(&mut self, task: Task, inputs: [&[f64]; 2], trace: Trace) -> Result<Running, Reason> {
         let fingerprint = trace.graph.fingerprint();
         let key = self
             .remembers
-            .then(|| Key::new(&trace, request.task, &self.care))
+            .then(|| Key::new(&trace, task, &self.care))
             .flatten();
         let built = match key.as_ref().and_then(recall) {
             Some(built) => built,
             None => {
                 let ((model, lines), mut care) = (roll(trace)?, self.care.clone());
                 let machine = loop {
-                    let mut machine =
-                        Machine::new(Program::new(&derive(&model, request.task, &care))?);
-                    match machine.run([request.point, request.seed]) {
+                    let mut machine = Machine::new(Program::new(&derive(&model, task, &care))?);
+                    match machine.run(inputs) {
                         Err(miss) if care.provide_for(miss) => {}
                         _ => break machine,
                     }
@@ -274,7 +292,7 @@ impl Driver {
         self.care = care;
         self.history.compilations += 1;
         let origin = Arc::new(Origin {
-            point: request.point.to_vec(),
+            point: inputs[0].to_vec(),
             fingerprint,
             lines,
         });

@@ -26,14 +26,22 @@ mod expand;
 mod flow;
 mod guards;
 mod kernels;
-mod pattern;
 mod plan;
 mod regroup;
 mod remembered;
 mod roll;
 mod run;
 mod schedule;
+mod sparsity;
 mod tape;
 
 pub use compiled::{Compiled, CompiledVector, Coordinates};
 pub use plan::Plan;
+#[cfg(feature = "sparse")]
+pub use sparsity::matrices::{SparseHessian, SparseJacobian};
+
+/// What the workspace's own crates build on. None of it is a stable interface.
+#[doc(hidden)]
+pub mod engine {
+    pub use crate::sparsity::jacobian::Entries;
+}

@@ -25,10 +25,13 @@
 //! | `argmin` | a function as a problem for argmin's solvers |
 //! | `nuts` | models, samplers and fits, and the module `nuts` for a log density that is written by hand |
 //! | `compile` | a model's gradient comes from a compiled program |
+//! | `least-squares` | the module `least_squares` |
 //! | `plot` | `Fit::plot` |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+#[cfg(feature = "least-squares")]
+pub mod least_squares;
 pub mod optimize;
 
 #[cfg(feature = "nuts")]

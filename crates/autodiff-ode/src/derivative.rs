@@ -54,7 +54,7 @@ impl Derivative for Linearized {
             let (at, direction) = ((&z[..], &self.times[..]), Tangents { k: 1, rows: dz });
             problem
                 .with_functions(|functions| {
-                    forward::solve(problem, functions, at, direction, false, wanted[0] == 0)
+                    forward::solve(problem, functions, at, direction, false, wanted)
                 })?
                 .tangents
         };

@@ -12,6 +12,7 @@ use crate::pace::{Pace, is_timeless};
 use crate::problem::{Functions, Problem};
 use crate::roots::{self, Watch};
 use crate::stepper::{Stepper, System};
+use crate::switches::Switches;
 
 /// The equations of u, and then of the rows of its derivative S: dS/dt = ∂f/∂u S + ∂f/∂p dp.
 struct Sensitivities<'a> {
@@ -53,7 +54,8 @@ struct Pass<'a> {
     watches: Vec<Watch>,
     /// There is none if no derivative is wanted, or the rate depends on the time.
     pace: Option<Pace>,
-    has_tracked_times: bool,
+    /// The elements of z that are tracked.
+    wanted: &'a [usize],
     is_time_moving: bool,
     keeps_records: bool,
     outcome: Outcome,
@@ -75,7 +77,7 @@ pub(crate) fn solve(
     (z, times): (&[f64], &[f64]),
     tangents: Tangents,
     keeps_records: bool,
-    has_tracked_times: bool,
+    wanted: &[usize],
 ) -> Result<Outcome, Error> {
     let k = tangents.k;
     // A derivative is as accurate as the state, for a change of a large number by its size or of a small one by 1.
@@ -105,8 +107,8 @@ pub(crate) fn solve(
             ),
             watches: vec![Watch::default(); functions.roots.len()],
             pace: may_shift.then(|| Pace::new(problem, times[0])),
-            is_time_moving: has_tracked_times,
-            has_tracked_times,
+            is_time_moving: wanted.first() == Some(&0),
+            wanted,
             z: z.to_vec(),
             outcome: Outcome::default(),
             problem,
@@ -293,7 +295,7 @@ impl Pass<'_> {
             self.y(),
         );
         let (needs_slopes, shifts) = (
-            self.has_tracked_times || self.is_time_moving,
+            self.wanted.first() == Some(&0) || self.is_time_moving,
             self.tangents.rows[..self.tangents.k].to_vec(),
         );
         let mut slopes = Vec::new();
@@ -326,7 +328,7 @@ impl Pass<'_> {
         }
 
         let (mut history, mut reached) = (History::default(), (End::Reached, Vec::new()));
-        let mut visited = Vec::new();
+        let (mut visited, mut switches) = (Vec::new(), Switches::default());
         z[0] = self.stepper.run(
             &mut system,
             [from, to],
@@ -340,6 +342,9 @@ impl Pass<'_> {
                 };
                 if self.keeps_records {
                     history.push(step, n);
+                }
+                if root.is_none() && !self.wanted.is_empty() {
+                    switches.see(step, n);
                 }
                 let last = step.time(root.unwrap_or(step.span[1]));
                 while let Some(&time) = self
@@ -375,6 +380,12 @@ impl Pass<'_> {
                 reached = (why, step.slope_at(point, n));
                 Ok(Some(point))
             },
+        )?;
+        switches.refuse(
+            self.problem,
+            rate,
+            z,
+            1 + self.wanted.last().map_or(n, |&last| last.max(n)),
         )?;
         z[1..=n].copy_from_slice(&y[..n]);
         self.tangents.rows[self.tangents.k..][..y.len() - n].copy_from_slice(&y[n..]);

@@ -32,6 +32,7 @@ mod problem;
 mod roots;
 mod settings;
 mod stepper;
+mod switches;
 
 pub use closure::Returned;
 pub use ode::Ode;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use autodiff_tape::{Tracked, Var};
 use chainrules_arrays::flatten;
+use chainrules_core::engine::outline;
 use chainrules_core::*;
 use ndarray::{Array1, ArrayRef2};
 use recursive_arrays::Trajectory;
-use recursive_arrays::engine::{blank, solution};
+use recursive_arrays::engine::solution;
 
 use crate::closure::{Closure, Returned};
 use crate::mass::Mass;
@@ -182,7 +183,7 @@ impl<U: Tracked<Scalar = f64>, P: Tracked<Scalar = f64>> Ode<U, P> {
         Of<U::Form, f64>: Send + Sync,
         Of<P::Form, f64>: Send + Sync,
     {
-        let likes = Arc::new((blank(&first), blank(&parameters)));
+        let likes = Arc::new((outline(&first), outline(&parameters)));
         let problem = Problem::new(
             self.equation.map(|closure| closure.flat(&likes)),
             tangent::len(&likes.0),

@@ -186,7 +186,7 @@ impl Flow for Problem {
             && self.sensitivity(wanted.len(), times.len()) == Sensitivity::Adjoint;
         let seeds = Tangents::units(z.len(), if is_adjoint { &[] } else { &wanted });
         let outcome = self.with_functions(|functions| {
-            forward::solve(&self, functions, (&z, times), seeds, is_adjoint, tracked[2])
+            forward::solve(&self, functions, (&z, times), seeds, is_adjoint, &wanted)
         })?;
         Ok(Solved {
             values: [&outcome.states[..], &outcome.times].concat(),

@@ -23,6 +23,11 @@
 //! | `plot` | no | `Fit::plot`: traces and histograms as an SVG |
 //! | `ode` | no | the module `ode`: differential equations, solved and differentiated |
 //! | `argmin` | no | the module `optimize`: `minimize`, and a function as a problem for argmin's solvers |
+//! | `least-squares` | no | the module `least_squares`: nonlinear fits with standard errors; it turns on `compile` |
+//! | `sparse` | no | `SparseMatrix` and `SparseNormal`, and with `compile` sparse Jacobians and Hessians |
+//! | `fft` | no | the module `fft`: Fourier transforms |
+//! | `nalgebra` | no | nalgebra's vectors and matrices as points, and dual numbers as its scalars; it turns on `more-traits` |
+//! | `more-traits` | no | `Signed`, `Bounded` and `MulAdd` for tracked and dual numbers |
 //! | `rayon` | no | `parallel_sum`: the terms of a likelihood on several threads |
 //! | `find-nan` | no | `find_non_finite`: the line where a NaN arose; it slows every operation a little |
 //! | `cuda` | no | the module `gpu`: arrays on an NVIDIA GPU |
@@ -32,6 +37,7 @@
 //! | --- | --- |
 //! | take a derivative | [`gradient()`], [`gradient_into`], [`hessian()`], [`jacobian_forward`], [`pullback`] |
 //! | compute with tracked values | [`Var`], [`arrays`], [`broadcast`](mod@broadcast) |
+//! | differentiate an integral | [`quadrature`] |
 //! | give a function a rule | [`chainrules`] |
 //!
 //! The crates whose types appear in this API are exported too, in the versions that fit: [`ndarray`], [`num_complex`],
@@ -47,6 +53,9 @@ pub mod precompiled;
 pub use autodiff_compile as compile;
 #[cfg(feature = "nuts")]
 pub use autodiff_fit as fit;
+#[cfg(feature = "least-squares")]
+#[doc(no_inline)]
+pub use autodiff_fit::least_squares;
 #[cfg(feature = "nuts")]
 #[doc(inline)]
 pub use autodiff_fit::nuts;
@@ -55,10 +64,16 @@ pub use autodiff_gpu as gpu;
 #[cfg(feature = "ode")]
 pub use autodiff_ode as ode;
 pub use autodiff_tape::*;
+#[cfg(feature = "nalgebra")]
+#[doc(no_inline)]
+pub use chainrules_core::nalgebra;
 pub use chainrules_core::num_complex;
 pub use chainrules_core::{Differentiable, Dual, Error, Real, Tangent};
+#[cfg(feature = "fft")]
+pub use chainrules_fft as fft;
 #[cfg(feature = "linalg")]
 pub use chainrules_linalg as linalg;
+pub use chainrules_quadrature as quadrature;
 #[cfg(feature = "distributions")]
 pub use distributions;
 #[cfg(feature = "measures")]
@@ -84,6 +99,12 @@ pub mod prelude {
     #[cfg(feature = "compile")]
     #[doc(no_inline)]
     pub use autodiff_compile::{Compiled, CompiledVector};
+    #[cfg(all(feature = "compile", feature = "sparse"))]
+    #[doc(no_inline)]
+    pub use autodiff_compile::{SparseHessian, SparseJacobian};
+    #[cfg(feature = "least-squares")]
+    #[doc(no_inline)]
+    pub use autodiff_fit::least_squares::{LeastSquares, least_squares};
     #[cfg(feature = "cuda")]
     #[doc(no_inline)]
     pub use autodiff_gpu::{Device, DeviceArray, DeviceIndices, DeviceOps, to_device};
@@ -123,6 +144,9 @@ pub mod prelude {
         Differentiable, Dual, Error, Real, Tangent, bundle, custom_gradient, frule, hook,
         ignore_derivatives, rrule,
     };
+    #[cfg(feature = "sparse")]
+    #[doc(no_inline)]
+    pub use chainrules_linalg::SparseMatrix;
     #[cfg(feature = "linalg")]
     #[doc(no_inline)]
     pub use chainrules_linalg::{

@@ -87,6 +87,15 @@ pub enum Error {
         cause: &'static str,
     },
 
+    /// An integral cannot be found to its tolerance. A sampler treats this as a rejected point.
+    #[error("integrate: near x = {point:?}, {cause}")]
+    Quadrature {
+        /// Where the trouble is.
+        point: f64,
+        /// What it is.
+        cause: &'static str,
+    },
+
     /// A derivative was needed that its rule does not supply.
     #[error(transparent)]
     NotImplemented(NotImplemented),
@@ -137,6 +146,10 @@ pub enum Breakdown {
     /// An iteration reached its cap.
     #[error("the iteration did not converge")]
     NoConvergence,
+
+    /// The columns depend on each other, or would after a change in the elements' last digits.
+    #[error("the matrix is singular, or within rounding of that")]
+    RankDeficient,
 }
 
 impl Error {
@@ -153,6 +166,7 @@ impl Error {
                 | Self::Factorization { .. }
                 | Self::OutsideSupport { .. }
                 | Self::Integration { .. }
+                | Self::Quadrature { .. }
         )
     }
 

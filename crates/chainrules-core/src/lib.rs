@@ -58,6 +58,8 @@ pub use std::convert::Infallible;
 
 #[cfg(feature = "derive")]
 pub use chainrules_derive::Differentiable;
+#[cfg(feature = "nalgebra")]
+pub use {::nalgebra, value::nalgebra::Nalgebra};
 pub use {ndarray, num_complex, num_traits};
 
 pub use engine::trace::Replay;

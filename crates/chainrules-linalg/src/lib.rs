@@ -18,6 +18,8 @@
 //! A function of a symmetric matrix acts on (A + Aᵀ)/2, so its gradient is symmetric. Matrix products,
 //! which the other rules use too, keep IEEE arithmetic: 0 · ∞ is NaN in them.
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 mod backend;
 mod det;
 mod elimination;
@@ -28,12 +30,15 @@ mod gemv;
 mod householder;
 mod implicit;
 mod jacobi;
+mod least_squares;
 mod matmul;
 mod matrices;
 mod norms;
 mod products;
 mod scaling;
 mod solve;
+#[cfg(feature = "sparse")]
+mod sparse;
 mod spectral;
 mod structure;
 mod system;
@@ -44,10 +49,13 @@ pub use det::*;
 pub use expm::*;
 pub use factorization::*;
 pub use implicit::*;
+pub use least_squares::*;
 pub use matmul::*;
 pub use norms::*;
 pub use products::*;
 pub use solve::*;
+#[cfg(feature = "sparse")]
+pub use sparse::SparseMatrix;
 pub use spectral::*;
 pub use structure::*;
 

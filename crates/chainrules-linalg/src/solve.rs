@@ -1,10 +1,13 @@
 //! Linear systems and inverses.
 
-use chainrules_arrays::transpose;
-use chainrules_core::toolkit::{elements, into_array};
-
+use chainrules_arrays::{hcat, reshape, select, transpose, vcat};
+use chainrules_broadcast::broadcast;
+use chainrules_broadcast::complex::{complex, im, re};
+use chainrules_core::engine::Lifted;
+use chainrules_core::num_complex::Complex;
+use chainrules_core::toolkit::{dim_of, elements, into_array};
 use chainrules_core::*;
-use ndarray::{Array, Array2, ArrayRef, ArrayRef2, Dimension, Ix1, Ix2};
+use ndarray::{Array, Array2, ArrayRef, ArrayRef2, Axis, Dimension, Ix1, Ix2, RemoveAxis};
 
 use crate::elimination::{Triangle, check_pivots};
 use crate::matrices::{check_finite, copy, failed, order, product, sandwich};
@@ -34,6 +37,52 @@ where
     B: Argument<Form = Dense<D>>,
 {
     try_apply(Solve(Structure::General), (a, b))
+}
+
+/// [`solve`] where either argument may be complex, and the result is. It solves the real system of twice the order.
+///
+/// ```
+/// use chainrules_core::num_complex::Complex;
+/// use ndarray::array;
+///
+/// let x = chainrules_linalg::solve_complex(&array![[Complex::new(0.0, 2.0)]], &array![4.0])?;
+/// assert_eq!(x, array![Complex::new(0.0, -2.0)]);
+/// # Ok::<(), chainrules_core::Error>(())
+/// ```
+///
+/// # Errors
+/// As `solve`, whose panics it shares too.
+#[track_caller]
+#[allow(clippy::missing_panics_doc, reason = "they are those of `solve`")]
+pub fn solve_complex<A, B, D, S: Real>(a: A, b: B) -> Result<At<Grid<Complex<Point>, D>, S>, Error>
+where
+    A: Argument<Form: Numeric<Parts = Matrix>, Scalar: Promote<B::Scalar, Output = S>>,
+    B: Argument<Form: Numeric<Parts = Dense<D>, Dim = D>>,
+    D: RightHandSide + RemoveAxis,
+{
+    let (n, shape) = (order("solve_complex", dim_of(&a).slice()), dim_of(&b));
+    assert!(
+        n == shape[0],
+        "{}",
+        Error::shape_mismatch("solve_complex", &[n, n][..], shape.slice())
+    );
+    let (a, b) = (Lifted::<A, S>::new(&a), Lifted::<B, S>::new(&b));
+    let (x, y) = (re(ByRef(&a)), im(a));
+    let minus_y = broadcast((ByRef(&y),), |(y,)| -y);
+    let doubled: At<Matrix, S> = vcat([hcat([x.clone(), minus_y]), hcat([y, x])]);
+    let mut twice = shape;
+    twice[0] = 2 * n;
+    let parts = reshape(bundle([re(ByRef(&b)), im(b)]), twice);
+    let parts = solve(doubled, parts).map_err(|error| match error {
+        Error::Factorization {
+            cause: Breakdown::Singular { pivot },
+            ..
+        } => failed("solve_complex")(Breakdown::Singular { pivot: pivot % n }),
+        Error::Factorization { cause, .. } => failed("solve_complex")(cause),
+        error => error,
+    })?;
+    let half = |k: usize| select(ByRef(&parts), Axis(0), &Vec::from_iter(k * n..(k + 1) * n));
+    Ok(complex(half(0), half(1)))
 }
 
 /// (L Lᵀ)⁻¹ b, where `l` is from [`cholesky`](crate::cholesky()).

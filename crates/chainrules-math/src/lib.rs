@@ -11,8 +11,12 @@
 //! assert_eq!((portable.name(), portable.run(|| "any computation")), ("portable", "any computation"));
 //! ```
 
+#[doc(hidden)]
+pub mod colouring;
 mod dispatch;
 mod elementary;
+#[doc(hidden)]
+pub mod jumps;
 mod lanes;
 mod registers;
 #[doc(hidden)]

@@ -39,6 +39,8 @@
 //! Parameters are those of Julia's Distributions, so a `theta` is a scale and never a rate. Categories count from
 //! 0. Counts are whole floats, and data may also be integers or `bool`s. The types of statrs convert by `TryFrom`.
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 mod among;
 #[allow(
     missing_docs,

@@ -4,7 +4,7 @@ use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use chainrules_arrays::{flatten, unflatten};
-use chainrules_core::engine::{outlined, retype};
+use chainrules_core::engine::{outline, retype};
 use chainrules_core::toolkit::{elements, is_plain, len_of};
 use chainrules_core::*;
 use ndarray::{Array1, ArrayRef1, s};
@@ -203,15 +203,6 @@ pub(crate) fn continued<K: Form, S: Real>(
         parameters,
         retype(flatten(&times)),
     ];
-    let solution = solution::<K, S>(flow, &blank(&first), arguments)?;
+    let solution = solution::<K, S>(flow, &outline(&first), arguments)?;
     Ok(retype(solution.member(solution.member_count() - 1)))
-}
-
-/// Zeros in the shape of `x`, with no look at its values.
-pub fn blank<A: Argument>(x: &A) -> Of<A::Form, f64> {
-    outlined(
-        x,
-        |x| A::Form::map::<A::Scalar, f64>(x, &mut |_| 0.0),
-        |x| A::Form::map::<crate::indexed::Inner<A>, f64>(x, &mut |_| 0.0),
-    )
 }

@@ -62,7 +62,7 @@ mod vector_of_array;
 /// What a solver builds on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
-    pub use crate::flow::{Derivative, Flow, Solve, Solved, blank, solution};
+    pub use crate::flow::{Derivative, Flow, Solve, Solved, solution};
 }
 #[doc(no_inline)]
 pub use chainrules_core::{Dual, Error, Real};

@@ -1,5 +1,7 @@
 //! Bundle adjustment: the sparse Jacobian of reprojection errors.
 
+use std::array::from_fn;
+
 use anyhow::{Result, ensure};
 use autodiff::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -19,7 +21,7 @@ struct Scene {
     features: Vec<[f64; 2]>,
 }
 
-fn reprojection_error<T: Real<Base = f64>>(block: [T; BLOCK], feature: [f64; 2]) -> [T; 2] {
+fn reprojection_error<T: Real<Base = f64>>(block: [T; BLOCK], feature: [T; 2]) -> [T; 2] {
     let [
         r0,
         r1,
@@ -52,7 +54,6 @@ fn weight_error<T: Real>(weight: T) -> T {
 }
 
 /// A matrix in compressed rows.
-#[derive(Default)]
 struct Sparse {
     offsets: Vec<u32>,
     columns: Vec<u32>,
@@ -72,7 +73,7 @@ impl Scene {
     fn block(&self, i: usize) -> ([f64; BLOCK], [usize; BLOCK]) {
         let (n, m) = (self.cameras.len(), self.points.len());
         let (camera, point) = (i % n, i % m);
-        let entries: [_; BLOCK] = std::array::from_fn(|k| match k {
+        let entries: [_; BLOCK] = from_fn(|k| match k {
             ..11 => (self.cameras[camera][k], 11 * camera + k),
             11..14 => (self.points[point][k - 11], 11 * n + 3 * point + k - 11),
             _ => (self.weights[i], 11 * n + 3 * m + i),
@@ -92,14 +93,33 @@ impl Scene {
         )
     }
 
-    fn write_jacobian(&self, jacobian: &mut Sparse) {
-        jacobian.offsets.splice(.., [0]);
-        jacobian.columns.clear();
-        jacobian.values.clear();
-        for (i, &feature) in self.features.iter().enumerate() {
-            let (block, columns) = self.block(i);
-            for error in reprojection_error(Dual::variables(block), feature) {
-                jacobian.push_row(columns, error.tangents());
+    fn jacobian(&self) -> Result<Sparse, Error> {
+        let (rows, entries) = (3 * self.weights.len(), (2 * BLOCK + 1) * self.weights.len());
+        let mut jacobian = Sparse {
+            offsets: Vec::with_capacity(rows + 1),
+            columns: Vec::with_capacity(entries),
+            values: Vec::with_capacity(entries),
+        };
+        jacobian.offsets.push(0);
+        // The argument is a block, and then its feature.
+        let mut error = CompiledVector::new(|x| {
+            Ok(Var::from_iter(reprojection_error(
+                from_fn(|k| x.at(k)),
+                from_fn(|k| x.at(BLOCK + k)),
+            )))
+        });
+        for (i, feature) in self.features.iter().enumerate() {
+            let ((block, columns), mut row) = (self.block(i), [0.0; BLOCK + 2]);
+            let x: [f64; BLOCK + 2] = from_fn(|k| {
+                if k < BLOCK {
+                    block[k]
+                } else {
+                    feature[k - BLOCK]
+                }
+            });
+            for unit in [[1.0, 0.0], [0.0, 1.0]] {
+                error.try_pullback_into(&x, &unit, &mut [0.0; 2], &mut row)?;
+                jacobian.push_row(columns, from_fn(|k| row[k]));
             }
         }
         for (i, &weight) in self.weights.iter().enumerate() {
@@ -108,6 +128,7 @@ impl Scene {
                 weight_error(Dual::new(weight, [1.0])).tangents(),
             );
         }
+        Ok(jacobian)
     }
 }
 
@@ -158,8 +179,7 @@ pub(super) fn run(function: &str, input: &Value, timer: &mut Timer) -> Result<Va
             )
         }
         "jacobian" => {
-            let mut jacobian = Sparse::default();
-            timer.time(|| scene.write_jacobian(&mut jacobian));
+            let jacobian = timer.time(|| scene.jacobian())?;
             Ok(
                 json!({ "rows": abridged(&jacobian.offsets), "cols": abridged(&jacobian.columns), "vals": abridged(&jacobian.values) }),
             )

@@ -117,6 +117,7 @@ impl<'a> Descent<'a> {
         Error::other(NotConverged {
             scalars: self.here.x.to_vec(),
             value: self.here.value,
+            function: "minimize",
             reason,
         })
     }

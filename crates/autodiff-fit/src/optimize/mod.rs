@@ -24,7 +24,7 @@ pub struct Minimum<V> {
     pub iterations: usize,
 }
 
-/// Why [`minimize`] gave up, and where. It is in an [`Error::Other`].
+/// Why a search gave up, and where. It is in an [`Error::Other`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct NotConverged {
@@ -32,15 +32,16 @@ pub struct NotConverged {
     pub scalars: Vec<f64>,
     /// The function's value there.
     pub value: f64,
-    reason: String,
+    pub(crate) function: &'static str,
+    pub(crate) reason: String,
 }
 
 impl std::fmt::Display for NotConverged {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(
             f,
-            "minimize did not converge: {}; the last value was {:e}",
-            self.reason, self.value
+            "{} did not converge: {}; the last value was {:e}",
+            self.function, self.reason, self.value
         )
     }
 }

@@ -3,6 +3,7 @@
 use std::panic::resume_unwind;
 
 use autodiff_compile::CompiledVector;
+use autodiff_compile::engine::Entries;
 use autodiff_tape::Var;
 use autodiff_tape::engine::must_use_tape;
 use chainrules_core::Error;
@@ -26,31 +27,6 @@ pub(crate) fn unobserved<R: Send>(work: impl FnOnce() -> R + Send) -> R {
         .unwrap_or_else(|panic| resume_unwind(panic))
 }
 
-/// Columns that share no row, so that one product gives all their entries, and the row and the column of each entry.
-#[derive(Default)]
-struct Colour {
-    columns: Vec<usize>,
-    entries: Vec<(usize, usize)>,
-}
-
-/// Gives each column the first colour that none of its rows has yet.
-fn colours(n: usize, pattern: impl Iterator<Item = (usize, usize)>) -> Vec<Colour> {
-    let (mut rows_of, mut colours_of) = (vec![Vec::new(); n], vec![Vec::<usize>::new(); n]);
-    pattern.for_each(|(i, j)| rows_of[j].push(i));
-    let (mut colours, mut barred_for) = (Vec::<Colour>::new(), vec![usize::MAX; n]);
-    for (j, rows) in rows_of.iter().enumerate() {
-        rows.iter()
-            .flat_map(|&i| &colours_of[i])
-            .for_each(|&colour| barred_for[colour] = j);
-        let colour = barred_for.iter().take_while(|&&column| column == j).count();
-        colours.resize_with(colours.len().max(colour + 1), Colour::default);
-        colours[colour].columns.push(j);
-        colours[colour].entries.extend(rows.iter().map(|&i| (i, j)));
-        rows.iter().for_each(|&i| colours_of[i].push(colour));
-    }
-    colours
-}
-
 type Compiled =
     CompiledVector<Box<dyn Fn(Var<Array1<f64>>) -> Result<Var<Array1<f64>>, Error> + Send>>;
 
@@ -65,7 +41,7 @@ pub(super) struct Program {
     /// Those that take several directions at once, by their number.
     joint: Vec<(usize, Compiled)>,
     sweeps: usize,
-    colours: Vec<Colour>,
+    entries: Option<Entries>,
     /// A vector as long as the argument, and one as long as the result.
     buffers: [Vec<f64>; 2],
 }
@@ -77,7 +53,7 @@ impl Program {
             compiled: compiled(flat),
             joint: Vec::new(),
             sweeps: 0,
-            colours: Vec::new(),
+            entries: None,
             buffers: Default::default(),
         }
     }
@@ -189,7 +165,6 @@ impl Program {
         Ok(true)
     }
 
-    /// A pattern holds only for the branches that its trace took, so one more product tests the result.
     pub(super) fn jacobian(
         &mut self,
         z: &[f64],
@@ -199,52 +174,18 @@ impl Program {
         if n <= MOST_DENSE {
             return Ok(false);
         }
-        if !self.colours.is_empty() {
-            self.by_colours(z, n, entries)?;
-            if self.agrees(z, n, entries)? {
-                return Ok(true);
-            }
-        }
-        let Ok(pattern) = self.compiled.jacobian_pattern(z) else {
+        let found = self.entries.get_or_insert_with(|| Entries::new(1..n + 1));
+        if found.move_to(&*self.flat, z)?.is_err() {
             return Ok(false);
-        };
-        self.colours = colours(
-            n,
-            pattern
-                .into_iter()
-                .filter(|(_, j)| (1..=n).contains(j))
-                .map(|(i, j)| (i, j - 1)),
-        );
-        self.by_colours(z, n, entries).map(|()| true)
-    }
-
-    fn by_colours(&mut self, z: &[f64], n: usize, entries: &mut Vec<Entry>) -> Result<(), Error> {
-        let (mut direction, mut y, mut product) = (vec![0.0; z.len()], vec![0.0; n], vec![0.0; n]);
+        }
         entries.clear();
-        for colour in &self.colours {
-            direction.fill(0.0);
-            colour.columns.iter().for_each(|j| direction[1 + j] = 1.0);
-            self.compiled
-                .try_pushforward_into(z, &direction, &mut y, &mut product)?;
-            entries.extend(colour.entries.iter().map(|&(i, j)| (i, j, product[i])));
-        }
-        Ok(())
-    }
-
-    fn agrees(&mut self, z: &[f64], n: usize, entries: &[Entry]) -> Result<bool, Error> {
-        let (mut direction, mut y, mut gaps, mut sizes) =
-            (vec![0.0; z.len()], vec![0.0; n], vec![0.0; n], vec![0.0; n]);
-        (1..=n)
-            .for_each(|j| direction[j] = 1.0 + (j as f64 * std::f64::consts::GOLDEN_RATIO).fract());
-        self.compiled
-            .try_pushforward_into(z, &direction, &mut y, &mut gaps)?;
-        for &(i, j, slope) in entries {
-            gaps[i] -= slope * direction[1 + j];
-            sizes[i] += slope.abs();
-        }
-        Ok(gaps
-            .iter()
-            .zip(sizes)
-            .all(|(gap, size)| gap.abs() <= 1e-10 * size))
+        entries.extend(
+            found
+                .places()
+                .iter()
+                .zip(&found.values)
+                .map(|(&(i, j), &slope)| (i, j - 1, slope)),
+        );
+        Ok(true)
     }
 }

@@ -1,5 +1,6 @@
 //! Jumps at known times, and events at roots.
 
+use autodiff::ode::{Method, Sensitivity};
 use autodiff::prelude::*;
 
 use crate::{METHODS, Vector, agrees, assert_near};
@@ -234,4 +235,46 @@ fn bounces_that_never_end_are_an_error_and_not_a_fall_through_the_floor() {
             "{method:?}: {outcome:?}"
         );
     }
+}
+
+#[test]
+fn a_rate_that_jumps_at_a_moving_place_has_no_gradient_without_an_event() -> Result<(), Error> {
+    type Rate = fn(Var<f64>, Var<f64>, Var<f64>) -> Var<f64>;
+    let slope = |rate: Rate, method, sensitivity| {
+        let ode = Ode::new(move |t, u, p| [rate(t, u.at(0), p.at(0))])
+            .method(method)
+            .sensitivity(sensitivity);
+        try_gradient(
+            |p| Ok(ode.solve(&[1.0], p, &[0.0, 3.0])?.series(0).at(1)),
+            &array![0.7],
+        )
+        .map(|slopes| slopes[0])
+    };
+    let moving: [Rate; 2] = [
+        |t, u, p| if t > p { -u } else { u * 0.1 },
+        |_, u, p| if u > 2.0 { p * 0.9 } else { p },
+    ];
+    for method in [Method::Explicit, Method::Bdf, Method::Sdirk] {
+        for (rate, sensitivity) in moving
+            .into_iter()
+            .zip([Sensitivity::Forward, Sensitivity::Adjoint])
+        {
+            let error = slope(rate, method, sensitivity).unwrap_err();
+            assert!(
+                error.to_string().contains("needs an event") && !error.is_rejection(),
+                "{error}"
+            );
+        }
+        let fixed = slope(
+            |t, _, p| if t > 1.0 { p } else { -p },
+            method,
+            Sensitivity::Forward,
+        )?;
+        let kinked = slope(|t, _, p| (t - p).abs(), method, Sensitivity::Forward)?;
+        assert!(
+            (fixed - 1.0).abs() < 1e-3 && (kinked + 1.6).abs() < 1e-3,
+            "{fixed} {kinked}"
+        );
+    }
+    Ok(())
 }

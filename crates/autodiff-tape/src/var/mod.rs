@@ -233,11 +233,16 @@ impl<V: Differentiable> fmt::Debug for Var<V> {
     }
 }
 
-impl<V: Differentiable> fmt::Display for Var<V>
-where
-    Tangent<V>: fmt::Display,
-{
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Display::fmt(&self.value(), f)
-    }
+macro_rules! formats {
+    ($($Format:ident),*) => {$(
+        impl<V: Differentiable> fmt::$Format for Var<V>
+        where
+            Tangent<V>: fmt::$Format,
+        {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                fmt::$Format::fmt(&self.value(), f)
+            }
+        }
+    )*};
 }
+formats!(Display, LowerExp, UpperExp);

@@ -61,7 +61,7 @@ fn a_look_at_a_value_ends_the_trace() {
 
 #[test]
 fn what_runs_on_another_type_or_tape_ends_the_trace() {
-    let cases: [fn(Vector) -> Scalar; 9] = [
+    let cases: [fn(Vector) -> Scalar; 8] = [
         |x| scan([x.at(0)], [x.at(1)], 0..3, |[s], [a], _| [s * a]).sum(),
         |x| broadcast_dual((x, 2.0), |(x, y)| if x > y { x * x } else { y }).sum(),
         |x| checkpointed(x, |x| x.exp().sum()),
@@ -74,7 +74,6 @@ fn what_runs_on_another_type_or_tape_ends_the_trace() {
                 .unwrap()
                 .sum()
         },
-        |x| complex(x, x).abs().sum(),
     ];
     for (case, model) in cases.into_iter().enumerate() {
         println!("case {case}");

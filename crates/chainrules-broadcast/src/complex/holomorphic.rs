@@ -19,6 +19,18 @@ pub trait Holomorphic<const N: usize>: Copy + 'static {
 
     #[doc(hidden)]
     fn slopes<T: Real>(self, z: [Complex<T>; N], y: Complex<T>) -> [Complex<T>; N];
+
+    /// Itself, with the bounds that a program needs.
+    #[doc(hidden)]
+    fn for_threads(this: Self) -> impl Holomorphic<N> + Send + Sync;
+}
+
+macro_rules! for_threads {
+    ($N:literal) => {
+        fn for_threads(this: Self) -> impl Holomorphic<$N> + Send + Sync {
+            this
+        }
+    };
 }
 
 /// `rule` at `z`, with the derivatives of every level. num-complex's own functions take shortcuts on the
@@ -98,6 +110,7 @@ macro_rules! holomorphic {
     ($($Rule:ident $N:literal ($($z:ident),*) -> $y:tt { $value:expr, $slopes:expr })*) => {$(
         impl Holomorphic<$N> for $Rule {
             const FUNCTION: &'static str = <Self as ScalarRule<$N>>::NAME;
+            for_threads!($N);
 
             #[inline]
             fn complex_value(self, [$($z),*]: [Complex<f64>; $N]) -> Complex<f64> {
@@ -135,6 +148,7 @@ holomorphic! {
 
 impl Holomorphic<1> for Powi {
     const FUNCTION: &'static str = Self::NAME;
+    for_threads!(1);
 
     fn complex_value(self, [z]: [Complex<f64>; 1]) -> Complex<f64> {
         let base = if self.0 < 0 { at(Recip, [z]) } else { z };
@@ -157,6 +171,7 @@ pub struct FromParts;
 
 impl Holomorphic<2> for FromParts {
     const FUNCTION: &'static str = "complex";
+    for_threads!(2);
 
     fn complex_value(self, [a, b]: [Complex<f64>; 2]) -> Complex<f64> {
         // Adding a zero would lose the sign of another, which chooses the side of a branch cut.

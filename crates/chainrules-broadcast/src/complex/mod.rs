@@ -133,6 +133,10 @@ impl<T: Real, Z: Differentiable<Scalar = T, Form: Numeric>> Rule1<Z> for Part {
     type Output = Of<<Z::Form as Numeric>::Parts, T>;
     type Error = Infallible;
 
+    fn replay(&self) -> Option<Replay<(Z,)>> {
+        Some(Replay::new(*self))
+    }
+
     both_modes! {
         fn(self, z: Z) {}
         linear: |z| self.of::<Z::Form, T>(z),
@@ -160,6 +164,10 @@ fn conjugated<K: Numeric, T: Real>(z: &K::Ref<T>) -> Of<K, T> {
 impl<T: Real, Z: Differentiable<Scalar = T, Form: Numeric>> Rule1<Z> for Conj {
     type Output = Tangent<Z>;
     type Error = Infallible;
+
+    fn replay(&self) -> Option<Replay<(Z,)>> {
+        Some(Replay::new(*self))
+    }
 
     both_modes! {
         fn(self, z: Z) {}

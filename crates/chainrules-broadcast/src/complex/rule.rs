@@ -118,6 +118,10 @@ macro_rules! rule {
             type Output = Of<ComplexOf<$Parts>, T>;
             type Error = Infallible;
 
+            fn replay(&self) -> Option<Replay<($($A,)*)>> {
+                Some(Replay::new(ComplexBroadcast(R::for_threads(self.0))))
+            }
+
             fn rrule(self, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
                 let extent = joined!(ComplexOf<$Parts>, T, R::FUNCTION, $(&$a => $A::Form),*);
                 let z = [$(numbers::<$A::Form, ComplexOf<$Parts>, T>(&$a, &extent)),*];

@@ -29,7 +29,7 @@ pub use crate::rule::bundle::{Tupled, part};
 pub use crate::rule::convert::{assembled, into_scalars, scalars_of};
 pub use crate::rule::direct::Tuple;
 pub use crate::rule::input::Share;
-pub use crate::rule::reading::{outlined, pick_out, pick_part};
+pub use crate::rule::reading::{outline, outlined, pick_out, pick_part};
 pub use crate::rule::sink::Failure;
 pub use crate::scalar::number::{PerScalar, Single, sealed::Sealed as SealedNumber};
 pub use crate::scalar::rule::apply_scalar_rule;

@@ -25,6 +25,15 @@ pub fn outlined<A: Argument, R>(
     }
 }
 
+/// Zeros in the shape of `x`, with no look at its values.
+pub fn outline<A: Argument>(x: &A) -> Of<A::Form, f64> {
+    outlined(
+        x,
+        |x| A::Form::map::<A::Scalar, f64>(x, &mut |_| 0.0),
+        |x| A::Form::map::<Inner<A>, f64>(x, &mut |_| 0.0),
+    )
+}
+
 /// [`apply`] for a rule that only copies some of the scalars of `x`.
 #[inline(always)]
 #[track_caller]

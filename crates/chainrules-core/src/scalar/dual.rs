@@ -96,11 +96,18 @@ impl<T: fmt::Debug, const N: usize> fmt::Debug for Dual<T, N> {
     }
 }
 
-impl<T: Real, const N: usize> fmt::Display for Dual<T, N> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Display::fmt(&self.value, f)
-    }
+macro_rules! formats {
+    ($($Format:ident $(+ $Bound:path)?),*) => {$(
+        impl<T: Real $(+ $Bound)?, const N: usize> fmt::$Format for Dual<T, N> {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                fmt::$Format::fmt(&self.value, f)
+            }
+        }
+    )*};
 }
+formats!(Display, LowerExp + fmt::LowerExp, UpperExp + fmt::UpperExp);
+
+impl<T: Real, const N: usize> ndarray::ScalarOperand for Dual<T, N> {}
 
 impl<T: Real, const N: usize> Differentiable for Dual<T, N> {
     crate::__differentiable_scalar!();
@@ -133,6 +140,12 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
     #[inline]
     fn is_lifted(self) -> bool {
         self.tangents.iter().all(|tangent| tangent.is_hard_zero())
+    }
+
+    fn append_floats(this: Self, floats: &mut Vec<f64>) -> bool {
+        std::iter::once(this.value)
+            .chain(this.tangents)
+            .all(|x| T::append_floats(x, floats))
     }
 
     #[inline]
@@ -397,6 +410,15 @@ macro_rules! operators {
                     return Self::new(y, combine_floats(partials, arguments, is_ordinary(y))).with_origin(origin_of(&partials, &arguments));
                 }
                 apply_scalar_rule(functions::$Op, [self, other])
+            }
+        }
+
+        impl<T: Real, const N: usize> $Op<&Self> for Dual<T, N> {
+            type Output = Self;
+
+            #[inline]
+            fn $op(self, other: &Self) -> Self {
+                $Op::$op(self, *other)
             }
         }
 

@@ -21,7 +21,7 @@ macro_rules! __impl_float {
         const _: () = {
             use ::std::{cmp::Ordering, iter, num::FpCategory};
             use $crate::engine::{Level, apply_scalar_rule, trace::Comparison};
-            use $crate::num_traits::{Float, FloatConst, FromPrimitive, Num, NumCast, One, ToPrimitive, Zero};
+            use $crate::num_traits::{Float, FloatConst, FromPrimitive, Inv, Num, NumCast, One, Pow, ToPrimitive, Zero};
             use $crate::{Primitive, Promote, Real, functions};
 
             impl<$($generics)*> Real for $Scalar {}
@@ -139,6 +139,22 @@ macro_rules! __impl_float {
                 }
             }
 
+            impl<$($generics)*> Inv for $Scalar {
+                type Output = Self;
+
+                #[inline]
+                #[track_caller]
+                fn inv(self) -> Self {
+                    Float::recip(self)
+                }
+            }
+
+            $crate::__impl_float!(@power [$($generics)*] $Scalar, Self, |x, p| Float::powf(x, p));
+            $crate::__impl_float!(@power [$($generics)*] $Scalar, i32, |x, n| Float::powi(x, n));
+            $crate::__impl_float!(@power [$($generics)*] $Scalar, f32 where [T: Level<Base = f32>], |x, p| Float::powf(x, Self::from_constant(p.into())));
+            $crate::__impl_float!(@power [$($generics)*] $Scalar, f64 where [T: Level<Base = f64>], |x, p| Float::powf(x, Self::from_constant(p)));
+            $crate::__impl_more_traits!([$($generics)*] $Scalar);
+
             impl<$($generics)*> FloatConst for $Scalar {
                 $crate::__impl_float!(@constants E FRAC_1_PI FRAC_1_SQRT_2 FRAC_2_PI FRAC_2_SQRT_PI FRAC_PI_2 FRAC_PI_3 FRAC_PI_4
                     FRAC_PI_6 FRAC_PI_8 LN_10 LN_2 LOG10_E LOG2_E PI SQRT_2);
@@ -200,6 +216,18 @@ macro_rules! __impl_float {
                 }
             }
         };
+    };
+    (@power [$($generics:tt)*] $Scalar:ty, $Power:ty $(where [$($bounds:tt)*])?, |$x:ident, $p:ident| $value:expr) => {
+        impl<$($generics)*> Pow<$Power> for $Scalar $(where $($bounds)*)? {
+            type Output = Self;
+
+            #[inline]
+            #[track_caller]
+            fn pow(self, $p: $Power) -> Self {
+                let $x = self;
+                $value
+            }
+        }
     };
     (@constants $($name:ident)*) => {$(
         #[inline]

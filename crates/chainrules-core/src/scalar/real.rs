@@ -137,6 +137,11 @@ macro_rules! primitive {
                 true
             }
 
+            fn append_floats(this: Self, floats: &mut Vec<f64>) -> bool {
+                floats.push(this.into());
+                true
+            }
+
             #[inline(always)]
             fn widen(self) -> f64 {
                 self.into()

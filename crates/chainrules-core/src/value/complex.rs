@@ -5,7 +5,7 @@ use std::slice;
 use ndarray::{Array, ArrayRef, Dimension, Ix0};
 use num_complex::Complex;
 
-use crate::engine::{Extent, pool};
+use crate::engine::{Extent, Held, pool};
 use crate::{
     Argument, Arranged, Cell, Complexes, Dense, Differentiable, Form, Grid, Numeric, Point, Real,
     Shape,
@@ -41,6 +41,10 @@ impl Form for Complex<Point> {
     fn zip<T: Real, U: Real>(z: &mut Complex<T>, w: &Complex<U>, f: &mut impl FnMut(&mut T, U)) {
         f(&mut z.re, w.re);
         f(&mut z.im, w.im);
+    }
+
+    fn hold_flat<'a, T: Real>(_: &Shape, parts: &'a [T]) -> Option<Held<'a, Self, T>> {
+        Some(Held::owned(Complex::new(parts[0], parts[1])))
     }
 }
 

@@ -84,6 +84,11 @@ macro_rules! grid {
                 x.iter_mut().zip(y).for_each(|(x, y)| <$K as Form>::zip(x, y, f));
             }
 
+            fn hold_flat<'a, T: Real>(shape: &Shape, scalars: &'a [T]) -> Option<Held<'a, Self, T>> {
+                let Shape::Axes(axes) = shape else { return None };
+                Some(Held::owned(<$K as Cell>::array(D::from_dimension(axes)?, scalars.to_vec())))
+            }
+
             fn for_each_array<T: Real>(x: &mut Self::Of<T>, visitor: &mut impl crate::engine::ArrayVisitor) {
                 let $scalars = [T::nan(); $WIDTH];
                 visitor.visit(x, $cell);

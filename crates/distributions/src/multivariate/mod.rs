@@ -12,6 +12,8 @@ mod mahalanobis;
 mod matrix_variate;
 mod normal;
 mod product;
+#[cfg(feature = "sparse")]
+mod sparse_normal;
 mod student_t;
 mod wishart;
 mod wishart_kernel;
@@ -25,5 +27,7 @@ pub use log_normal::MvLogNormal;
 pub use matrix_variate::{MatrixBeta, MatrixNormal};
 pub use normal::MvNormal;
 pub use product::{arraydist, filldist};
+#[cfg(feature = "sparse")]
+pub use sparse_normal::SparseNormal;
 pub use student_t::MvStudentT;
 pub use wishart::{InverseWishart, Wishart};

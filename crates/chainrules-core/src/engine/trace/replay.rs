@@ -15,7 +15,7 @@ use crate::{Differentiable, Form, Real, Shape, Sink, Tangent};
 ///
 /// A rule returns one from its method [`replay`](Rule1::replay). By that it promises that its result depends on its
 /// fields and its arguments alone, and that the fields do not depend on the values of tracked arguments. The arguments
-/// must be real scalars or ndarray arrays.
+/// must be scalars or ndarray arrays.
 pub struct Replay<V> {
     rule: Arc<dyn Replayed>,
     arguments: PhantomData<fn(V)>,
@@ -52,6 +52,8 @@ pub trait Replayable<V> {
 pub struct Signature {
     /// The shape of each argument, and whether it is tracked.
     pub arguments: Vec<(Shape, bool)>,
+    /// The number of scalars in each argument.
+    pub lens: Vec<usize>,
     /// The shape of the result.
     pub result: Shape,
     /// The number of scalars in the result.
@@ -121,6 +123,7 @@ impl ReplayedCall {
             rule: Arc::new(Test(test, width)),
             signature: Signature {
                 arguments: vec![(nothing.clone(), false)],
+                lens: vec![0],
                 result: nothing,
                 len: 0,
             },
@@ -152,6 +155,7 @@ impl Description {
             Kind::Replayed(rule, arguments, operands) => {
                 let signature = Signature {
                     arguments,
+                    lens: operands.iter().map(|x| x.len()).collect(),
                     result,
                     len,
                 };

@@ -1,10 +1,12 @@
-//! Times likelihoods of simulated data, and prints tables in Markdown. Run it as `cargo xtask likelihoods TABLE`.
+//! Prints tables of times and of checks in Markdown. Run it as `cargo xtask trials TABLE`.
 
 mod categories;
 #[path = "../../../crates/autodiff-ode/tests/suite/equations.rs"]
 mod equations;
 mod lynx;
+mod nist;
 mod odes;
+mod sparse;
 mod stan;
 mod wrappers;
 
@@ -65,7 +67,9 @@ fn main() -> Result<()> {
         ["wrappers"] => wrappers::print(),
         ["categories"] => categories::print(),
         ["odes"] => odes::print(),
+        ["sparse"] => sparse::print(),
+        ["nist", dir] => nist::check(dir.as_ref()),
         ["lynx", dir] => lynx::check(dir.as_ref()),
-        _ => bail!("usage: cargo xtask likelihoods wrappers|categories|odes|lynx DIR"),
+        _ => bail!("usage: cargo xtask trials wrappers|categories|odes|sparse|lynx DIR|nist DIR"),
     }
 }

@@ -3,17 +3,21 @@
 //! With the Jacobian J held at the solution, the step x ← x − J⁻¹(F(x, p) − F₀) leaves the value alone and makes
 //! one more order of derivatives right. So a step per level of differentiation serves every mode and order.
 
-use chainrules_core::toolkit::{Plain, blank, is_plain, unit};
+#[cfg(feature = "sparse")]
+mod probing;
+mod slopes;
 
+use chainrules_core::toolkit::{Plain, is_plain};
 use chainrules_core::*;
-use ndarray::{Array1, Ix2, Zip};
+use ndarray::{Array1, Zip};
 
-use crate::{Matmul, solve};
+use slopes::Slopes;
 
 /// `solution`, with the derivatives that keep `residual(x, parameters)` at zero as the parameters change.
 ///
 /// Find the solution in any way, from plain values; its iterations are not differentiated. Tracked values go in
-/// `parameters`, through [`bundle`] if there are several. For n unknowns this forms and factorises the n × n Jacobian.
+/// `parameters`, through [`bundle`] if there are several. For n unknowns this forms and factorises the n × n Jacobian. With the
+/// feature `sparse` it finds and holds only the entries that are not 0, if those are few.
 ///
 /// ```
 /// use chainrules_core::Dual;
@@ -201,26 +205,31 @@ fn implicit<
                 tangent::shape(&y),
             ));
         }
-        let mut jacobian = blank::<f64, _>(Ix2(n, n));
-        for i in 0..n {
-            let row = pullback.try_call(&unit(&y, i)).map_err(|error| match error {
-                Error::Other(_) => Error::other(format!("{function}: the closure captures a tracked value: pass it among the parameters")),
+        Slopes::new(n, |weights| {
+            let product = pullback.try_call(&tangent::map(
+                &tangent::unflatten(&y, weights),
+                Real::from_constant,
+            ));
+            let product = product.map_err(|error| match error {
+                Error::Other(_) => Error::other(format!(
+                    "{function}: the closure captures a tracked value: pass it among the parameters"
+                )),
                 error => error,
             })?;
-            for (j, slope) in tangent::flatten(&row).into_iter().enumerate() {
-                jacobian[[i, j]] = slope.plain();
-            }
-            jacobian[[i, i]] -= lambda.plain();
-        }
-        Ok(jacobian)
+            let terms = tangent::flatten(&product).into_iter().zip(weights);
+            Ok(terms
+                .map(|(slope, weight)| slope.plain() - lambda.plain() * weight)
+                .collect())
+        })
     };
     let start = tangent::flatten(solution);
     let slopes = jacobian_at(&start)?;
-    let jacobian = slopes.mapv(S::from_constant);
-    let newton_step = |residual: Array1<S>| match solve(&jacobian, residual) {
-        Ok(step) => Ok(to_scalars(step)),
-        Err(Error::Factorization { cause, .. }) => Err(Error::Factorization { function, cause }),
-        Err(error) => Err(error),
+    let solver = slopes.solver::<S>();
+    let newton_step = |residual: Array1<S>| {
+        solver(residual).map_err(|error| match error {
+            Error::Factorization { cause, .. } => Error::Factorization { function, cause },
+            error => error,
+        })
     };
     let constant = |x: S| S::from_constant(x.plain());
     let change = |step: &Array1<f64>| {
@@ -230,7 +239,7 @@ fn implicit<
                 .zip(step)
                 .map(|(&x, &step)| x - S::Base::from_constant(step)),
         );
-        solve(&slopes, (jacobian_at(&moved)? - &slopes).matmul(step))
+        slopes.solver::<f64>()(jacobian_at(&moved)?.times(step) - slopes.times(step))
     };
 
     let parameters = from_scalars(parameters);
