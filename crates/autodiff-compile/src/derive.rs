@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chainrules_core::engine::trace::LONG;
 use smallvec::SmallVec;
 
 use crate::basic::Basic;
@@ -26,7 +27,30 @@ pub(crate) struct Derived {
     pub(crate) outputs: [(Id, usize); 2],
 }
 
-pub(crate) fn derive(model: &Model, task: Task, care: &Care) -> Derived {
+/// A product of the Jacobian with a vector of ones and zeros, which shows some of its entries.
+#[derive(Clone)]
+pub(crate) struct Probe {
+    /// A pullback, or a pushforward in one direction.
+    pub(crate) task: Task,
+    pub(crate) ones: Vec<usize>,
+    /// The number of each of those entries, and its position in the product.
+    pub(crate) entries: Vec<(usize, usize)>,
+}
+
+impl Probe {
+    pub(crate) fn seed(&self, len: usize) -> Vec<f64> {
+        let mut seed = vec![0.0; len];
+        self.ones.iter().for_each(|&position| seed[position] = 1.0);
+        seed
+    }
+}
+
+/// `derivative` gives the node of the second output and its length, once the value is in the graph.
+fn with_value(
+    model: &Model,
+    care: &Care,
+    derivative: impl FnOnce(&mut Pass) -> (Id, usize),
+) -> Derived {
     let mut pass = Pass {
         model: &model.flow,
         out: Expansion::new(care),
@@ -41,9 +65,20 @@ pub(crate) fn derive(model: &Model, task: Task, care: &Care) -> Derived {
         pass.values.push(value);
     }
     pass.out.first_derivative = Id(pass.out.flow.nodes.len() as u32);
+    let derivative = derivative(&mut pass);
+    let mut flow = pass.out.flow;
+    let outputs = [(pass.values[model.result.index()], model.len), derivative];
+    let outputs = outputs.map(|(x, len)| (if len > 1 { flow.widened(x, len) } else { x }, len));
+    // A careful program has to know which guard failed.
+    if !care.zeros {
+        flow.prune_guards(outputs.map(|output| output.0));
+    }
+    Derived { flow, outputs }
+}
 
+pub(crate) fn derive(model: &Model, task: Task, care: &Care) -> Derived {
     let inputs = model.flow[model.input].len;
-    let derivative = match task {
+    with_value(model, care, |pass| match task {
         Task::Value => (pass.out.flow.constant(0.0), 0),
         Task::Gradient => {
             let one = pass.out.flow.constant(1.0);
@@ -71,15 +106,50 @@ pub(crate) fn derive(model: &Model, task: Task, care: &Care) -> Derived {
             );
             (pass.out.flow.pack(&elements), model.len * k)
         }
-    };
-    let mut flow = pass.out.flow;
-    let outputs = [(pass.values[model.result.index()], model.len), derivative];
-    let outputs = outputs.map(|(x, len)| (if len > 1 { flow.widened(x, len) } else { x }, len));
-    // A careful program has to know which guard failed.
-    if !care.zeros {
-        flow.prune_guards(outputs.map(|output| output.0));
-    }
-    Derived { flow, outputs }
+    })
+}
+
+/// The graph whose derivative is all the entries that the `probes` show. They share the value and the partials, and their seeds are constants.
+pub(crate) fn derive_entries(model: &Model, probes: &[Probe], care: &Care) -> Derived {
+    let len = probes.iter().map(|probe| probe.entries.len()).sum();
+    with_value(model, care, |pass| {
+        let (mut scalars, mut parts) = (vec![model.input; len], Vec::new());
+        for probe in probes {
+            let product = if probe.task == Task::Pullback {
+                let seed = pass.out.flow.data(probe.seed(model.len));
+                pass.pull_back(model, seed)
+            } else {
+                let seed = pass.out.flow.data(probe.seed(model.flow[model.input].len));
+                pass.push_forward(model, seed)
+            };
+            let (flow, count) = (&mut pass.out.flow, probe.entries.len());
+            if len < LONG {
+                probe
+                    .entries
+                    .iter()
+                    .for_each(|&(k, position)| scalars[k] = flow.element(product, position));
+            } else {
+                let (numbers, positions) = probe
+                    .entries
+                    .iter()
+                    .map(|&(k, position)| (k as u32, position as u32))
+                    .unzip();
+                parts.push((
+                    flow.gather(product, &Places::new(positions), count),
+                    count,
+                    Places::new(numbers),
+                ));
+            }
+        }
+        (
+            if len < LONG {
+                pass.out.flow.pack(&scalars)
+            } else {
+                pass.out.flow.scatter(0.0, &parts, len)
+            },
+            len,
+        )
+    })
 }
 
 /// What has reached a node in the reverse sweep.

@@ -6,7 +6,7 @@ use autodiff_tape::engine::{Trace, must_use_tape};
 use chainrules_core::Error;
 use chainrules_core::engine::trace::{Cause, Stop, has_unrolled};
 
-use crate::derive::{Task, derive};
+use crate::derive::{Derived, Task, derive};
 use crate::expand::Care;
 use crate::flow::Purpose;
 use crate::plan::{History, Lines, Part, Reason};
@@ -96,6 +96,21 @@ impl Default for Driver {
 }
 
 impl Care {
+    /// A program that has provided for what it meets at these inputs.
+    pub(crate) fn machine(
+        &mut self,
+        inputs: [&[f64]; 2],
+        derive: impl Fn(&Self) -> Derived,
+    ) -> Result<Machine, Reason> {
+        loop {
+            let mut machine = Machine::new(Program::new(&derive(self))?);
+            match machine.run(inputs) {
+                Err(miss) if self.provide_for(miss) => {}
+                _ => return Ok(machine),
+            }
+        }
+    }
+
     /// Provides for the case that caused `miss`, and says whether that is new.
     fn provide_for(&mut self, miss: Miss) -> bool {
         match miss {
@@ -268,13 +283,7 @@ impl Driver {
             Some(built) => built,
             None => {
                 let ((model, lines), mut care) = (roll(trace)?, self.care.clone());
-                let machine = loop {
-                    let mut machine = Machine::new(Program::new(&derive(&model, task, &care))?);
-                    match machine.run(inputs) {
-                        Err(miss) if care.provide_for(miss) => {}
-                        _ => break machine,
-                    }
-                };
+                let machine = care.machine(inputs, |care| derive(&model, task, care))?;
                 let built = Built {
                     machine,
                     lines,

@@ -102,14 +102,14 @@ impl Scene {
         };
         jacobian.offsets.push(0);
         // The argument is a block, and then its feature.
-        let mut error = CompiledVector::new(|x| {
+        let mut error = SparseJacobian::new(|x| {
             Ok(Var::from_iter(reprojection_error(
                 from_fn(|k| x.at(k)),
                 from_fn(|k| x.at(BLOCK + k)),
             )))
         });
         for (i, feature) in self.features.iter().enumerate() {
-            let ((block, columns), mut row) = (self.block(i), [0.0; BLOCK + 2]);
+            let ((block, columns), mut rows) = (self.block(i), [[0.0; BLOCK + 2]; 2]);
             let x: [f64; BLOCK + 2] = from_fn(|k| {
                 if k < BLOCK {
                     block[k]
@@ -117,10 +117,9 @@ impl Scene {
                     feature[k - BLOCK]
                 }
             });
-            for unit in [[1.0, 0.0], [0.0, 1.0]] {
-                error.try_pullback_into(&x, &unit, &mut [0.0; 2], &mut row)?;
-                jacobian.push_row(columns, from_fn(|k| row[k]));
-            }
+            let slopes = error.at(&x)?;
+            slopes.places().iter().zip(slopes.values()).for_each(|(&(i, j), &slope)| rows[i][j] = slope);
+            rows.iter().for_each(|row| jacobian.push_row(columns, from_fn(|k| row[k])));
         }
         for (i, &weight) in self.weights.iter().enumerate() {
             jacobian.push_row(

@@ -4,14 +4,22 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use autodiff_tape::Var;
+use autodiff_tape::engine::must_use_tape;
 use chainrules_core::Error;
 use ndarray::Array1;
 
-use super::path::Path;
-use super::{Group, Place, groups, indicator, pattern};
-use crate::derive::Task;
+use super::path::{Path, traced};
+use super::{Place, pattern, sums_of_columns};
+use crate::derive::{Probe, Task, derive_entries};
 use crate::driver::Driver;
+use crate::expand::Care;
+use crate::roll::roll;
+use crate::run::Machine;
 use crate::tape::{Function, Request};
+
+/// A pattern that has been used this often gets one program for all its products, unless that would have over so many elements.
+const USES: u64 = 8;
+const MOST_ELEMENTS: usize = 1 << 21;
 
 /// The entries of a function's Jacobian that can be other than 0, in some of its columns.
 #[derive(Clone)]
@@ -27,33 +35,50 @@ pub struct Entries {
 struct Pattern {
     dim: Place,
     places: Vec<Place>,
-    long_rows: Vec<usize>,
-    /// These show the other rows.
-    groups: Vec<Group>,
+    probes: Vec<Probe>,
     /// Those of the pushforward and the pullback.
     drivers: [Driver; 2],
+    uses: u64,
+    joint: Option<Machine>,
+}
+
+/// The pullback that shows row `i`.
+fn row(places: &[Place], i: usize) -> Probe {
+    let [start, end] = [i, i + 1].map(|row| places.partition_point(|place| place.0 < row));
+    Probe {
+        task: Task::Pullback,
+        ones: vec![i],
+        entries: (start..end).map(|k| (k, places[k].1)).collect(),
+    }
 }
 
 impl Pattern {
     fn new(dim: Place, places: Vec<Place>) -> Self {
         let mut lens = vec![0; dim.0];
         places.iter().for_each(|&(i, _)| lens[i] += 1);
-        let mut long_rows = Vec::from_iter(0..dim.0);
+        let mut long_rows = Vec::from_iter((0..dim.0).filter(|&i| lens[i] > 0));
         long_rows.sort_by_key(|&i| Reverse(lens[i]));
         // The rows that are left take at least as many groups as the longest has entries.
         let products = |&count: &usize| count + long_rows.get(count).map_or(0, |&i| lens[i]);
-        long_rows.truncate((0..=dim.0).rev().min_by_key(products).unwrap_or_default());
+        long_rows.truncate(
+            (0..=long_rows.len())
+                .rev()
+                .min_by_key(products)
+                .unwrap_or_default(),
+        );
         long_rows.iter().for_each(|&i| lens[i] = 0);
-        let groups = groups(dim, &places, 0..dim.1, |(i, _)| lens[i] > 0);
+        let mut probes = sums_of_columns(dim, &places, 0..dim.1, |(i, _)| lens[i] > 0);
+        probes.extend(long_rows.into_iter().map(|i| row(&places, i)));
         Self {
             dim,
             places,
-            long_rows,
-            groups,
+            probes,
             drivers: std::array::from_fn(|_| Driver::remembering()),
+            ..Self::default()
         }
     }
 
+    /// Takes one product after another, each of which its driver may compare with the tape.
     fn evaluate(
         &mut self,
         function: Function,
@@ -62,46 +87,49 @@ impl Pattern {
     ) -> Result<(), Error> {
         let (rows, columns) = self.dim;
         let (mut value, mut product) = (vec![0.0; rows], vec![0.0; rows.max(columns)]);
-        let mut call = |driver: &mut Driver, task, seed: &[f64], derivative: &mut [f64]| {
+        // It says whether to go on. On the tape, each pushforward would take a sweep for every row.
+        let mut take = |probe: &Probe| {
+            let (is_pullback, task) = (probe.task == Task::Pullback, probe.task);
+            let (driver, (from, to)) = (
+                &mut self.drivers[usize::from(is_pullback)],
+                if is_pullback {
+                    (rows, columns)
+                } else {
+                    (columns, rows)
+                },
+            );
             driver.call(&mut Request {
                 function,
                 task,
                 point,
-                seed,
+                seed: &probe.seed(from),
                 value: &mut value,
-                derivative,
-            })
-        };
-        let (mut pulled, [forward, reverse]) = (self.long_rows.clone(), &mut self.drivers);
-        for group in &self.groups {
-            call(
-                forward,
-                Task::Pushforward(1),
-                &indicator(columns, group.columns.iter().copied()),
-                &mut product[..rows],
-            )?;
-            // On the tape each of these would take a sweep for every row.
-            if !forward.is_compiled() {
-                pulled = (0..rows).collect();
-                break;
-            }
-            group
+                derivative: &mut product[..to],
+            })?;
+            probe
                 .entries
                 .iter()
-                .for_each(|&(k, i)| values[k] = product[i]);
-        }
-        for i in pulled {
-            call(
-                reverse,
-                Task::Pullback,
-                &indicator(rows, [i]),
-                &mut product[..columns],
-            )?;
-            let [start, end] =
-                [i, i + 1].map(|row| self.places.partition_point(|place| place.0 < row));
-            (start..end).for_each(|k| values[k] = product[self.places[k].1]);
+                .for_each(|&(k, position)| values[k] = product[position]);
+            Ok::<_, Error>(is_pullback || driver.is_compiled())
+        };
+        for probe in &self.probes {
+            if !take(probe)? {
+                return (0..rows).try_for_each(|i| take(&row(&self.places, i)).map(drop));
+            }
         }
         Ok(())
+    }
+
+    fn joined(&self, function: Function, point: &[f64]) -> Option<Machine> {
+        let trace = traced(function, point).ok()?.ok()?;
+        let pays =
+            !self.places.is_empty() && trace.graph.size() * self.probes.len() <= MOST_ELEMENTS;
+        let (model, _) = pays.then(|| roll(trace).ok())??;
+        Care::default()
+            .machine([point, &[]], |care| {
+                derive_entries(&model, &self.probes, care)
+            })
+            .ok()
     }
 }
 
@@ -135,7 +163,22 @@ impl Entries {
         f: &dyn Fn(Var<Array1<f64>>) -> Result<Var<Array1<f64>>, Error>,
         point: &[f64],
     ) -> Result<Result<(), String>, Error> {
-        let function = Function::Vector(f);
+        let (
+            function,
+            Pattern {
+                dim, uses, joint, ..
+            },
+        ) = (Function::Vector(f), &mut self.pattern);
+        *uses += 1;
+        // Now and then the drivers answer, so that they go on checking. The joint program has the guards of the path.
+        if let Some(joint) = joint
+            .as_mut()
+            .filter(|_| !uses.is_power_of_two() && point.len() == dim.1 && !must_use_tape())
+            && let Ok([_, values]) = joint.run([point, &[]])
+        {
+            self.values.copy_from_slice(values);
+            return Ok(Ok(()));
+        }
         let outcome = self.path.follow(function, point, |trace| {
             let mut places = pattern::of_jacobian(trace)?;
             places.retain(|(_, j)| self.columns.contains(j));
@@ -145,6 +188,9 @@ impl Entries {
         })?;
         if outcome.is_ok() {
             self.pattern.evaluate(function, point, &mut self.values)?;
+            if self.pattern.uses == USES {
+                self.pattern.joint = self.pattern.joined(function, point);
+            }
         }
         Ok(outcome)
     }

@@ -11,8 +11,9 @@ use ndarray::{Array1, aview1};
 
 use super::jacobian::Entries;
 use super::path::Path;
-use super::{Group, Place, groups, indicator, pattern};
+use super::{Place, pattern, sums_of_columns};
 use crate::Coordinates;
+use crate::derive::Probe;
 use crate::tape::Function;
 
 /// The Jacobian of a function from a vector to a vector, as a sparse matrix.
@@ -86,7 +87,7 @@ pub struct SparseHessian<F, G> {
     differentiated: G,
     path: Path,
     places: Vec<Place>,
-    groups: Vec<Group>,
+    probes: Vec<Probe>,
     /// Whether a product with the whole Hessian has confirmed the pattern.
     is_confirmed: bool,
 }
@@ -103,7 +104,7 @@ where
             differentiated,
             path: Path::new(),
             places: Vec::new(),
-            groups: Vec::new(),
+            probes: Vec::new(),
             is_confirmed: false,
         }
     }
@@ -121,7 +122,7 @@ where
             .path
             .follow(Function::Scalar(&self.traced), &point, |trace| {
                 self.places = pattern::of_hessian(trace)?;
-                (self.groups, self.is_confirmed) = (symmetric_groups(n, &self.places), false);
+                (self.probes, self.is_confirmed) = (symmetric_probes(n, &self.places), false);
                 Ok(())
             });
         outcome?.map_err(|reason| failure(&reason))?;
@@ -129,9 +130,9 @@ where
         let (mut values, product) = (vec![0.0; self.places.len()], |direction: Vec<f64>| {
             try_hvp(&self.differentiated, &x, &direction.into())
         });
-        for Group { columns, entries } in &self.groups {
-            let sum = product(indicator(n, columns.iter().copied()))?;
-            entries.iter().for_each(|&(k, i)| values[k] = sum[i]);
+        for probe in &self.probes {
+            let sum = product(probe.seed(n))?;
+            probe.entries.iter().for_each(|&(k, i)| values[k] = sum[i]);
         }
         let hessian = SparseMatrix::new((n, n), &self.places, &values)?;
 
@@ -148,21 +149,21 @@ where
 }
 
 /// An entry is read in the longer of its two columns, so a parameter that all others depend on costs one product, and not one for each.
-fn symmetric_groups(n: usize, places: &[Place]) -> Vec<Group> {
+fn symmetric_probes(n: usize, places: &[Place]) -> Vec<Probe> {
     let mut lens = vec![0; n];
     places.iter().for_each(|&(_, j)| lens[j] += 1);
     let (mut order, rank) = (Vec::from_iter(0..n), |j: usize| (Reverse(lens[j]), j));
     order.sort_by_key(|&j| rank(j));
-    let mut groups = groups((n, n), places, order.into_iter(), |(i, j)| {
+    let mut probes = sums_of_columns((n, n), places, order.into_iter(), |(i, j)| {
         rank(j) <= rank(i)
     });
-    for Group { entries, .. } in &mut groups {
+    for Probe { entries, .. } in &mut probes {
         let mirrors = entries
             .iter()
             .filter_map(|&(k, i)| Some((places.binary_search(&(places[k].1, i)).ok()?, i)));
         entries.extend(Vec::from_iter(mirrors));
     }
-    groups
+    probes
 }
 
 impl<F> fmt::Debug for SparseJacobian<F> {

@@ -10,7 +10,7 @@ fn a_jacobian_has_its_pattern_whatever_is_zero_or_dense() -> Result<(), Error> {
     // Bidiagonal, with a full first column and a full last row.
     let f = |x: Vector| Ok(vcat((shift.matmul(x) * x + x.at(0).sin(), x.powi(2).sum())));
     let mut jacobian = SparseJacobian::new(f);
-    for x in [Array1::zeros(80), waves(80), waves(80).exp()] {
+    for x in (0..12).map(|k| waves(80) * f64::from(k)) {
         let got = jacobian.at(&x)?;
         assert_eq!(got.places().len(), 80 + 79 + 78 + 80);
         assert_near(&got.to_dense(), &try_jacobian_reverse(f, &x)?, 1e-14);
@@ -33,12 +33,13 @@ fn a_branch_that_changes_a_pattern_is_noticed_however_small_its_entry() -> Resul
         })))
     });
     let mut x = waves(20);
-    (0..6).try_for_each(|_| jacobian.at(&x).map(drop))?;
+    (0..12).try_for_each(|_| jacobian.at(&x).map(drop))?;
     let before = calls.get();
     assert_eq!(
         (jacobian.at(&(&x * 0.5))?.places().len(), calls.get()),
         (20, before)
     );
+    assert_near(jacobian.at(&x)?.values(), &x.exp(), 1e-14);
     x[3] = 2.0;
     assert_eq!(jacobian.at(&x)?.to_dense()[(3, 16)], 1e-30);
     assert_eq!(jacobian.at(&waves(20))?.places().len(), 20);
