@@ -162,6 +162,7 @@ impl Driver {
         }
     }
 
+    #[inline]
     #[track_caller]
     pub(crate) fn call(&mut self, request: &mut Request) -> Result<(), Error> {
         self.history.calls += 1;

@@ -10,7 +10,7 @@ use crate::problem::Problem;
 use crate::stepper::Step;
 
 /// A step is searched if it is shorter than this share of the longest so far, whose length fades by this factor in each step.
-const SHORT: f64 = 0.25;
+const SHORT: f64 = 0.125;
 const FADING: f64 = 0.95;
 
 /// A jump is ignored if it changes a step by less than this share of the tolerance.

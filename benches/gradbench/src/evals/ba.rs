@@ -117,9 +117,13 @@ impl Scene {
                     feature[k - BLOCK]
                 }
             });
-            let slopes = error.at(&x)?;
-            slopes.places().iter().zip(slopes.values()).for_each(|(&(i, j), &slope)| rows[i][j] = slope);
-            rows.iter().for_each(|row| jacobian.push_row(columns, from_fn(|k| row[k])));
+            let (places, slopes) = error.entries_at(&x)?;
+            places
+                .iter()
+                .zip(slopes)
+                .for_each(|(&(i, j), &slope)| rows[i][j] = slope);
+            rows.iter()
+                .for_each(|row| jacobian.push_row(columns, from_fn(|k| row[k])));
         }
         for (i, &weight) in self.weights.iter().enumerate() {
             jacobian.push_row(

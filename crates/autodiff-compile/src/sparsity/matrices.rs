@@ -52,13 +52,26 @@ impl<F: Fn(Var<Array1<f64>>) -> Result<Var<Array1<f64>>, Error>> SparseJacobian<
     /// # Errors
     /// That of the function, or one that says why it cannot be traced or that its pattern has over 2²⁸ entries.
     pub fn at(&mut self, x: impl Coordinates) -> Result<SparseMatrix<f64>, Error> {
-        let outcome = self.entries.move_to(&self.function, &x.elements())?;
-        outcome.map_err(|reason| Error::other(format!("SparseJacobian: {reason}")))?;
+        self.entries_at(x)?;
         SparseMatrix::new(
             self.entries.dim(),
             self.entries.places(),
             &self.entries.values,
         )
+    }
+
+    /// The [`places`](SparseMatrix::places) and the values of that matrix, with no copy, as another library's solver takes them.
+    ///
+    /// # Errors
+    /// As [`at`](Self::at).
+    #[inline]
+    pub fn entries_at(
+        &mut self,
+        x: impl Coordinates,
+    ) -> Result<(&[(usize, usize)], &[f64]), Error> {
+        let outcome = self.entries.move_to(&self.function, &x.elements())?;
+        outcome.map_err(|reason| Error::other(format!("SparseJacobian: {reason}")))?;
+        Ok((self.entries.places(), &self.entries.values))
     }
 }
 

@@ -76,12 +76,24 @@ struct Tolerances {
 }
 
 impl Tolerances {
-    /// Puts `x` in units of the tolerance of a step with these ends, and gives its mean square.
+    /// The mean square of `x`, in units of the tolerance of a step with these ends.
     #[inline]
-    fn square_norm(&self, x: &mut [f64], [a, b]: [&[f64]; 2]) -> f64 {
+    fn square_norm(&self, x: &[f64], [a, b]: [&[f64]; 2]) -> f64 {
         let (a, b, atol) = (&a[..x.len()], &b[..x.len()], &self.atol[..x.len()]);
-        (0..x.len()).for_each(|i| x[i] /= atol[i] + self.rtol * 0.5 * (a[i].abs() + b[i].abs()));
-        x.iter().map(|x| x * x).sum::<f64>() / x.len() as f64
+        let square =
+            |i: usize| (x[i] / (atol[i] + self.rtol * 0.5 * (a[i].abs() + b[i].abs()))).powi(2);
+        // Two sums fill a register.
+        let sums = (0..x.len() / 2).fold([0.0; 2], |[even, odd], k| {
+            [even + square(2 * k), odd + square(2 * k + 1)]
+        });
+        (sums[0]
+            + sums[1]
+            + if x.len() % 2 == 1 {
+                square(x.len() - 1)
+            } else {
+                0.0
+            })
+            * (x.len() as f64).recip()
     }
 }
 
