@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use scraper::Html;
 use similar::TextDiff;
 
-use crate::cargo::{Metadata, cargo, root, run};
+use crate::cargo::{MPI_CRATE, Metadata, cargo, has_mpi, root, run};
 use crate::rustdoc::{legible, one_line, read, select};
 use crate::tables;
 
@@ -27,8 +27,10 @@ fn module_of(page: &str) -> &str {
 
 /// Builds the documentation, and gives each file with what it should hold.
 fn current(metadata: &Metadata) -> Result<Vec<(PathBuf, String)>> {
-    run(cargo("doc --locked --workspace --all-features --no-deps")
-        .env("RUSTDOCFLAGS", "--deny warnings"))?;
+    run(
+        cargo(&format!("doc --locked --no-deps {}", metadata.everything()))
+            .env("RUSTDOCFLAGS", "--deny warnings"),
+    )?;
     let docs = metadata.target_directory.join("doc");
     let snapshot = |name: &str| {
         Ok((
@@ -36,11 +38,18 @@ fn current(metadata: &Metadata) -> Result<Vec<(PathBuf, String)>> {
             listing(&docs, &name.replace('-', "_"))?,
         ))
     };
-    let snapshots = metadata.released().map(|package| snapshot(&package.name));
+    let snapshots = metadata
+        .released()
+        .filter(|package| has_mpi() || package.name != MPI_CRATE)
+        .map(|package| snapshot(&package.name));
     snapshots.chain(tables::pages(&docs)).collect()
 }
 
 pub(crate) fn update(metadata: &Metadata) -> Result<()> {
+    ensure!(
+        has_mpi(),
+        "the record covers the feature `mpi`, so install MPI and set AUTODIFF_MPI=1"
+    );
     for (file, listing) in current(metadata)? {
         fs::write(&file, listing).with_context(|| format!("cannot write {}", file.display()))?;
     }
@@ -51,7 +60,10 @@ pub(crate) fn check(metadata: &Metadata) -> Result<()> {
     for (file, listing) in current(metadata)? {
         let stored = read(&file)?;
         ensure!(
-            stored.lines().eq(listing.lines()),
+            stored
+                .lines()
+                .filter(|line| has_mpi() || !line.contains("autodiff_mpi"))
+                .eq(listing.lines()),
             "the public API differs from {}:\n{}\nIf no program can break, `cargo xtask api` records the change.",
             file.display(),
             TextDiff::from_lines(&stored, &listing)
@@ -90,8 +102,7 @@ fn listing(docs: &Path, name: &str) -> Result<String> {
         let page = read(&docs.join(home).join(page))?;
         lines.push(path);
         // Another crate's item is in that crate's file, but for those of `family`, which are hidden there.
-        let is_hidden_at_home = module == "family" && page.contains("src/measure_base/");
-        if page.contains(&format!("src/{home}/")) || is_hidden_at_home {
+        if page.contains(&format!("src/{home}/")) || module == "family" {
             describe(&page, &mut lines, &mut impls);
         }
     }

@@ -14,6 +14,13 @@ pub(crate) fn root() -> &'static Path {
         .expect("xtask is inside the workspace")
 }
 
+pub(crate) const MPI_CRATE: &str = "autodiff-mpi";
+
+/// Whether to build what needs MPI and libclang too.
+pub(crate) fn has_mpi() -> bool {
+    env::var_os("AUTODIFF_MPI").is_some()
+}
+
 /// Runs in the workspace's root, unless it is told otherwise.
 pub(crate) fn cargo(arguments: &str) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
@@ -49,6 +56,15 @@ pub(crate) struct Package {
     pub(crate) dependencies: Vec<Dependency>,
 }
 
+impl Package {
+    pub(crate) fn usable_features(&self) -> impl Iterator<Item = &str> {
+        self.features
+            .keys()
+            .map(String::as_str)
+            .filter(|&feature| feature != "mpi" || has_mpi())
+    }
+}
+
 #[derive(Deserialize)]
 pub(crate) struct Dependency {
     pub(crate) name: String,
@@ -73,6 +89,28 @@ impl Metadata {
             .context("cannot run cargo")?;
         ensure!(output.status.success(), "{command:?} failed");
         Ok(serde_json::from_slice(&output.stdout)?)
+    }
+
+    /// The arguments that select every package and feature, but for MPI's unless [`has_mpi`]. Commands that share them share a build.
+    pub(crate) fn everything(&self) -> String {
+        if has_mpi() {
+            return "--workspace --all-features".into();
+        }
+        let features = self.packages.iter().flat_map(|package| {
+            package
+                .usable_features()
+                .map(|feature| format!("{}/{feature}", package.name))
+        });
+        format!(
+            "--workspace --exclude {MPI_CRATE} --features {}",
+            Vec::from_iter(features).join(",")
+        )
+    }
+
+    pub(crate) fn facade(&self) -> Result<&Package> {
+        self.released()
+            .find(|package| package.name == "autodiff")
+            .context("the facade is missing")
     }
 
     /// The packages that users get.

@@ -17,7 +17,7 @@ const LAYERS: [&[&str]; 7] = [
     ],
     &["distributions", "measure-base", "recursive-arrays"],
     &["autodiff-compile", "autodiff-gpu", "autodiff-tape"],
-    &["autodiff-fit", "autodiff-ode"],
+    &["autodiff-fit", "autodiff-mpi", "autodiff-ode"],
     &["autodiff"],
 ];
 

@@ -55,7 +55,46 @@ fn install(workspace: &Metadata, name: &str, source: &str) -> Result<()> {
     for package in Metadata::resolved(project.folder.path())?.packages {
         check_origin(workspace, name, &package)?;
     }
-    run(&mut project.cargo("run --quiet"))
+    run(&mut project.cargo("run --quiet"))?;
+    if name == "autodiff" {
+        let features = workspace
+            .facade()?
+            .usable_features()
+            .map(|feature| format!("autodiff/{feature}"));
+        run(project
+            .cargo("check --quiet --features")
+            .arg(Vec::from_iter(features).join(",")))?;
+    }
+    Ok(())
+}
+
+pub(crate) fn check_features(workspace: &Metadata) -> Result<()> {
+    for feature in [""]
+        .into_iter()
+        .chain(workspace.facade()?.usable_features())
+    {
+        eprintln!("the features [{feature}]");
+        run(&mut cargo(&format!(
+            "clippy --quiet --locked --package autodiff --no-default-features --features={feature} -- --deny warnings"
+        )))?;
+    }
+    let source = path_source(&root().join("crates/autodiff"));
+    for choice in [
+        "'cuda-12000', 'dynamic-loading'",
+        "'cuda-13020', 'dynamic-linking'",
+    ] {
+        eprintln!("cudarc with [{choice}]");
+        let dependencies = format!(
+            "autodiff = {{ {source}, default-features = false, features = ['cuda-any'] }}\ncudarc = {{ version = '0.19', default-features = false, features = [{choice}] }}"
+        );
+        let project = Project::new(workspace, &dependencies)?;
+        fs::write(
+            project.folder.path().join("src/lib.rs"),
+            "pub use autodiff::gpu::Device;",
+        )?;
+        run(&mut project.cargo("check --quiet"))?;
+    }
+    Ok(())
 }
 
 fn check_origin(

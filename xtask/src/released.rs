@@ -60,7 +60,7 @@ pub(crate) fn check(workspace: &Metadata) -> Result<()> {
         "test --example released_*",
         "build --example released_eight_schools",
     ] {
-        run(cargo(&format!("{step} --workspace --all-features"))
+        run(cargo(&format!("{step} {}", workspace.everything()))
             .current_dir(&folder)
             .env("CARGO_TARGET_DIR", &workspace.target_directory))?;
     }

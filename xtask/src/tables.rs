@@ -48,6 +48,13 @@ fn rules(docs: &Path) -> Result<String> {
         ),
         ("Arrays", "arrays", "chainrules_arrays", "functions"),
         ("Linear algebra", "linalg", "chainrules_linalg", "functions"),
+        ("Fourier transforms", "fft", "chainrules_fft", "functions"),
+        (
+            "Integrals",
+            "quadrature",
+            "chainrules_quadrature",
+            "functions",
+        ),
         (
             "Recursive arrays",
             "recursive_arrays",

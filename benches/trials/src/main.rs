@@ -6,6 +6,8 @@ mod equations;
 mod lynx;
 mod nist;
 mod odes;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod sparse;
 mod stan;
 mod wrappers;
@@ -68,6 +70,8 @@ fn main() -> Result<()> {
         ["categories"] => categories::print(),
         ["odes"] => odes::print(),
         ["sparse"] => sparse::print(),
+        #[cfg(feature = "mpi")]
+        ["ranks"] => ranks::print(),
         ["nist", dir] => nist::check(dir.as_ref()),
         ["lynx", dir] => lynx::check(dir.as_ref()),
         _ => bail!("usage: cargo xtask trials wrappers|categories|odes|sparse|lynx DIR|nist DIR"),

@@ -2,24 +2,27 @@
 
 #![allow(unsafe_code, reason = "this is the boundary to the device")]
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::c_void;
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::cublas::{self, CudaBlas};
 use cudarc::driver::{CudaContext, CudaFunction, CudaStream, DriverError, result, sys};
-use cudarc::nvrtc::{self, Ptx};
+use cudarc::nvrtc::Ptx;
 
 use crate::device::*;
+use crate::nvrtc::Nvrtc;
 
 pub(crate) struct Cuda {
     name: String,
     architecture: u32,
+    nvrtc: &'static Nvrtc,
     multiprocessors: usize,
     stream: Arc<CudaStream>,
     /// A handle must not be used by two threads at once.
     blas: Mutex<CudaBlas>,
-    pool: Pool,
+    /// Without one, memory is allocated at once, and freed after a wait for the stream.
+    pool: Option<Pool>,
     /// Keeps each kernel's module loaded.
     functions: Mutex<Vec<CudaFunction>>,
 }
@@ -39,10 +42,14 @@ impl Pool {
         unsafe {
             let mut properties: sys::CUmemPoolProps = std::mem::zeroed();
             properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
-            properties.location = sys::CUmemLocation {
-                type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
-                id: context.ordinal() as i32,
-            };
+            // The location is its kind and then the device's number, which cudarc spells differently for each version of CUDA.
+            let location = [
+                sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as i32,
+                context.ordinal() as i32,
+            ];
+            (&raw mut properties.location)
+                .cast::<[i32; 2]>()
+                .write(location);
             let (pool, mut everything) = (Self(result::mem_pool::create(&properties)?), u64::MAX);
             result::mem_pool::set_attribute(
                 pool.0,
@@ -65,61 +72,58 @@ fn failed(error: impl Debug) -> DeviceError {
     DeviceError::Cuda(format!("{error:?}"))
 }
 
-/// cudarc panics on a missing library, so each is looked for first.
-fn require(is_present: unsafe fn() -> bool, otherwise: DeviceError) -> Result<(), DeviceError> {
-    // SAFETY: This only opens NVIDIA's library.
-    if unsafe { is_present() } {
-        Ok(())
-    } else {
-        Err(otherwise)
-    }
+/// cudarc panics on a missing library, so that is looked for first.
+#[cfg(feature = "load-cuda-13")]
+macro_rules! is_present {
+    ($library:path, $_first_call:expr) => {{
+        use $library as library;
+        // SAFETY: This only opens NVIDIA's library.
+        unsafe { library::is_culib_present() }
+    }};
 }
 
-/// The machine code of `source` for a compute capability such as 90. It needs NVRTC, but no GPU.
-///
-/// # Errors
-/// If NVRTC is missing or refuses the source.
-pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>, DeviceError> {
-    require(
-        nvrtc::sys::is_culib_present,
-        DeviceError::MissingLibrary { library: "NVRTC" },
-    )?;
-    let source = CString::new(source).map_err(failed)?;
-    let program = nvrtc::result::create_program(&source, None).map_err(failed)?;
-    // SAFETY: The program lives until the end of the block, and the buffer has the size that NVRTC names.
-    unsafe {
-        let build = || {
-            if let Err(error) = nvrtc::result::compile_program(
-                program,
-                &[format!("--gpu-architecture=sm_{architecture}")],
-            ) {
-                let log = nvrtc::result::get_program_log(program).map_err(failed)?;
-                return Err(DeviceError::Cuda(format!(
-                    "{error:?}: {}",
-                    CStr::from_ptr(log.as_ptr()).to_string_lossy()
-                )));
-            }
-            // Machine code, since a driver refuses the PTX of an NVRTC that is newer than itself.
-            let mut size = 0;
-            nvrtc::sys::nvrtcGetCUBINSize(program, &mut size)
-                .result()
-                .map_err(failed)?;
-            let mut code = vec![0_u8; size];
-            nvrtc::sys::nvrtcGetCUBIN(program, code.as_mut_ptr().cast())
-                .result()
-                .map_err(failed)?;
-            Ok(code)
-        };
-        let code = build();
-        nvrtc::result::destroy_program(program).map_err(failed)?;
-        code
+/// cudarc can look for a library only if it loads them, and the program may have chosen to link them.
+#[cfg(not(feature = "load-cuda-13"))]
+macro_rules! is_present {
+    ($_library:path, $first_call:expr) => {
+        std::panic::catch_unwind(|| _ = $first_call).is_ok()
+    };
+}
+
+fn load(context: &Arc<CudaContext>, code: Vec<u8>) -> Result<CudaFunction, DeviceError> {
+    let module = context
+        .load_module(Ptx::from_binary(code))
+        .map_err(failed)?;
+    module.load_function("run").map_err(failed)
+}
+
+fn blas(stream: &Arc<CudaStream>) -> Result<CudaBlas, DeviceError> {
+    const MISSING: DeviceError = DeviceError::MissingLibrary { library: "cuBLAS" };
+    if !is_present!(cublas::sys, CudaBlas::new(stream.clone())) {
+        return Err(MISSING);
+    }
+    let blas = CudaBlas::new(stream.clone()).map_err(|error| DeviceError::UnsuitableLibrary {
+        problem: format!("cuBLAS does not start ({error:?})"),
+        remedy: "cuBLAS of the CUDA version that the driver and the GPU support, with no newer one on the library path",
+    })?;
+    let mut version = 0;
+    // SAFETY: The handle is alive.
+    unsafe { cublas::sys::cublasGetVersion_v2(*blas.handle(), &mut version) }
+        .result()
+        .map_err(failed)?;
+    // Older ones have no 64-bit sizes.
+    if version < 120_000 {
+        Err(MISSING)
+    } else {
+        Ok(blas)
     }
 }
 
 impl Cuda {
     pub(crate) fn new(ordinal: usize) -> Result<Self, DeviceError> {
-        const NO_CUBLAS: DeviceError = DeviceError::MissingLibrary { library: "cuBLAS" };
-        require(sys::is_culib_present, DeviceError::NoDriver)?;
+        if !is_present!(sys, result::init()) {
+            return Err(DeviceError::NoDriver);
+        }
         let count = match CudaContext::device_count() {
             Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => 0,
             Err(DriverError(sys::CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
@@ -130,33 +134,29 @@ impl Cuda {
         if ordinal >= count {
             return Err(DeviceError::NoSuchDevice { ordinal, count });
         }
-        require(
-            nvrtc::sys::is_culib_present,
-            DeviceError::MissingLibrary { library: "NVRTC" },
-        )?;
-        require(cublas::sys::is_culib_present, NO_CUBLAS)?;
-
         let context = CudaContext::new(ordinal).map_err(failed)?;
-        let stream = context.new_stream().map_err(failed)?;
-        let (blas, mut version) = (CudaBlas::new(stream.clone()).map_err(failed)?, 0);
-        // SAFETY: The handle is alive.
-        unsafe { cublas::sys::cublasGetVersion_v2(*blas.handle(), &mut version) }
+        let ((major, minor), mut version) = (context.compute_capability().map_err(failed)?, 0);
+        // SAFETY: It only writes the number.
+        unsafe { sys::cuDriverGetVersion(&mut version) }
             .result()
             .map_err(failed)?;
-        // Older ones have no 64-bit sizes.
-        if version < 120_000 {
-            return Err(NO_CUBLAS);
-        }
-        let (major, minor) = context.compute_capability().map_err(failed)?;
+        let architecture = (10 * major + minor) as u32;
+        let nvrtc = Nvrtc::suiting(architecture, version, |code| load(&context, code).map(drop))?;
+        let stream = context.new_stream().map_err(failed)?;
         Ok(Self {
             name: format!("GPU {ordinal} ({})", context.name().map_err(failed)?),
-            architecture: (10 * major + minor) as u32,
+            architecture,
+            nvrtc,
             multiprocessors: context
                 .attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
                 .map_err(failed)? as usize,
-            pool: Pool::new(&context).map_err(failed)?,
+            pool: context
+                .has_async_alloc()
+                .then(|| Pool::new(&context))
+                .transpose()
+                .map_err(failed)?,
+            blas: blas(&stream)?.into(),
             stream,
-            blas: blas.into(),
             functions: Mutex::default(),
         })
     }
@@ -192,7 +192,11 @@ impl Driver for Cuda {
 
     fn allocate(&self, bytes: usize) -> Result<Address, DeviceError> {
         let allocated = self.on_stream(|stream| {
-            match unsafe { result::mem_pool::alloc_async(self.pool.0, bytes, stream) } {
+            let allocated = match &self.pool {
+                Some(pool) => unsafe { result::mem_pool::alloc_async(pool.0, bytes, stream) },
+                None => unsafe { result::malloc_sync(bytes) },
+            };
+            match allocated {
                 Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
                 address => address.map(Some),
             }
@@ -202,7 +206,13 @@ impl Driver for Cuda {
 
     unsafe fn free(&self, address: Address) {
         // Only a broken context fails here, and the next call reports that.
-        _ = self.on_stream(|stream| unsafe { result::free_async(address, stream) });
+        _ = self.on_stream(|stream| match self.pool {
+            Some(_) => unsafe { result::free_async(address, stream) },
+            None => self
+                .stream
+                .synchronize()
+                .and_then(|()| unsafe { result::free_sync(address) }),
+        });
     }
 
     unsafe fn upload(&self, target: Address, source: &[u8]) -> Result<(), DeviceError> {
@@ -226,12 +236,10 @@ impl Driver for Cuda {
     }
 
     fn compile(&self, source: &str) -> Result<Function, DeviceError> {
-        let module = self
-            .stream
-            .context()
-            .load_module(Ptx::from_binary(compile(source, self.architecture)?))
-            .map_err(failed)?;
-        let function = module.load_function("run").map_err(failed)?;
+        let function = load(
+            self.stream.context(),
+            self.nvrtc.compile(source, self.architecture)?,
+        )?;
         let handle = function.cu_function().expose_provenance();
         self.functions
             .lock()

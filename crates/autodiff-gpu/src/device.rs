@@ -50,6 +50,15 @@ pub enum DeviceError {
     /// Anything else that CUDA reports.
     #[error("CUDA failed: {0}")]
     Cuda(String),
+
+    /// A part of the CUDA toolkit is installed, but its version does not suit the driver or the GPU.
+    #[error("{problem}: install {remedy}")]
+    UnsuitableLibrary {
+        /// What failed.
+        problem: String,
+        /// What to install.
+        remedy: &'static str,
+    },
 }
 
 impl From<DeviceError> for Error {
@@ -170,7 +179,8 @@ impl Device {
     /// Opens the GPU of that number, from 0. Arrays meet only others of the same `Device` or its clones.
     ///
     /// # Errors
-    /// If the driver, NVRTC, cuBLAS or the GPU is missing.
+    /// If the driver, NVRTC, cuBLAS or the GPU is missing, or their versions do not suit each other. One kernel is compiled and loaded to
+    /// find that out.
     pub fn new(ordinal: usize) -> Result<Self, DeviceError> {
         Ok(Self::with_driver(Arc::new(Cuda::new(ordinal)?)))
     }

@@ -1,6 +1,7 @@
 //! Arrays on an NVIDIA GPU that differentiate like host arrays.
 //!
-//! It builds with no CUDA installed. At run time it loads the driver, and NVRTC and cuBLAS of CUDA 12 or 13.
+//! It builds with no CUDA installed. At run time it loads the driver, and NVRTC and cuBLAS of CUDA 12 or 13. A program that uses
+//! cudarc itself can turn off the default features, and choose the version and the way of linking there.
 //!
 //! ```
 //! use autodiff_gpu::{Device, DeviceOps, to_device};
@@ -68,6 +69,7 @@ mod cuda;
 mod device;
 mod kernels;
 mod methods;
+mod nvrtc;
 mod raw;
 mod rules;
 
@@ -80,6 +82,6 @@ pub use rules::transfer::to_device;
 /// What the tests build their stand-in for a device on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
-    pub use crate::cuda::compile;
     pub use crate::device::{Address, Driver, Function, Gemm, GemmOperand, Limits, THREADS};
+    pub use crate::nvrtc::compile;
 }

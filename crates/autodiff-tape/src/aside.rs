@@ -21,8 +21,14 @@ pub(crate) fn value_aside<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
 }
 
 /// The value of `f` at `x`, and the cotangent of `x` for that of the result.
+///
+/// # Errors
+/// That of `f`, or one for a missing derivative.
+///
+/// # Panics
+/// If `dy` does not have the shape of the result.
 #[track_caller]
-pub(crate) fn pull<X: Tracked, Y: Tracked<Scalar = X::Scalar>, E: From<NotImplemented>>(
+pub fn pull<X: Tracked, Y: Tracked<Scalar = X::Scalar>, E: From<NotImplemented>>(
     f: impl FnOnce(X) -> Result<Y, E>,
     x: Values<X>,
     dy: Values<Y>,
@@ -93,6 +99,14 @@ pub(crate) fn enter<K: Form, J: Form, T: Real>(
     pullback: impl Fn(Of<K, T>, &Of<J, T>) -> Result<Of<K, T>, NotImplemented> + 'static,
 ) -> Var<Of<J, T>> {
     retype(apply(Entered(y, pullback), (x,)))
+}
+
+/// The scalar `y` as a function of `x`, in which it has this gradient.
+#[track_caller]
+pub fn enter_scalar<K: Form, T: Real>(x: Var<Of<K, T>>, y: T, gradient: Of<K, T>) -> Var<T> {
+    enter::<K, Point, T>(x, y, move |_, dy| {
+        Ok(tangent::map(&gradient, |slope| dy.strong_mul(slope)))
+    })
 }
 
 struct Entered<Y, B>(Y, B);

@@ -55,6 +55,11 @@ pub use watch::{NonFinite, Operation, find_non_finite};
 /// What the workspace's own crates build on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
+    /// Whether this process makes its calls of a model in step with others. It must then make them in one order, and so on one thread.
+    pub static IS_IN_STEP: std::sync::atomic::AtomicBool =
+        std::sync::atomic::AtomicBool::new(false);
+
+    pub use crate::aside::{enter_scalar, pull};
     pub use crate::precompiled::common_operations;
     pub use crate::tracing::{Trace, Tracer, must_use_tape};
     pub use crate::watch::is_on as is_searching;

@@ -2,9 +2,9 @@
 
 use chainrules_core::engine::{Perturbing, trace};
 use chainrules_core::num_traits::{One, Zero};
-use chainrules_core::{Differentiable, Error, Of, Point, Real, tangent};
+use chainrules_core::{Differentiable, Error, Of};
 
-use crate::aside::{enter, pull};
+use crate::aside::{enter_scalar, pull};
 use crate::gradient::or_panic;
 use crate::tape::{active, spare};
 use crate::{Tracked, Var, watch};
@@ -72,9 +72,7 @@ where
         result
     };
     let (y, gradient) = sum_by_halves(chunks, &one_term)?;
-    Ok(enter::<X::Form, Point, X::Scalar>(x, y, move |_, dy| {
-        Ok(tangent::map(&gradient, |slope| dy.strong_mul(slope)))
-    }))
+    Ok(enter_scalar::<X::Form, X::Scalar>(x, y, gradient))
 }
 
 fn sum_by_halves<

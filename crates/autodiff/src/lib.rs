@@ -31,6 +31,8 @@
 //! | `rayon` | no | `parallel_sum`: the terms of a likelihood on several threads |
 //! | `find-nan` | no | `find_non_finite`: the line where a NaN arose; it slows every operation a little |
 //! | `cuda` | no | the module `gpu`: arrays on an NVIDIA GPU |
+//! | `cuda-any` | no | the same, with the version of CUDA and the way of linking that your own dependency on cudarc chooses |
+//! | `mpi` | no | the module `mpi`: a sum over the processes of an MPI job; building it needs MPI and libclang |
 //! | `serde` | no | storing recursive arrays and derived tangents |
 //!
 //! | To | See |
@@ -59,8 +61,10 @@ pub use autodiff_fit::least_squares;
 #[cfg(feature = "nuts")]
 #[doc(inline)]
 pub use autodiff_fit::nuts;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cuda-any")]
 pub use autodiff_gpu as gpu;
+#[cfg(feature = "mpi")]
+pub use autodiff_mpi as mpi;
 #[cfg(feature = "ode")]
 pub use autodiff_ode as ode;
 pub use autodiff_tape::*;
@@ -105,7 +109,7 @@ pub mod prelude {
     #[cfg(feature = "least-squares")]
     #[doc(no_inline)]
     pub use autodiff_fit::least_squares::{LeastSquares, least_squares};
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cuda-any")]
     #[doc(no_inline)]
     pub use autodiff_gpu::{Device, DeviceArray, DeviceIndices, DeviceOps, to_device};
     #[cfg(feature = "ode")]

@@ -5,7 +5,7 @@ use chainrules_core::*;
 
 /// `f` of each scalar of `x`, in the shape of `x`. `f` may capture tracked values.
 ///
-/// Each element is recorded on its own. For a formula, `broadcast` is far faster.
+/// The tape records the operations of `f` once for each element, as it does those of a loop. For a formula, `broadcast` is far faster.
 #[track_caller]
 pub fn map<A: Argument>(x: A, mut f: impl FnMut(A::Scalar) -> A::Scalar) -> At<A::Form, A::Scalar> {
     assembled::<A::Form, A::Scalar>(A::Form::map(&*scalars_of::<A, A::Scalar>(&x), &mut f))

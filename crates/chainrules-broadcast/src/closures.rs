@@ -60,8 +60,8 @@ where
 
 /// [`broadcast_dual`] for a closure that captures tracked values, which get their summed cotangents.
 ///
-/// It computes in the arguments' own scalar, so one of them must be tracked. Each element is recorded
-/// on its own, which is slower than passing the captures in the tuple.
+/// It computes in the arguments' own scalar, so one of them must be tracked. The tape records its operations
+/// once for each element, as in a loop. It is faster to pass the captured values to `broadcast_dual` in its tuple.
 ///
 /// ```
 /// use chainrules_broadcast::broadcast_tracked;

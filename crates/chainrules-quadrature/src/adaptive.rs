@@ -1,5 +1,6 @@
 //! Dividing the interval until every component of an integral is accurate.
 
+use chainrules_core::engine::floats_in;
 use chainrules_core::{Error, NotImplemented, Real};
 
 use crate::Quadrature;
@@ -22,9 +23,7 @@ pub(crate) struct Estimate<T> {
 impl<T: Real> Estimate<T> {
     pub(crate) fn new(piece: Piece, sums: Vec<T>, errors: &[T]) -> Result<Self, Error> {
         let floats = |numbers: &[T]| {
-            let mut floats = Vec::new();
-            let are_at_hand = numbers.iter().all(|&x| T::append_floats(x, &mut floats));
-            are_at_hand.then_some(floats).ok_or(NotImplemented::new(
+            floats_in(numbers).ok_or(NotImplemented::new(
                 "reverse mode cannot differentiate the derivative of an integral: take the outer derivative in forward mode, as `hessian` does",
             ))
         };

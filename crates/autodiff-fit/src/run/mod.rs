@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::ScopedJoinHandle;
 
+use autodiff_tape::engine::{IS_IN_STEP, is_searching};
 use chainrules_core::Error;
 use rand::rngs::StdRng;
 
@@ -136,7 +137,7 @@ impl Run<'_> {
     ) -> Result<Vec<Ledger>, Error> {
         let indices = 0..self.settings.chains;
         // The search for a NaN sees its own thread only.
-        if autodiff_tape::engine::is_searching() {
+        if is_searching() || IS_IN_STEP.load(Relaxed) {
             return indices.map(|i| chain(i, gradient.clone())).collect();
         }
         let (chain, stack_size) = (&chain, stack_size());

@@ -76,7 +76,10 @@ fn what_has_no_pattern_is_refused() {
 
 /// A random walk with a scale, and a term that ties its ends if it starts high.
 fn walk<T: Real<Base = f64>>(x: Var<Array1<T>>) -> Result<Var<T>, Error> {
-    let (scale, steps) = (x.at(0).exp(), x.slice(s![2..]) - x.slice(s![1..-1]));
+    let (scale, steps) = (
+        x.at(0).exp(),
+        x.slice(s![2..]) - x.slice(s![1..x.len() - 1]),
+    );
     let tie = if x.at(1) > 5.0 {
         x.at(1) * x.at(x.len() - 1)
     } else {

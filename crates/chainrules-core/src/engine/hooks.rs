@@ -38,9 +38,9 @@ pub trait Level: super::Plain + Copy + 'static {
     /// Whether the derivative at this level is exactly zero. It stops a trace of the value.
     #[track_caller]
     fn is_lifted(self) -> bool;
-    /// Appends the value and then the derivatives of every level. It gives false if some of those are on a tape.
-    fn append_floats(_this: Self, _floats: &mut Vec<f64>) -> bool {
-        false
+    /// Replaces the value, and then the derivatives of every level, by `f` of each. It gives `None` if some of those are on a tape.
+    fn map_floats(_this: Self, _f: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        None
     }
     /// Converts to `f64` at the bottom, keeping every derivative.
     fn widen(self) -> Self::Wide;

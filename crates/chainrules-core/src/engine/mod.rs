@@ -48,6 +48,15 @@ pub fn borrow<K: Form, T: Real>(x: &K::Of<T>) -> &K::Ref<T> {
     x.borrow()
 }
 
+/// The floats in some scalars, as [`Level::map_floats`] visits them.
+pub fn floats_in<T: Real>(scalars: &[T]) -> Option<Vec<f64>> {
+    let mut floats = Vec::new();
+    for &x in scalars {
+        T::map_floats(x, &mut |float| *floats.push_mut(float))?;
+    }
+    Some(floats)
+}
+
 /// Fails the build, when it is evaluated as a constant, unless values of form `K` are on the host.
 pub const fn require_host<K: Form>() {
     assert!(

@@ -142,10 +142,11 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
         self.tangents.iter().all(|tangent| tangent.is_hard_zero())
     }
 
-    fn append_floats(this: Self, floats: &mut Vec<f64>) -> bool {
-        std::iter::once(this.value)
-            .chain(this.tangents)
-            .all(|x| T::append_floats(x, floats))
+    fn map_floats(mut this: Self, f: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        for x in std::iter::once(&mut this.value).chain(&mut this.tangents) {
+            *x = T::map_floats(*x, f)?;
+        }
+        Some(this)
     }
 
     #[inline]

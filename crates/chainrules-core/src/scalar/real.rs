@@ -137,9 +137,8 @@ macro_rules! primitive {
                 true
             }
 
-            fn append_floats(this: Self, floats: &mut Vec<f64>) -> bool {
-                floats.push(this.into());
-                true
+            fn map_floats(this: Self, f: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+                Some(Self::nearest(f(this.into())))
             }
 
             #[inline(always)]
