@@ -161,6 +161,8 @@ fn find_or_allocate<T: 'static>(len: usize) -> Vec<T> {
         if place.as_ptr().addr() % 64 == 0 {
             return std::mem::take(place);
         }
+        // A stub still moves the next try along. Whole buffers would grow the heap, which the system takes back when they are freed.
+        place.shrink_to(64_usize.div_ceil(size_of::<T>().max(1)));
     }
     Vec::with_capacity(SMALLEST << index)
 }
