@@ -48,20 +48,6 @@ fn combine<const N: usize>(
     }
 }
 
-/// The bits of a float rise by this much as its logarithm rises by 1, give or take 0.06. That is good enough for the length of a step, and
-/// the next step need not wait for two calls of the maths library.
-const BITS_PER_LN: f64 = (1_u64 << 52) as f64 * std::f64::consts::LOG2_E;
-const ONE: i64 = 1.0_f64.to_bits() as i64;
-
-/// It has the sign of ln x, and is large for NaN.
-fn rough_ln(x: f64) -> f64 {
-    (x.abs().to_bits() as i64 - ONE) as f64 * BITS_PER_LN.recip()
-}
-
-fn rough_exp(x: f64) -> f64 {
-    f64::from_bits((ONE + (x.max(-100.0) * BITS_PER_LN) as i64) as u64)
-}
-
 impl<'a, 'b> Explicit<'a, 'b> {
     /// `next_step` is kept from one stretch to the next, and is NaN before the first.
     pub(super) fn new(
@@ -129,10 +115,10 @@ impl<'a, 'b> Explicit<'a, 'b> {
             self.tableau.d().as_slice(),
             &self.rates,
         );
-        0.5 * rough_ln(
-            self.tolerances
-                .square_norm(&self.buffer, [&self.ends[0], &self.ends[1]]),
-        )
+        0.5 * self
+            .tolerances
+            .square_norm(&self.buffer, [&self.ends[0], &self.ends[1]])
+            .ln()
     }
 }
 
@@ -154,7 +140,7 @@ impl Scheme for Explicit<'_, '_> {
             if ln_error <= 0.0 {
                 // Gustafsson's controller, whose memory of the last error avoids most rejections.
                 let ln_error = ln_error.max(-30.0);
-                let factor = 0.9 * rough_exp(0.04 * self.ln_last_error - 0.17 * ln_error);
+                let factor = 0.9 * (0.04 * self.ln_last_error - 0.17 * ln_error).exp();
                 *self.next_step = (h * factor.min(most_growth)).max(if h == rest {
                     *self.next_step
                 } else {
@@ -168,7 +154,7 @@ impl Scheme for Explicit<'_, '_> {
                 };
                 return Ok(self.span[1]);
             }
-            (*self.next_step, most_growth) = (h * (0.9 * rough_exp(-0.2 * ln_error)).max(0.2), 1.0);
+            (*self.next_step, most_growth) = (h * (0.9 * (-0.2 * ln_error).exp()).max(0.2), 1.0);
             if *self.next_step <= (f64::EPSILON * self.span[0]).max(1e-60 * self.length) {
                 return Err(Setback::Underflow);
             }
