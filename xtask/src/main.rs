@@ -84,13 +84,15 @@ fn main() -> Result<ExitCode> {
 }
 
 fn test_all(workspace: &Metadata) -> Result<()> {
+    let everything = workspace.everything();
     let step = |arguments: &str| {
         eprintln!("cargo {arguments}");
-        run(cargo(arguments).env("RUSTDOCFLAGS", "--deny warnings"))
+        run(cargo(arguments)
+            .env("RUSTDOCFLAGS", "--deny warnings")
+            .env("AUTODIFF_SELECTION", &everything))
     };
     workspace.released().try_for_each(layers::check)?;
     step("fmt --all --check")?;
-    let everything = workspace.everything();
     step(&format!(
         "clippy --locked --all-targets {everything} -- --deny warnings"
     ))?;

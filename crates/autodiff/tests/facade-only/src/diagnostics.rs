@@ -5,9 +5,9 @@ use std::process::Command;
 
 #[test]
 fn each_mistake_gets_its_error() {
-    // With the packages and features of `test-all`, no dependency is built again.
-    let arguments =
-        "build --offline --workspace --all-features --test mistakes --message-format short";
+    // With the packages and features of the run that built this test, no dependency is built again.
+    let selection = std::env::var("AUTODIFF_SELECTION").unwrap_or("--package facade-only".into());
+    let arguments = format!("build --offline {selection} --test mistakes --message-format short");
     let output = Command::new(env!("CARGO"))
         .args(arguments.split(' '))
         .current_dir(env!("CARGO_MANIFEST_DIR"))
