@@ -56,7 +56,36 @@ pub fn try_hvp<X: Differentiable>(
     Ok(along(|x| f(x.retag()), x, direction)?.1)
 }
 
-/// The value, the gradient and the Hessian's product with `direction`.
+/// The value, the gradient and the [`hvp`] at any point that [`gradient`](crate::gradient()) takes, in the time of that product.
+/// It panics as `hvp` does.
+///
+/// ```
+/// let all = autodiff_tape::value_gradient_hvp(|(a, b)| a * b * b, (&2.0, &3.0), &(1.0, -1.0));
+/// assert_eq!(all, (18.0, (9.0, 12.0), (-6.0, 2.0)));
+/// ```
+#[track_caller]
+pub fn value_gradient_hvp<X: Inputs>(
+    f: impl FnOnce(X::TrackedAt<Dual<X::Scalar>>) -> Var<Dual<X::Scalar>>,
+    x: X,
+    direction: &X::Gradient,
+) -> (X::Scalar, X::Gradient, X::Gradient) {
+    or_panic(try_value_gradient_hvp(|x| Ok(f(x)), x, direction))
+}
+
+/// [`value_gradient_hvp`] for a function that can fail.
+///
+/// # Errors
+/// That of `f`, or [`Error::NotImplemented`].
+#[track_caller]
+pub fn try_value_gradient_hvp<X: Inputs>(
+    f: impl FnOnce(X::TrackedAt<Dual<X::Scalar>>) -> Result<Var<Dual<X::Scalar>>, Error>,
+    x: X,
+    direction: &X::Gradient,
+) -> Result<(X::Scalar, X::Gradient, X::Gradient), Error> {
+    let ((y, gradient), product) = along(|x| f(X::parted(x)), &x.values(), direction)?;
+    Ok((y, gradient, product))
+}
+
 #[track_caller]
 fn along<X: Differentiable>(
     f: impl FnOnce(Var<Of<X::Form, Perturbed<X>>>) -> Result<Var<Perturbed<X>>, Error>,

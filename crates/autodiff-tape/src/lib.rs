@@ -41,7 +41,7 @@ pub use gradient::{
 };
 pub use hessian::{
     hessian, hessian_diagonal, hvp, try_hessian, try_hessian_diagonal, try_hvp,
-    try_value_gradient_hessian, value_gradient_hessian,
+    try_value_gradient_hessian, try_value_gradient_hvp, value_gradient_hessian, value_gradient_hvp,
 };
 pub use inputs::Inputs;
 pub use jacobian::*;

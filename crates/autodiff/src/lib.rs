@@ -127,7 +127,8 @@ pub mod prelude {
         try_gradient_with_aux, try_hessian, try_hessian_diagonal, try_hvp, try_jacobian_by_columns,
         try_jacobian_forward, try_jacobian_reverse, try_jvp, try_pullback, try_pushforward,
         try_value_and_gradient, try_value_and_jacobian, try_value_gradient_hessian,
-        value_and_gradient, value_and_jacobian, value_gradient_hessian,
+        try_value_gradient_hvp, value_and_gradient, value_and_jacobian, value_gradient_hessian,
+        value_gradient_hvp,
     };
     #[cfg(feature = "rayon")]
     #[doc(no_inline)]

@@ -35,6 +35,10 @@ fn one_function_gives_its_value_and_its_derivatives_in_both_modes() {
         value_gradient_hessian(total, (&a, &x)),
         (48.0, (24.0, array![22.0, 6.0]), hessian)
     );
+    assert_eq!(
+        value_gradient_hvp(total, (&a, x.view()), &(1.0, array![0.0, 2.0])),
+        (48.0, (24.0, array![22.0, 6.0]), (6.0, array![15.0, 3.0]))
+    );
 }
 
 #[test]
@@ -99,11 +103,12 @@ fn each_try_form_hands_back_the_error() {
         try_jacobian_reverse(fail, &1.0).err(),
         try_value_and_jacobian(fail, &1.0).err(),
         try_value_gradient_hessian(fail, &1.0).err(),
+        try_value_gradient_hvp(fail, &1.0, &1.0).err(),
         try_gradient_with_aux(|x| fail((x, ())), &1.0).err(),
     ];
     assert_eq!(
         errors.map(|error| error.unwrap().to_string()),
-        ["refused"; 10]
+        ["refused"; 11]
     );
     assert_eq!(derivative(|x| x * x, 3.0), 6.0);
 }
