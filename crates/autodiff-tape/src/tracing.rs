@@ -34,7 +34,7 @@ thread_local! {
     static IS_TAKEN: Cell<bool> = const { Cell::new(false) };
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_on() -> bool {
     IS_BUILT && trace::is_on()
 }

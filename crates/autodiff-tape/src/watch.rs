@@ -136,7 +136,7 @@ impl fmt::Display for Operation {
 }
 
 /// Whether this thread is searching.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn is_on() -> bool {
     IS_BUILT && FOUND.get().is_some()
 }

@@ -117,7 +117,7 @@ impl AxisLanes {
     }
 
     /// Calls `f` with each element's logical position, and its place among the lanes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn for_each_position(self, mut f: impl FnMut(usize, usize)) {
         let Self { outer, len, inner } = self;
         if inner == 1 {

@@ -204,12 +204,12 @@ macro_rules! broadcastable {
             type Placeholders = ($(Expr<Placeholder<$i>>,)*);
             const PLACEHOLDERS: Self::Placeholders = ($(Expr(Placeholder::<$i>),)*);
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn map_formula(self, formula: impl Formula<$N>) -> At<Self::Form, Self::Scalar> {
                 <$Domain>::map(self, formula)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn sum_formula(self, formula: impl Formula<$N>) -> Self::Scalar {
                 <$Domain>::sum(self, formula)
             }

@@ -77,7 +77,7 @@ impl<P: Primitive> DesignMatrix<P> {
     }
 
     /// The strips of the panel that holds `row`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn panel(&self, row: usize) -> &[Strip<P>] {
         &self.strips[row / PANEL * self.dim[1]..][..self.dim[1]]
     }

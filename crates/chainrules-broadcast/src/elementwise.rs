@@ -23,7 +23,7 @@ use crate::rules::Forms;
 ///
 /// # Panics
 /// If the shapes do not broadcast together.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn elementwise<R, Args: Elementwise<R>>(
     rule: R,
@@ -33,7 +33,7 @@ pub fn elementwise<R, Args: Elementwise<R>>(
 }
 
 /// An operator in the precision `P`: the first of `rules`, or the second if an operand is a `bool`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn arithmetic<P: Primitive, A: Term<P>, B: Term<P>, R, WithBool>(
     rules: (R, WithBool),
@@ -83,7 +83,7 @@ macro_rules! by_domain {
         {
             type Form = <$Domain as Route<R, Self, $N>>::Form;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn apply_to_elements(self, rule: R) -> At<Self::Form, Self::Scalar> {
                 <$Domain>::route(rule, self)
             }
@@ -99,7 +99,7 @@ by_domain! {
 impl<R: ScalarRule<N>, Args: Broadcastable<N>, const N: usize> Route<R, Args, N> for Reals {
     type Form = Args::Form;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn route(rule: R, arguments: Args) -> At<Args::Form, Args::Scalar> {
         arguments.map_formula(Function(rule))
     }

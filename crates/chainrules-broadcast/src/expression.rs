@@ -46,7 +46,7 @@ pub trait Expression: sealed::Sealed + Copy + 'static {
 }
 
 /// The chain rule on what is known of the operands of `rule`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn known_of<const N: usize>(
     rule: impl ScalarRule<N>,
     operands: [(Partial, Partial); N],
@@ -66,10 +66,10 @@ impl<E: Expression, const N: usize> Formula<N> for Expr<E> {
     const NAME: &'static str = "broadcast";
     type Shared<T: Number> = ();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, _: [T; N], _: [bool; N]) {}
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, x: [T; N], (): ()) -> (T, [T; N]) {
         let (y, trace) = self.0.forward(x);
         let mut partials = no_partials(y);
@@ -77,14 +77,14 @@ impl<E: Expression, const N: usize> Formula<N> for Expr<E> {
         (y, partials)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn partial(self, argument: usize) -> Partial {
         self.0.known(argument).1
     }
 }
 
 /// The compiler can drop an addition of −0, but not one of +0.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn no_partials<T: Number, const N: usize>(like: T) -> [T; N] {
     [like.constant(-0.0); N]
 }
@@ -100,17 +100,17 @@ macro_rules! node {
         impl<$($generics)*> Expression for $Node {
             type Trace<T: Number> = $Trace;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn forward<T: Number, const N: usize>($this, $x: [T; N]) -> (T, $Trace) {
                 $forward
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn backward<T: Number, const N: usize>($this, $trace: $Trace, $seed: T, $partials: &mut [T; N]) {
                 $backward
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn known($this, $argument: usize) -> (Partial, Partial) {
                 $known
             }
@@ -234,7 +234,7 @@ macro_rules! comparisons {
         pub struct $Node<A, B>(A, B);
 
         impl<A: Expression, B: Expression> Test for $Node<A, B> {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn test<T: Number, const N: usize>(self, x: [T; N]) -> T::Mask {
                 let ($a, $b) = (self.0.forward(x).0, self.1.forward(x).0);
                 $mask
@@ -343,7 +343,7 @@ macro_rules! connectives {
         pub struct $Node<A, B>(A, B);
 
         impl<A: Test, B: Test> Test for $Node<A, B> {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn test<T: Number, const N: usize>(self, x: [T; N]) -> T::Mask {
                 self.0.test(x).$op(self.1.test(x))
             }
@@ -365,7 +365,7 @@ connectives!(BitAnd bitand Both, BitOr bitor Either);
 pub struct Opposite<C>(C);
 
 impl<C: Test> Test for Opposite<C> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn test<T: Number, const N: usize>(self, x: [T; N]) -> T::Mask {
         !self.0.test(x)
     }

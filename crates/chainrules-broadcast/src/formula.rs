@@ -25,7 +25,7 @@ pub trait Formula<const N: usize>: Copy + 'static {
     const SPLITS: bool = false;
 
     /// That y and e, and the partials. Only plain floats come here.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate_split<T: Number>(self, x: [T; N]) -> (T, T, [T; N]) {
         let (y, partials) = self.evaluate(x, self.shared(x, [true; N]));
         (y, y.constant(0.0), partials)
@@ -36,7 +36,7 @@ pub trait Formula<const N: usize>: Copy + 'static {
     const WHOLE: Option<fn() -> Self> = None;
 
     /// What is known of a partial beforehand.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn partial(self, _argument: usize) -> Partial {
         Partial::Computed
     }
@@ -54,7 +54,7 @@ pub enum Partial {
 }
 
 impl Partial {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn plus(self, other: Self) -> Self {
         match (self, other) {
             (Self::Constant(a), Self::Constant(b)) => Self::Constant(a + b),
@@ -63,7 +63,7 @@ impl Partial {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn times(self, other: Self) -> Self {
         match (self, other) {
             (Self::Constant(0.0), _) | (_, Self::Constant(0.0)) => Self::Constant(0.0),
@@ -82,16 +82,16 @@ impl<R: ScalarRule<N>, const N: usize> Formula<N> for Function<R> {
     const NAME: &'static str = R::NAME;
     type Shared<T: Number> = ();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, _: [T; N], _: [bool; N]) {}
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, x: [T; N], (): ()) -> (T, [T; N]) {
         let y = T::apply(self.0, x);
         (y, self.0.partials(x, y))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn partial(self, argument: usize) -> Partial {
         if is::<R, functions::Mul>() {
             Partial::Argument(1 - argument)

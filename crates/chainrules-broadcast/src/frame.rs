@@ -44,7 +44,7 @@ impl<T: Real> Source<'_, T> {
     }
 
     /// All the scalars, where the frame has no pieces.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn whole(&self) -> &[T] {
         match self {
             Self::Flat(elements) => elements,
@@ -68,7 +68,7 @@ pub(crate) struct Sources<'a, T: Real, const N: usize>(
 
 impl<T: Real, const N: usize> Sources<'_, T, N> {
     /// The operands of `len` elements, where the frame has no pieces.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn flat(&self, len: usize) -> Flat<'_, T, N> {
         let mut flat = Flat {
             len,
@@ -95,7 +95,7 @@ impl<J: Container> Frame<J> {
     }
 
     /// The frame in pieces, if the result is recursive and its arrays are long.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn in_pieces(whole: Extent<J::Dim>) -> Self {
         fn collect(shape: &Shape, pieces: &mut Vec<Range<usize>>) {
             let start = pieces.last().map_or(0, |last| last.end);
@@ -116,7 +116,7 @@ impl<J: Container> Frame<J> {
         Self { whole, pieces }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn source<'x, K: Numeric, T: Real>(&self, x: &'x K::Ref<T>) -> Source<'x, T> {
         if const { J::IS_RECURSIVE && !K::IS_SCALAR } && !self.pieces.is_empty() {
             let mut runs = Vec::new();
@@ -133,7 +133,7 @@ impl<J: Container> Frame<J> {
     }
 
     /// The function of each element, and its slopes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn map<P: Plan<N>, T: Real, const N: usize>(
         &self,
@@ -154,7 +154,7 @@ impl<J: Container> Frame<J> {
     }
 
     /// The sum of the function over the elements, and its slopes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn sum<P: Plan<N>, T: Real, const N: usize>(
         &self,

@@ -68,7 +68,7 @@ pub trait Operands<const N: usize>: Copy {
     fn summed<J: Container, S: Real>(self, f: &dyn Passes<S::Inner, N>) -> S;
 
     /// `f` of each element, or the sum of those. The result has the form `Y`, which for a sum is `Point`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn evaluate<J: Container, Y: Form, S: Real, const SUMMED: bool>(
         self,
@@ -95,21 +95,21 @@ pub trait Operands<const N: usize>: Copy {
     }
 
     /// `f` of each element.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn map_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, N>) -> At<J, S> {
         self.evaluate::<J, J, S, false>(f)
     }
 
     /// The sum of `f` of each element.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn sum_as<J: Container, S: Real>(self, f: impl Linearize<S::Inner, N>) -> S {
         self.evaluate::<J, Point, S, true>(f)
     }
 
     /// See [`broadcast`](crate::broadcast).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn broadcast_as<J: Container, S: Real, E: Expression>(
         self,
@@ -119,7 +119,7 @@ pub trait Operands<const N: usize>: Copy {
     }
 
     /// See [`broadcast_sum`](crate::broadcast_sum).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn broadcast_sum_as<J: Container, S: Real, E: Expression>(
         self,
@@ -130,7 +130,7 @@ pub trait Operands<const N: usize>: Copy {
 }
 
 /// With scalars alone, a broadcast is an ordinary scalar operation.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn on_scalars<S: Real, const N: usize>(f: impl Linearize<S::Inner, N>, arguments: [S; N]) -> S {
     let (mut x, mut wanted) = ([S::unseen_value(arguments[0]); N], [false; N]);
@@ -161,12 +161,12 @@ macro_rules! on_host {
         {
             type Form = Joined<$Forms>;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn map(arguments: $Args, formula: impl Formula<$N>) -> At<Self::Form, Promoted<$Args>> {
                 ($(&arguments.$i,)*).map_as::<Self::Form, Promoted<$Args>>(formula)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn sum(arguments: $Args, formula: impl Formula<$N>) -> Promoted<$Args> {
                 ($(&arguments.$i,)*).sum_as::<Self::Form, Promoted<$Args>>(formula)
             }
@@ -181,22 +181,22 @@ macro_rules! on_host {
             type Plan<const SUMMED: bool> = Planned<($(<$A::Form as Container>::Flat,)*), SUMMED>;
             const PLACEHOLDERS: Self::Placeholders = ($(Expr(Placeholder::<$i>),)*);
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn scalars<S: Real>(self) -> [S; $N] {
                 [$(known_form::<Point, _>(Argument::promote::<S>(&Lifted::<$A, S>::new(self.$i)))),*]
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn short<S: Real>(&self) -> Option<Short<'_, S, $N>> {
                 Short::new([$($A::listed::<S>(self.$i)?),*])
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn mapped<J: Container, S: Real>(self, f: &dyn Passes<S::Inner, $N>) -> At<J, S> {
                 apply(Onto::<_, J, $N, false>::new(f), ($(Lifted::<$A, S>::new(self.$i),)*))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn summed<J: Container, S: Real>(self, f: &dyn Passes<S::Inner, $N>) -> S {
                 apply(Onto::<_, J, $N, true>::new(f), ($(Lifted::<$A, S>::new(self.$i),)*))
             }

@@ -55,7 +55,7 @@ pub struct Pass<'a, T, const N: usize> {
 pub(crate) type Sums<T, const N: usize> = (T, [T; N]);
 
 impl<T: Real, const N: usize> Pass<'_, T, N> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn run<P: Plan<N>, F: Formula<N>>(mut self, formula: F) -> Sums<T, N> {
         let sums = if const { is_plain::<T>() } {
             self.in_lanes::<Floats<T::Base>, P, F>(formula)
@@ -71,7 +71,7 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
     }
 
     /// `E` is the packing of `T`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn in_lanes<E: Packing, P: Plan<N>, F: Formula<N>>(
         &mut self,
         formula: F,
@@ -88,7 +88,7 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
     }
 
     /// The same pass, where `T` is known to be `E`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn retyped<E: Real>(&mut self) -> Pass<'_, E, N> {
         let mut pass = Pass {
             len: self.len,
@@ -114,14 +114,16 @@ impl<T: Real, const N: usize> Pass<'_, T, N> {
         mut observe: impl FnMut(usize, T),
     ) -> Sums<T, N> {
         let (mut shared, wanted) = (None, self.wanted);
-        self.each::<P>(|index, mut x| {
+        // By pointer, so that all formulas share the loop.
+        let at: &mut dyn FnMut(usize, [T; N]) -> (T, [T; N]) = &mut |index, mut x| {
             x[0] = shift(index, x[0]);
             let terms = shared.unwrap_or_else(|| formula.shared(singles(x), wanted));
             shared = is_hoisted::<P, F, N>().then_some(terms);
             let (y, partials) = evaluate(formula, x, terms);
             observe(index, partials[0]);
             (y, partials)
-        })
+        };
+        self.each::<P>(at)
     }
 
     /// The pass in which `at` gives the value and the partials of each element.
@@ -170,7 +172,7 @@ impl<E: Packing, F: Formula<N>, P: Plan<N>, const N: usize> Kernel for Vectorise
     type Output = Option<Sums<E::Scalar, N>>;
     const PAIRED: bool = is_plain::<E::Scalar>();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let (len, mut start) = (self.pass.len, 0);
         let mut stepper = Stepper::<S, E, F, P, N>::new(simd, self.pass, self.formula);
@@ -202,7 +204,7 @@ impl<'a, S: Simd, E: Packing, F: Formula<N>, P: Plan<N>, const N: usize>
 {
     const SPLITS: bool = F::SPLITS && P::SUMMED && is_plain::<E::Scalar>();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(simd: S, mut pass: Pass<'a, E::Scalar, N>, formula: F) -> Self {
         let zero = E::splat(simd, E::Scalar::zero());
         let mut scalars = [zero; N];
@@ -235,7 +237,7 @@ impl<'a, S: Simd, E: Packing, F: Formula<N>, P: Plan<N>, const N: usize>
 
     /// Evaluates the elements from `start` on, with `shift` added to the first argument, and returns
     /// that argument's partial.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn step(&mut self, start: usize, shift: Option<E::Lanes<S>>) -> E::Lanes<S> {
         let Self {
             simd,
@@ -292,7 +294,7 @@ impl<'a, S: Simd, E: Packing, F: Formula<N>, P: Plan<N>, const N: usize>
     }
 
     /// `None` if a derivative is NaN.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn finish(mut self) -> Option<Sums<E::Scalar, N>> {
         if const { Self::SPLITS } {
             self.total = self.total - self.excess.ln_1p();

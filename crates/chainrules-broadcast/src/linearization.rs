@@ -1,5 +1,6 @@
 //! An evaluated broadcast's partials, and their products with tangents and cotangents.
 
+use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -36,7 +37,7 @@ pub trait Linearize<T: Real, const N: usize> {
     }
 
     /// [`at`](Self::at) for points that share the scalar arguments of `_first`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn hoisted<P: Plan<N>>(
         &self,
         _first: [T; N],
@@ -54,12 +55,12 @@ pub trait Linearize<T: Real, const N: usize> {
 }
 
 impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn name(&self) -> &'static str {
         F::NAME
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn known(&self, argument: usize) -> Partial {
         self.partial(argument)
     }
@@ -68,12 +69,12 @@ impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
         Some(template_of(*self))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at(&self, point: [T; N], wanted: [bool; N]) -> (T, [T; N]) {
         evaluate(*self, point, self.shared(singles(point), wanted))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn hoisted<P: Plan<N>>(
         &self,
         first: [T; N],
@@ -83,14 +84,14 @@ impl<F: Formula<N>, T: Real, const N: usize> Linearize<T, N> for F {
         if const { is_hoisted::<P, F, N>() } {
             shared = Some(formula.shared(singles(first), wanted));
         }
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         move |x| match shared {
             Some(shared) => evaluate(formula, x, shared),
             None => formula.at(x, wanted),
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn run<P: Plan<N>>(&self, pass: Pass<T, N>) -> Sums<T, N> {
         pass.run::<P, F>(*self)
     }
@@ -116,7 +117,7 @@ pub trait Passes<T, const N: usize> {
 pub(crate) struct WithPlan<F, P, S>(F, PhantomData<(P, S)>);
 
 impl<F, P, S> WithPlan<F, P, S> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(function: F) -> Self {
         Self(function, PhantomData)
     }
@@ -146,7 +147,7 @@ impl<F: Linearize<T, N>, P: Plan<N>, S: Real, T: Real, const N: usize> Passes<T,
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn known<T: Real, const N: usize>(function: &impl Linearize<T, N>) -> [Partial; N] {
     let mut known = [Partial::Computed; N];
     unrolled!(i < N => { known[i] = function.known(i); });
@@ -160,7 +161,7 @@ pub(crate) fn template_of<F: Formula<N>, const N: usize>(formula: F) -> Known {
         return trace::template_of::<F>(&|| crate::whole::template(formula));
     }
     let evaluate = |x: &[Symbol]| {
-        let x = std::array::from_fn(|i| x[i]);
+        let x = trace::first(x);
         let (y, partials) = formula.evaluate(x, formula.shared(x, [true; N]));
         (y, partials.to_vec())
     };
@@ -170,14 +171,14 @@ pub(crate) fn template_of<F: Formula<N>, const N: usize>(formula: F) -> Known {
 /// One element, in the double precision that SIMD lanes have, so that a formula rounds alike on every route.
 pub(crate) type Element<T> = Single<<T as Level>::Wide>;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn singles<T: Real, const N: usize>(point: [T; N]) -> [Element<T>; N] {
     let mut x = [Single(point[0].widen()); N];
     unrolled!(i < N => { x[i] = Single(point[i].widen()); });
     x
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn evaluate<F: Formula<N>, T: Real, const N: usize>(
     formula: F,
     point: [T; N],
@@ -202,28 +203,19 @@ pub struct Pointwise<'a, T, const N: usize> {
 }
 
 /// The closure of a [`Pointwise`], which a compiled model can keep.
-pub trait AtPoint<T, const N: usize>: Fn([T; N], [bool; N]) -> (T, [T; N]) {
-    /// The closure as a trace knows it.
-    fn template(&self, name: &'static str, key: u64) -> Option<Known>;
+pub trait AtPoint<T, const N: usize>:
+    Fn([T; N], [bool; N]) -> (T, [T; N]) + Any + Send + Sync
+{
+    /// A copy.
+    fn kept(&self) -> Box<dyn AtPoint<T, N>>;
 }
 
-impl<F, T: Real, const N: usize> AtPoint<T, N> for F
+impl<F, T, const N: usize> AtPoint<T, N> for F
 where
-    F: Fn([T; N], [bool; N]) -> (T, [T; N]) + Copy + Send + Sync + 'static,
+    F: Fn([T; N], [bool; N]) -> (T, [T; N]) + Copy + Any + Send + Sync,
 {
-    fn template(&self, name: &'static str, key: u64) -> Option<Known> {
-        if const { !T::IS_DOUBLE } {
-            return None;
-        }
-        let at = *self;
-        let call = move |x: &[f64], results: &mut [f64]| {
-            let (y, partials) = at(std::array::from_fn(|i| T::from_constant(x[i])), [true; N]);
-            results[0] = y.plain();
-            unrolled!(i < N => { results[i + 1] = partials[i].plain(); });
-        };
-        Some(trace::template_by::<F>(key, &|| {
-            Template::opaque(&trace::Function::new(name, key, N + 1, call))
-        }))
+    fn kept(&self) -> Box<dyn AtPoint<T, N>> {
+        Box::new(*self)
     }
 }
 
@@ -233,7 +225,19 @@ impl<T: Real, const N: usize> Linearize<T, N> for Pointwise<'_, T, N> {
     }
 
     fn template(&self) -> Option<Known> {
-        self.at.template(self.name, self.key)
+        if const { !T::IS_DOUBLE } {
+            return None;
+        }
+        let key = trace::key(((self.at as &dyn Any).type_id(), self.key));
+        Some(trace::template_by::<dyn AtPoint<T, N>>(key, &|| {
+            let at = self.at.kept();
+            let call = move |x: &[f64], results: &mut [f64]| {
+                let (y, partials) = at(trace::first(x).map(T::from_constant), [true; N]);
+                results[0] = y.plain();
+                results[1..].copy_from_slice(&partials.map(T::plain));
+            };
+            Template::opaque(&trace::Function::new(self.name, key, N + 1, call))
+        }))
     }
 
     #[inline]
@@ -262,7 +266,7 @@ pub struct Flat<'a, T, const N: usize> {
 
 impl<T: Real, const N: usize> Flat<'_, T, N> {
     /// Writes the values, or returns their sum if the plan says so. `run` carries out the pass.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn linearize<P: Plan<N>>(
         self,
         known: [Partial; N],
@@ -275,7 +279,7 @@ impl<T: Real, const N: usize> Flat<'_, T, N> {
     }
 
     /// The slopes that are known beforehand, and room for the others.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn blank_slopes<P: Plan<N>>(&self, known: [Partial; N]) -> [Slope<T>; N] {
         let mut slopes = [const { Slope::Unwanted }; N];
         unrolled!(i < N => {
@@ -294,7 +298,7 @@ impl<T: Real, const N: usize> Flat<'_, T, N> {
 
     /// The pass over the elements in `range`, whose results go to `values`. Element 0 has its slopes
     /// at `offset`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn pass<'a, P: Plan<N>>(
         &'a self,
         range: Range<usize>,
@@ -326,7 +330,7 @@ impl<T: Real, const N: usize> Flat<'_, T, N> {
 }
 
 /// Gives the scalars of a summed pass their slopes, and returns its value.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn settle<P: Plan<N>, T: Real, const N: usize>(
     slopes: &mut [Slope<T>; N],
     (total, totals): Sums<T, N>,

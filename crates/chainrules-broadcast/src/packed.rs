@@ -40,42 +40,42 @@ impl<P: Primitive> Packing for Floats<P> {
     type Scalar = P;
     type Lanes<S: Simd> = Lanes<S>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn splat<S: Simd>(simd: S, x: P) -> Lanes<S> {
         Lanes::splat(simd, x.into())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load<S: Simd>(simd: S, source: &[P], start: usize) -> Lanes<S> {
         Lanes::load(simd, source, start)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn store<S: Simd>(x: Lanes<S>, target: &mut [P], start: usize) {
         x.store(target, start);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first<S: Simd>(x: Lanes<S>, count: usize) -> Lanes<S> {
         x.first(count)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn total<S: Simd>(x: Lanes<S>) -> f64 {
         x.sum()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn scale_add<S: Simd>(constant: Lanes<S>, x: Lanes<S>, addend: Lanes<S>) -> Lanes<S> {
         constant.mul_add(x, addend)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn magnitudes<S: Simd>(x: Lanes<S>) -> Lanes<S> {
         x.abs()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn has_nan(x: f64) -> bool {
         x.is_nan()
     }
@@ -86,12 +86,12 @@ impl<P: Primitive> Packing for Floats<P> {
 pub(crate) struct DualLanes<S: Simd>(Lanes<S>, Lanes<S>);
 
 impl<S: Simd> DualLanes<S> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn get(&self, lane: usize) -> Dual<f64> {
         Dual::new(self.0.as_slice()[lane], [self.1.as_slice()[lane]])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn set(&mut self, lane: usize, x: Dual<f64>) {
         (self.0.as_mut_slice()[lane], self.1.as_mut_slice()[lane]) = (x.value(), x.tangents()[0]);
     }
@@ -101,7 +101,7 @@ impl Packing for Duals {
     type Scalar = Dual<f64>;
     type Lanes<S: Simd> = DualLanes<S>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn splat<S: Simd>(simd: S, x: Dual<f64>) -> DualLanes<S> {
         DualLanes(
             Lanes::splat(simd, x.value()),
@@ -109,7 +109,7 @@ impl Packing for Duals {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load<S: Simd>(simd: S, source: &[Dual<f64>], start: usize) -> DualLanes<S> {
         let mut x = Self::splat(simd, Dual::constant(0.0));
         if let Some(source) = source.get(start..start.wrapping_add(S::LANES)) {
@@ -124,7 +124,7 @@ impl Packing for Duals {
         x
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn store<S: Simd>(x: DualLanes<S>, target: &mut [Dual<f64>], start: usize) {
         for lane in 0..S::LANES {
             if let Some(target) = target.get_mut(start + lane) {
@@ -133,17 +133,17 @@ impl Packing for Duals {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first<S: Simd>(x: DualLanes<S>, count: usize) -> DualLanes<S> {
         DualLanes(x.0.first(count), x.1.first(count))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn total<S: Simd>(x: DualLanes<S>) -> Dual<f64> {
         Dual::new(x.0.sum(), [x.1.sum()])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn scale_add<S: Simd>(
         constant: Lanes<S>,
         x: DualLanes<S>,
@@ -155,12 +155,12 @@ impl Packing for Duals {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn magnitudes<S: Simd>(x: DualLanes<S>) -> DualLanes<S> {
         DualLanes(x.0.abs(), x.1.abs())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn has_nan(x: Dual<f64>) -> bool {
         x.value().is_nan() || x.tangents()[0].is_nan()
     }
@@ -171,12 +171,12 @@ impl<S: Simd> Sealed for DualLanes<S> {}
 impl<S: Simd> Number for DualLanes<S> {
     type Mask = Mask<S>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn constant(self, value: f64) -> Self {
         Self(self.0.constant(value), self.0.constant(0.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn apply<const N: usize>(rule: impl ScalarRule<N>, x: [Self; N]) -> Self {
         let mut values = [x[0].0; N];
         for i in 1..N {
@@ -191,17 +191,17 @@ impl<S: Simd> Number for DualLanes<S> {
         Self(y, tangent)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn less(self, other: Self) -> Mask<S> {
         self.0.less(other.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn equal(self, other: Self) -> Mask<S> {
         self.0.equal(other.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn select(mask: Mask<S>, if_true: Self, if_false: Self) -> Self {
         Self(
             mask.select(if_true.0, if_false.0),
@@ -209,12 +209,12 @@ impl<S: Simd> Number for DualLanes<S> {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn any(mask: Mask<S>) -> bool {
         mask.any()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn chain(self, other: Self) -> Self {
         self * other
     }
@@ -236,7 +236,7 @@ macro_rules! operators {
         impl<S: Simd> $Op for DualLanes<S> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $op(self, other: Self) -> Self {
                 let y = self.0.$op(other.0);
                 let (Self($a, $da), Self($b, $db), $y) = (self, other, y);
@@ -247,7 +247,7 @@ macro_rules! operators {
         impl<S: Simd> $Op<f64> for DualLanes<S> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $op(self, other: f64) -> Self {
                 let ($da, $b) = (self.1, other);
                 Self(self.0.$op(other), $with_constant)
@@ -266,7 +266,7 @@ operators! {
 impl<S: Simd> Neg for DualLanes<S> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn neg(self) -> Self {
         Self(-self.0, -self.1)
     }

@@ -31,7 +31,7 @@ pub struct Regression<'a, F, P>(pub F, pub &'a DesignMatrix<P>);
 
 impl<F, E: Primitive> Regression<'_, F, E> {
     /// Also writes the partials in `b` to `db`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn run<P: Plan<N>, T: Real<Base = E>, const N: usize>(
         self,
         mut pass: Pass<T, N>,
@@ -68,7 +68,7 @@ impl<F, E: Primitive> Regression<'_, F, E> {
     }
 
     /// `U` is the packing of `T`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn in_lanes<U: Packing, P: Plan<N>, T: Real, const N: usize>(
         self,
         pass: &mut Pass<T, N>,
@@ -114,7 +114,7 @@ impl<E: Packing, X: Primitive, F: Formula<N>, P: Plan<N>, const N: usize> Kernel
     type Output = Option<Sums<E::Scalar, N>>;
     const PAIRED: bool = is_plain::<E::Scalar>();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         const REGISTERS: usize = 8;
         let Self {

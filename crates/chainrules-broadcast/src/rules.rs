@@ -29,7 +29,7 @@ pub(crate) struct Onto<'a, T, J, const N: usize, const SUMMED: bool>(
 );
 
 impl<'a, T, J, const N: usize, const SUMMED: bool> Onto<'a, T, J, N, SUMMED> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(function: &'a dyn Passes<T, N>) -> Self {
         Self(function, PhantomData)
     }
@@ -91,7 +91,7 @@ macro_rules! rules {
         type Output = Of<$J, T>;
         type Error = Infallible;
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn rrule($this, $($a: Input<$A>),*) -> Result<(Self::Output, impl $Pullback<Self::Output, $($A),*>), Infallible> {
             let f: &dyn Passes<T, $N> = $f;
             rules!(@enter $J, in_pieces, f.names().0, frame, x: $($A $a),*);
@@ -113,7 +113,7 @@ macro_rules! rules {
         type Output = T;
         type Error = Infallible;
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn rrule($this, $($a: Input<$A>),*) -> Result<(T, impl $Pullback<T, $($A),*>), Infallible> {
             let f: &dyn Passes<T, $N> = $f;
             rules!(@enter $J, in_pieces, f.names().0, frame, x: $($A $a),*);

@@ -61,7 +61,7 @@ impl<E: Expression> Broadcast<Expr<E>> {
 }
 
 /// The states, and the slopes of each step. The first of `inputs.arguments` holds the first state.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn run<P: Plan<N>, T: Real, const N: usize>(
     formula: impl Formula<N>,
     inputs: Flat<T, N>,
@@ -101,7 +101,7 @@ struct AreClose<'a, T>(&'a [T], &'a [T]);
 impl<T: Real> Kernel for AreClose<'_, T> {
     type Output = bool;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_simd<S: Simd>(self, _: S) -> bool {
         let mut any_apart = false;
         for (a, b) in self.0.iter().zip(self.1) {
@@ -148,7 +148,7 @@ struct CarryBack<'a, P> {
 impl<P: Primitive> Kernel for CarryBack<'_, P> {
     type Output = ();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_simd<S: Simd>(self, simd: S) {
         let last = self.dy.len() - 1;
         let (slopes, totals) = (self.slopes, &mut self.totals[..last]);
@@ -170,7 +170,7 @@ macro_rules! rule {
     };
     (@ $Rule:ident $Pullback:ident $Pushforward:ident $N:tt $Plan:ty: $($A:ident $a:ident $da:ident $i:tt),*) => {
         const _: () = {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[track_caller]
             fn linearize<T: Real, $($A: Differentiable<Scalar = T, Form: Container>),*>(
                 formula: impl Formula<$N>,

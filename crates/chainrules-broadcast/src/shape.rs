@@ -11,7 +11,7 @@ use chainrules_math::slices::{Factor, repeat_each};
 use ndarray::Dimension;
 
 /// The shape of `x` as an operand of a result of form `J`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn extent<K: Arranged, J: Arranged, T: Real>(x: &K::Ref<T>) -> Extent<K::Dim> {
     if const { K::IS_RECURSIVE && J::IS_RECURSIVE } {
@@ -29,7 +29,7 @@ pub(crate) enum Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn of<D: Dimension>(extent: &'a Extent<D>) -> Self {
         match extent {
             Extent::Axes(dim) => Self::Axes(dim.slice()),
@@ -52,7 +52,7 @@ impl<'a> Outline<'a> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn axes(self) -> &'a [usize] {
         match self {
             Self::Axes(axes) => axes,
@@ -78,7 +78,7 @@ pub(crate) use joined;
 
 /// # Panics
 /// If two operands conflict; `function` is named as the cause.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn join<J: Numeric, const N: usize>(
     function: &'static str,
@@ -200,7 +200,7 @@ pub(crate) fn stretches(small: Outline, large: Outline) -> bool {
 }
 
 /// Whether stretching `own` to `to` leaves its elements as they are.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn fills<D: Dimension, E: Dimension>(own: &Extent<D>, to: &Extent<E>) -> bool {
     match (own, to) {
         // One member can grow by as much as another shrinks to nothing.
@@ -210,7 +210,7 @@ pub(crate) fn fills<D: Dimension, E: Dimension>(own: &Extent<D>, to: &Extent<E>)
 }
 
 /// The scalars of `x` when it is stretched to the shape `to` of a result of form `J`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn stretch<'a, K: Numeric, J: Numeric, T: Real>(
     x: &'a K::Ref<T>,
     to: &Extent<J::Dim>,
@@ -229,7 +229,7 @@ pub fn stretch_to<'a, K: Arranged, T: Real>(x: &'a K::Ref<T>, shape: &[usize]) -
 }
 
 /// [`stretch`], except that a scalar stays one.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn flatten<'a, K: Numeric, J: Numeric, T: Real>(
     x: &'a K::Ref<T>,
     to: &Extent<J::Dim>,
@@ -241,7 +241,7 @@ pub(crate) fn flatten<'a, K: Numeric, J: Numeric, T: Real>(
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn stretch_elements<'a, T: Real, D: Dimension, E: Dimension>(
     x: Elements<'a, T>,
     own: &Extent<D>,

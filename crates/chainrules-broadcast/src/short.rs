@@ -56,7 +56,7 @@ pub struct Short<'a, S: Real, const N: usize> {
 
 impl<'a, S: Real, const N: usize> Short<'a, S, N> {
     /// `None` if the lengths differ, so that one stretches or they do not fit.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(operands: [Listed<'a, S>; N]) -> Option<Self> {
         if !S::wants_scalars() {
             return None;
@@ -80,7 +80,7 @@ impl<'a, S: Real, const N: usize> Short<'a, S, N> {
     }
 
     /// The arguments at `index`, and their values.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at(&self, index: usize) -> ([S; N], [S::Inner; N]) {
         let (mut x, mut values) = ([S::zero(); N], [S::Inner::zero(); N]);
         unrolled!(i < N => {
@@ -91,7 +91,7 @@ impl<'a, S: Real, const N: usize> Short<'a, S, N> {
     }
 
     /// `f` of each element, unless all are constant.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn map<P: Plan<N>>(&self, f: &impl Linearize<S::Inner, N>) -> Option<At<Vector, S>> {
         let (f, mut results) = (
@@ -108,7 +108,7 @@ impl<'a, S: Real, const N: usize> Short<'a, S, N> {
     }
 
     /// The sum of `f` of each element.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn sum<P: Plan<N>>(&self, f: &impl Linearize<S::Inner, N>) -> S {
         let (zero, one, (first, values)) = (S::Inner::zero(), S::Inner::one(), self.at(0));

@@ -1,7 +1,7 @@
 //! A formula that a compiled model calls whole, in lanes of its own.
 
 use chainrules_core::__unrolled as unrolled;
-use chainrules_core::engine::trace::{Function, Template};
+use chainrules_core::engine::trace::{Function, Template, first};
 use chainrules_math::{Kernel, Lanes, Simd, dispatch};
 
 use crate::formula::Formula;
@@ -10,7 +10,7 @@ use crate::linearization::Linearize;
 /// The template that calls the formula from [`Formula::WHOLE`].
 pub(crate) fn template<F: Formula<N>, const N: usize>(formula: fn() -> F) -> Template {
     let call = move |x: &[f64], results: &mut [f64]| {
-        let (y, partials) = formula().at(std::array::from_fn(|i| x[i]), [true; N]);
+        let (y, partials) = formula().at(first(x), [true; N]);
         results[0] = y;
         results[1..].copy_from_slice(&partials);
     };
@@ -26,7 +26,7 @@ impl<F: Formula<N>, const N: usize> Kernel for Columns<'_, '_, F, N> {
     type Output = ();
     const PAIRED: bool = true;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self(formula, columns, results) = self;
         let (len, mut start, mut x) = (results[0].len(), 0, [Lanes::splat(simd, 0.0); N]);

@@ -50,7 +50,7 @@ pub const fn is_plain<T: Real>() -> bool {
 ///
 /// # Panics
 /// Unless `T` [`is_plain`].
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn floats<T: Real>(x: &[T]) -> &[T::Base] {
     retype_slice(x)
 }
@@ -59,37 +59,37 @@ pub fn floats<T: Real>(x: &[T]) -> &[T::Base] {
 ///
 /// # Panics
 /// Unless `T` [`is_plain`].
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn floats_mut<T: Real>(x: &mut [T]) -> &mut [T::Base] {
     retype_slice_mut(x)
 }
 
 /// `x` itself if its scalars are of the type `U`, as a library for `f64` alone needs them.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn scalars_as<U: Real, T: Real>(x: &[T]) -> Option<&[U]> {
     is::<T, U>().then(|| retype_slice(x))
 }
 
 /// [`scalars_as`], for writing.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn scalars_as_mut<U: Real, T: Real>(x: &mut [T]) -> Option<&mut [U]> {
     is::<T, U>().then(|| retype_slice_mut(x))
 }
 
 /// The elements of `x` in logical order. They are copied only if they are stored in another.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn elements<T: Real, D: Dimension>(x: &ArrayRef<T, D>) -> Elements<'_, T> {
     Elements::of_view(x.view())
 }
 
 /// The elements of `x` in logical order, after they have been moved into that order if need be.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn elements_mut<T: Real, D: Dimension + 'static>(x: &mut Array<T, D>) -> &mut [T] {
     Dense::elements_mut(x)
 }
 
 /// A copy of `x` in standard layout, with storage from the pool.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn copy<T: Real, D: Dimension + 'static>(x: &ArrayRef<T, D>) -> Array<T, D> {
     Dense::copy::<T>(x)
 }

@@ -34,7 +34,7 @@ impl Among for All {
     const IS_ALL: bool = true;
     type Form<K: Container> = K;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<A: Argument<Form: Container>>(
         self,
         x: &A,
@@ -42,7 +42,7 @@ impl Among for All {
         ByRef(x)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn taken<K: Container, S: Real>(self, x: At<K, S>) -> At<K, S> {
         x
     }

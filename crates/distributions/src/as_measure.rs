@@ -217,6 +217,8 @@ macro_rules! __as_measure {
             }
 
             impl<$($generics)*> Cumulative for $Type where Self: Univariate<Variate = Point> {
+                const SEAL: Seal = Seal;
+
                 fn mass_up_to<Nest: Real>(&self, x: Nest) -> Nest {
                     self.tail_masses::<false, false, Point, Nest>(&x)
                 }

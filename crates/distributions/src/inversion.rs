@@ -21,10 +21,26 @@ fn excess<T: Double>(law: &(impl Law<T> + ?Sized), x: T, p: Probability<T>) -> (
 
 /// The quantile of a continuous law, by Newton's method within a bracket.
 pub(crate) fn solve<T: Double>(law: &(impl Law<T> + ?Sized), p: Probability<f64>) -> f64 {
-    let (mut low, mut high) = (law.bounds().0.plain(), law.bounds().1.plain());
     let ln_tail = p.mirrored_if(p.is_high()).ln_lower();
     let target = Probability::from_ln_lower(T::of(ln_tail)).mirrored_if(p.is_high());
-    let (mut next, mut least) = (law.center(), f64::INFINITY);
+    newton(outline(law), p, &|x| {
+        let (gap, slope) = excess(law, T::of(x), target);
+        (gap.plain(), slope.plain())
+    })
+}
+
+/// The lower bound, the center and the upper bound. The searches need no more of a law's type, so they are compiled once.
+fn outline<T: Double>(law: &(impl Law<T> + ?Sized)) -> [f64; 3] {
+    let (low, high) = law.bounds();
+    [low.plain(), law.center(), high.plain()]
+}
+
+fn newton(
+    [mut low, mut next, mut high]: [f64; 3],
+    p: Probability<f64>,
+    excess: &dyn Fn(f64) -> (f64, f64),
+) -> f64 {
+    let (ln_tail, mut least) = (p.mirrored_if(p.is_high()).ln_lower(), f64::INFINITY);
     // Each step halves either the bracket or the excess.
     loop {
         let x = if low < next && next < high {
@@ -35,13 +51,12 @@ pub(crate) fn solve<T: Double>(law: &(impl Law<T> + ?Sized), p: Probability<f64>
         if x == low || x == high {
             return if p.is_high() { high } else { low };
         }
-        let (gap, slope) = excess(law, T::of(x), target);
-        let gap = gap.plain();
+        let (gap, slope) = excess(x);
         if gap.is_nan() {
             return f64::NAN;
         }
         *(if gap < 0.0 { &mut low } else { &mut high }) = x;
-        next = x - gap / slope.plain();
+        next = x - gap / slope;
         if gap.abs() <= 1e-9 * ln_tail.abs() || next == x && slope.is_finite() {
             return if low <= next && next <= high { next } else { x };
         } else if gap.abs() > 0.5 * least {
@@ -73,15 +88,18 @@ pub(crate) fn differentiate<T: Double>(
 
 /// The least whole number at which a discrete law's distribution function reaches `p`.
 pub(crate) fn search<T: Double>(law: &(impl Law<T> + ?Sized), p: f64) -> f64 {
-    let (least, most) = (law.bounds().0.plain(), law.bounds().1.plain());
+    bisect(outline(law), p, &|k| law.position(T::of(k)).plain().lower())
+}
+
+fn bisect([least, center, most]: [f64; 3], p: f64, cdf: &dyn Fn(f64) -> f64) -> f64 {
     let is_undefined = std::cell::Cell::new(false);
     let reaches = |k: f64| {
-        let below = law.position(T::of(k)).plain().lower();
+        let below = cdf(k);
         is_undefined.set(is_undefined.get() || below.is_nan());
         // Rounding must not pass over an atom that ends exactly at p.
         below >= p * (1.0 - 8.0 * f64::EPSILON)
     };
-    let start = Some(law.center().floor())
+    let start = Some(center.floor())
         .filter(|start| start.is_finite())
         .unwrap_or(0.0)
         .max(least)

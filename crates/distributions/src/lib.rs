@@ -91,7 +91,10 @@ pub mod __private {
     pub use chainrules_core::{
         __repeat, Argument, Arranged, At, Container, Error, Form, Of, Point, Real, Term, Vector,
     };
-    pub use measure_base::{Cumulative, Mass, Measure, Root, Transportable, engine::Region};
+    pub use measure_base::{
+        Cumulative, Mass, Measure, Root, Transportable,
+        engine::{Region, Seal},
+    };
     pub use {ndarray::Dimension, rand};
 
     pub use crate::among::Among;

@@ -14,7 +14,7 @@ pub struct Scale<T> {
 }
 
 impl<T: Number> Scale<T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(scale: T) -> Self {
         Self {
             scale,
@@ -24,7 +24,7 @@ impl<T: Number> Scale<T> {
     }
 
     /// x/scale, by a multiplication unless the reciprocal has overflowed.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn divide(self, x: T) -> T {
         if T::any(is_infinite(self.recip)) {
             x / self.scale
@@ -34,7 +34,7 @@ impl<T: Number> Scale<T> {
     }
 
     /// x/scale rounded once, and its logarithm, which is right even where the quotient is out of range.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn divide_and_ln(self, x: T) -> (T, T) {
         let z = x / self.scale;
         let is_lost = z.less(z.constant(f64::MIN_POSITIVE)) | is_infinite(z);
@@ -50,7 +50,7 @@ impl<T: Number> Scale<T> {
 
     /// The log density f((x − location)/scale)/scale and its partials in the location, the scale and x, from
     /// ln f and its slope at z.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn density(self, x: T, z: T, ln_f: T, slope: T) -> (T, [T; 3]) {
         let dx = self.divide(slope);
         unless_outside(
@@ -60,36 +60,36 @@ impl<T: Number> Scale<T> {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_infinite<T: Number>(x: T) -> T::Mask {
     x.abs().equal(x.constant(f64::INFINITY))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_zero<T: Number>(x: T) -> T::Mask {
     x.equal(x.constant(0.0))
 }
 
 /// Where `x` is outside [0, ∞). A NaN is not, so that it stays NaN.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_off_half_line<T: Number>(x: T) -> T::Mask {
     x.less(x.constant(0.0)) | is_infinite(x)
 }
 
 /// Where `k` is a number but not a count.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_no_count<T: Number>(k: T) -> T::Mask {
     is_off_half_line(k) | k.floor().less(k)
 }
 
 /// Where a log density is −∞.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_impossible<T: Number>(y: T) -> T::Mask {
     y.equal(y.constant(f64::NEG_INFINITY))
 }
 
 /// a/b, and 0 if a is 0.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn strong_div<T: Number>(a: T, b: T) -> T {
     if T::any(is_zero(b)) {
         T::select(is_zero(b), a.strong_mul((b + 0.0).recip()), a / b)
@@ -99,7 +99,7 @@ pub(crate) fn strong_div<T: Number>(a: T, b: T) -> T {
 }
 
 /// `density` with its partials, but −∞ with zero partials where the variate is `outside` the support.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn unless_outside<T: Number, const N: usize>(
     outside: T::Mask,
     density: (T, [T; N]),
@@ -118,7 +118,7 @@ pub(crate) fn unless_outside<T: Number, const N: usize>(
 }
 
 /// `score` with its partials, but `low` or `high` with zero partials where the point is below or above the support.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn at_ends<T: Number, const N: usize>(
     [(is_below, low), (is_above, high)]: [(T::Mask, f64); 2],
     (score, mut partials): (T, [T; N]),
@@ -131,7 +131,7 @@ pub(crate) fn at_ends<T: Number, const N: usize>(
 }
 
 /// Where `x` is ∞.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_top<T: Number>(x: T) -> T::Mask {
     x.equal(x.constant(f64::INFINITY))
 }
@@ -142,7 +142,7 @@ macro_rules! unshared {
         type Shared<T: Number> = [bool; $N];
 
         /// Which partials are wanted.
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn shared<T: Number>(self, _: [T; $N], wanted: [bool; $N]) -> [bool; $N] {
             wanted
         }
@@ -156,7 +156,7 @@ macro_rules! shared_scale {
         const SHARED_READS: [bool; 3] = [false, true, false];
         type Shared<T: Number> = Scale<T>;
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn shared<T: Number>(self, [_, scale, _]: [T; 3], _: [bool; 3]) -> Scale<T> {
             Scale::new(scale)
         }
@@ -172,7 +172,7 @@ impl Formula<3> for Standardised {
     const NAME: &'static str = "score";
     shared_scale!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [location, _, x]: [T; 3], scale: Scale<T>) -> (T, [T; 3]) {
         let z = scale.divide(x - location);
         let finite = T::select(is_infinite(z), z.constant(0.0), z);

@@ -1,6 +1,5 @@
 //! Laws in a compiled model. A law has branches, so the program rebuilds it from its scalars, and calls it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::Location;
 
 use chainrules_core::engine::trace;
@@ -58,31 +57,20 @@ const DIRECTIONS: usize = 4;
 /// The scalar in which a program calls a law.
 pub(crate) type Perturbed = Dual<f64, DIRECTIONS>;
 
-/// How a law is rebuilt.
-pub(crate) type Rebuild<L, T> = fn(&mut Scalars<T>) -> L;
+/// Rebuilds a law, and gives one of its answers.
+pub(crate) type Ask = Box<dyn Fn(&mut Scalars<Perturbed>) -> Perturbed + Send + Sync>;
 
-pub(crate) fn hash(x: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    x.hash(&mut hasher);
-    hasher.finish()
-}
-
-/// The elements of `ask` of the law at each position of `shape`. It may read further scalars, and `key` determines what it
-/// captures.
+/// The elements of `ask` at each position of `shape`, where it reads `scalars`. `key` tells it from others.
 #[track_caller]
-pub(crate) fn answers<L: 'static>(
+pub(crate) fn answers(
     name: &'static str,
     (scalars, shape): (&[Traced], &[usize]),
-    rebuild: Rebuild<L, Perturbed>,
-    (key, ask): (
-        u64,
-        impl Fn(L, &mut Scalars<Perturbed>) -> Perturbed + Send + Sync + 'static,
-    ),
+    (key, ask): (u64, Ask),
 ) -> Seq {
     trace::begin(Location::caller());
     let operands = Vec::from_iter(scalars.iter().map(|x| x.stretched(shape)));
     let tracked = Vec::from_iter((0..operands.len()).filter(|&i| !operands[i].is_constant()));
-    let key = hash((rebuild as usize, key, &tracked, operands.len()));
+    let key = trace::key((key, &tracked, operands.len()));
     let function = Function::new(name, key, 1 + operands.len(), move |x, results| {
         results.fill(0.0);
         for start in (0..tracked.len().max(1)).step_by(DIRECTIONS) {
@@ -93,8 +81,7 @@ pub(crate) fn answers<L: 'static>(
             for (direction, &i) in batch.clone().enumerate() {
                 point[i] = Dual::new(x[i], std::array::from_fn(|k| f64::from(k == direction)));
             }
-            let mut scalars = Scalars(point.iter());
-            let y = ask(rebuild(&mut scalars), &mut scalars);
+            let y = ask(&mut Scalars(point.iter()));
             results[0] = y.value();
             batch
                 .zip(y.tangents())
@@ -104,21 +91,19 @@ pub(crate) fn answers<L: 'static>(
     trace::template(&|| Template::opaque(&function)).map(&operands)
 }
 
-/// Requires that the law at each position of `shape` passes `test`.
-pub(crate) fn require<L: 'static>(
+/// Requires that the `scalars` at each position of `shape` pass `test`.
+pub(crate) fn require(
     (scalars, shape): (&[Traced], &[usize]),
-    rebuild: Rebuild<L, f64>,
-    test: fn(L) -> bool,
+    test: fn(&mut Scalars<f64>) -> bool,
 ) {
     let operands = Vec::from_iter(scalars.iter().map(|x| x.stretched(shape)));
-    let key = hash((rebuild as usize, test as usize));
-    trace::require(&operands, key, move |x| {
-        test(rebuild(&mut Scalars(x.iter())))
+    trace::require(&operands, test as usize as u64, move |x| {
+        test(&mut Scalars(x.iter()))
     });
 }
 
 /// Runs `check`, which reads values. Where it passes, `require` asks the same of a compiled model.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn checked(
     traces: bool,

@@ -1,5 +1,7 @@
 //! The questions that can be put to a law, and their answers over arrays.
 
+use std::any::TypeId;
+
 use chainrules_arrays::sum;
 use chainrules_broadcast::engine::{join_axes, stretch_to};
 use chainrules_core::engine::trace::Traced;
@@ -241,35 +243,52 @@ pub(crate) fn ask_where<J: Container, S: Real, D: Univariate>(
             Column::of::<S, _>(x, dim.slice()),
             Column::of::<S, _>(known, dim.slice()),
         );
-        tabulate::<J, S>(&dim, |i| match known.get(i) {
-            y if num_traits::Float::is_finite(y) => S::narrow(y),
-            _ => S::narrow(query.ask(&laws(i), x.get(i))),
-        })
+        completed::<J, S>(&dim, &known, &|i| query.ask(&laws(i), x.get(i)))
     };
     if const { S::TRACES } && trace::is_on() {
-        fn asking<L: Law<Perturbed>>(
-            query: impl Query,
-        ) -> impl Fn(L, &mut Scalars<Perturbed>) -> Perturbed {
-            move |law, rest| match (rest.scalar(), rest.scalar()) {
-                (_, known) if known.value().is_finite() => known,
-                (x, _) => query.ask(&law, x),
-            }
-        }
         let mut scalars = Vec::new();
         distribution.push_scalars(&mut scalars);
         scalars.extend([Traced::of(x), Traced::of(known)]);
-        let elements = opaque::answers(
-            D::NAME,
-            (&scalars, dim.slice()),
-            D::law_from,
-            (query.key(), asking(query)),
-        );
+        let elements =
+            opaque::answers(D::NAME, (&scalars, dim.slice()), asking(D::law_from, query));
         return assembled::<J, S>(trace::labelled::<J, S>(
             borrow::<J, S>(&trace::paused(compute)),
             elements,
         ));
     }
     assembled::<J, S>(compute())
+}
+
+/// `known`, with `answer` of each position where it is not finite. All laws share this loop.
+#[track_caller]
+fn completed<J: Container, S: Real>(
+    dim: &J::Dim,
+    known: &Column<S::Wide>,
+    answer: &dyn Fn(usize) -> S::Wide,
+) -> Of<J, S> {
+    tabulate::<J, S>(dim, |i| match known.get(i) {
+        y if num_traits::Float::is_finite(y) => S::narrow(y),
+        _ => S::narrow(answer(i)),
+    })
+}
+
+/// The answer of the law that `rebuild` reads, unless it is known. It comes with a key that tells it from others.
+fn asking<L: Law<Perturbed> + 'static, Q: Query>(
+    rebuild: fn(&mut Scalars<Perturbed>) -> L,
+    query: Q,
+) -> (u64, opaque::Ask) {
+    let ask = move |scalars: &mut Scalars<Perturbed>| match (
+        rebuild(scalars),
+        scalars.scalar(),
+        scalars.scalar(),
+    ) {
+        (_, _, known) if known.value().is_finite() => known,
+        (law, x, _) => query.ask(&law, x),
+    };
+    (
+        trace::key((TypeId::of::<(L, Q)>(), rebuild as usize, query.key())),
+        Box::new(ask),
+    )
 }
 
 /// The law of each element of a variate, with that element.

@@ -25,7 +25,7 @@ impl ScalarRule<2> for LnRatio {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn partials<T: Number>(self, [a, b]: [T; 2], _: T) -> [T; 2] {
         [a.recip(), -b.recip()]
     }
@@ -71,13 +71,13 @@ pub(crate) fn xlog1py<T: Double>(x: T, y: T) -> T {
 }
 
 /// ln(1 + u) − u.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn log1pmx<T: Number>(u: T) -> T {
     log1pmx_from(u, u.ln_1p())
 }
 
 /// The same, where ln(1 + u) is at hand.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn log1pmx_from<T: Number>(u: T, ln_1p: T) -> T {
     let mut series = u.constant(0.0);
     for k in (2..10).rev() {
@@ -87,13 +87,13 @@ pub(crate) fn log1pmx_from<T: Number>(u: T, ln_1p: T) -> T {
 }
 
 /// Where the count k is large and near its mean.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_near_saddle<T: Number>(k: T, mean: T) -> T::Mask {
     k.constant(LARGE).less(k) & (mean - k).abs().less(k * 0.5)
 }
 
 /// k ln λ − λ − ln k!, by Stirling's series with the large terms cancelled by hand.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn saddle<T: Number>(k: T, lambda: T) -> T {
     let r = k.recip();
     k * log1pmx((lambda - k) / k)
@@ -103,7 +103,7 @@ pub(crate) fn saddle<T: Number>(k: T, lambda: T) -> T {
 }
 
 /// `direct`, which is `offset` + k ln λ − λ − ln k!, with all its digits.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn poisson_term<T: Number>(direct: T, offset: T, k: T, lambda: T) -> T {
     let cancels = is_near_saddle(k, lambda);
     if T::any(cancels) {
@@ -114,7 +114,7 @@ pub(crate) fn poisson_term<T: Number>(direct: T, offset: T, k: T, lambda: T) -> 
 }
 
 /// `direct`, which is `offset` + ln(C(k + m, k) pᵏ qᵐ), with all its digits.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn binomial_term<T: Number>(direct: T, offset: T, (k, p): (T, T), (m, q): (T, T)) -> T {
     let n = k + m;
     let cancels = is_near_saddle(k, n * p) & is_near_saddle(m, n * q);
@@ -130,7 +130,7 @@ pub(crate) fn binomial_term<T: Number>(direct: T, offset: T, (k, p): (T, T), (m,
 }
 
 /// ln(Γ(k + r)/(k! Γ(r))), for a whole k.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn ln_multichoose<T: Number>(r: T, k: T) -> T {
     let zero = k.constant(0.0);
     let count = T::select(k.equal(zero), k.constant(1.0), k);

@@ -47,7 +47,7 @@ where
     type Scalar = <D::Scalar as Promote<ScalarOf<D, X>>>::Output;
     type Numbers = Numbers<D, X>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn numbers(this: X) -> Numbers<D, X> {
         Term::numbers(this)
     }

@@ -10,6 +10,9 @@ use crate::probability::{Double, Probability};
 use crate::requirement::require;
 use crate::*;
 
+/// See [`Cumulative::SEAL`].
+pub struct Seal;
+
 /// A measure on the real line that knows the mass of each interval: a distribution with scalar parameters, [`Lebesgue`],
 /// [`Counting`], a [`Dirac`], or one of those [`weighted`], folded by [`half`] or mapped by [`pushfwd`].
 ///
@@ -23,6 +26,10 @@ use crate::*;
 /// # Ok::<(), chainrules_core::Error>(())
 /// ```
 pub trait Cumulative: Measure<Variate = Point> {
+    /// Seals the trait, since only the `engine` module names the type.
+    #[doc(hidden)]
+    const SEAL: Seal;
+
     /// [`smf`](Self::smf) at a scalar that covers the parameters.
     #[doc(hidden)]
     fn mass_up_to<S: Real>(&self, x: S) -> S;
@@ -127,6 +134,8 @@ fn origin<S: Real>(start: f64) -> S {
 }
 
 impl Cumulative for Lebesgue {
+    const SEAL: Seal = Seal;
+
     fn mass_up_to<S: Real>(&self, x: S) -> S {
         clamped(x, self.lower, self.upper) - origin::<S>(self.lower)
     }
@@ -141,6 +150,8 @@ impl Cumulative for Lebesgue {
 }
 
 impl Cumulative for Counting {
+    const SEAL: Seal = Seal;
+
     fn mass_up_to<S: Real>(&self, x: S) -> S {
         let before = self.lower.ceil() - 1.0;
         clamped(x, before, self.upper).floor() - origin::<S>(before)
@@ -157,6 +168,8 @@ impl Cumulative for Counting {
 }
 
 impl<A: Argument<Form = Point> + Clone> Cumulative for Dirac<A> {
+    const SEAL: Seal = Seal;
+
     fn mass_up_to<S: Real>(&self, x: S) -> S {
         S::from_constant((lift::<S, A>(&self.0) <= x).into())
     }
@@ -178,6 +191,8 @@ fn position<S: Real>(measure: &impl Transportable<Variate = Point>, x: S) -> Pro
 macro_rules! standard {
     ($($Measure:ident),*) => {$(
         impl Cumulative for $Measure {
+            const SEAL: Seal = Seal;
+
             fn mass_up_to<S: Real>(&self, x: S) -> S {
                 S::narrow(position(self, x).lower())
             }
@@ -197,6 +212,8 @@ macro_rules! standard {
 standard!(StdUniform, StdExponential, StdLogistic, StdNormal);
 
 impl<M: Cumulative, T: Real> Cumulative for Weighted<M, T> {
+    const SEAL: Seal = Seal;
+
     fn mass_up_to<S: Real>(&self, x: S) -> S {
         (lift::<S, T>(&self.ln_weight).exp()).strong_mul(self.base.mass_up_to(x))
     }
@@ -216,6 +233,8 @@ impl<M: Cumulative, T: Real> Cumulative for Weighted<M, T> {
 }
 
 impl<M: Cumulative> Cumulative for Half<M> {
+    const SEAL: Seal = Seal;
+
     fn mass_up_to<S: Real>(&self, x: S) -> S {
         mass(&self.0, S::zero(), clamped(x, 0.0, f64::INFINITY)) * S::from_constant(2.0)
     }
@@ -235,6 +254,8 @@ where
     F: Transform<Input = Point, Output = Point>,
     M: Cumulative + Transportable,
 {
+    const SEAL: Seal = Seal;
+
     fn mass_up_to<S: Real>(&self, y: S) -> S {
         match self.cut(y) {
             Ok((x, true)) => self.origin.mass_up_to(x),

@@ -90,6 +90,7 @@ pub use weighted::*;
 /// What the workspace's own crates build on. None of it is a stable interface.
 #[doc(hidden)]
 pub mod engine {
+    pub use crate::cumulative::Seal;
     pub use crate::interval::{average, ln_mass};
     pub use crate::probability::{Double, Probability};
     pub use crate::region::Region;

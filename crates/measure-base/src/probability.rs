@@ -7,7 +7,7 @@ use chainrules_core::Real;
 /// A scalar in double precision: `f64`, or one that carries derivatives. An `f64` may stand to the right of an operator.
 pub trait Double: Real<Base = f64> {
     /// `x`, with no derivative.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of(x: f64) -> Self {
         Self::from_constant(x)
     }

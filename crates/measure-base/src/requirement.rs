@@ -46,7 +46,7 @@ impl Requirement {
     /// # Errors
     /// Unless all its elements meet the requirement.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn check<A: Argument<Form: Arranged>>(
         self,
@@ -69,7 +69,7 @@ impl Requirement {
     /// # Errors
     /// The first element that does not meet it.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn dim_if_met<A: Argument<Form: Arranged>>(
         self,

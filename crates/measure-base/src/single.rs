@@ -5,6 +5,7 @@ use chainrules_core::*;
 use rand::Rng;
 use rand::distr::Distribution;
 
+use crate::cumulative::Seal;
 use crate::probability::Probability;
 use crate::{Cumulative, Mass, Measure, Root, Transform, Transportable};
 
@@ -96,6 +97,8 @@ impl<M: Transportable<Scalar = f64>> Transportable for SinglePrecision<M> {
 }
 
 impl<M: Cumulative<Scalar = f64>> Cumulative for SinglePrecision<M> {
+    const SEAL: Seal = Seal;
+
     fn mass_up_to<S: Real>(&self, x: S) -> S {
         S::narrow(self.0.mass_up_to(x.widen()))
     }

@@ -11,7 +11,7 @@ use ndarray::Dimension;
 ///
 /// # Panics
 /// If it has derivatives that `S` cannot hold, because the implementation's `Scalar` does not cover it.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn lift<S: Real, A: Argument>(parameter: &A) -> At<A::Form, S> {
     Argument::promote::<S>(&Lifted::<A, S>::new(parameter))

@@ -2,8 +2,9 @@
 //! (2021), and as ArviZ computes them. Draws come by chain and draw.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate, s};
-use rustfft::FftPlanner;
+use rustfft::algorithm::Radix4;
 use rustfft::num_complex::Complex;
+use rustfft::{Fft, FftDirection, Length};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 /// The posterior of one scalar.
@@ -31,7 +32,8 @@ pub struct Summary {
 
 /// What the summaries of one fit's scalars share.
 pub(super) struct Diagnostics {
-    planner: FftPlanner<f64>,
+    /// Not the planner's, which would compile every algorithm.
+    fft: Radix4<f64>,
     /// The normal scores of the ranks 1, 1.5, 2 and so on.
     scores: Vec<f64>,
 }
@@ -39,7 +41,7 @@ pub(super) struct Diagnostics {
 impl Diagnostics {
     pub(super) fn new() -> Self {
         Self {
-            planner: FftPlanner::new(),
+            fft: Radix4::new(1, FftDirection::Forward),
             scores: Vec::new(),
         }
     }
@@ -110,10 +112,10 @@ impl Diagnostics {
     /// autocorrelation has the sum of theirs as its real part.
     fn lagged_products(&mut self, draws: &Array2<f64>) -> Vec<f64> {
         let padded = (2 * draws.ncols()).next_power_of_two();
-        let (fft, mut power) = (
-            self.planner.plan_fft_forward(padded),
-            vec![Complex::ZERO; padded],
-        );
+        if self.fft.len() != padded {
+            self.fft = Radix4::new(padded, FftDirection::Forward);
+        }
+        let (fft, mut power) = (&self.fft, vec![Complex::ZERO; padded]);
         for pair in draws.axis_chunks_iter(Axis(0), 2) {
             let mut signal =
                 Vec::from_iter(pair.columns().into_iter().map(|x| Complex::new(x[0], x[1])));

@@ -39,7 +39,7 @@ impl Id {
     }
 
     /// Whether one of `ids` is a label, by a single test.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn any_label<const N: usize>(ids: [Self; N]) -> bool {
         let mut all = 0;
         chainrules_core::__unrolled!(i < N => { all |= ids[i].0; });
@@ -101,7 +101,7 @@ fn find(id: Id) -> Option<*const ()> {
 ///
 /// # Panics
 /// If that tape has ended.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn tape_of<W: Real>(&id: &Id) -> Borrowed<'_, W> {
     #[cold]
@@ -125,7 +125,7 @@ pub(crate) fn tape_of<W: Real>(&id: &Id) -> Borrowed<'_, W> {
 }
 
 /// The innermost tape, its origin and the slots of two ids, if it made both. They are as in [`tape_of`].
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn innermost_of<W: Real>([a, b]: &[Id; 2]) -> Option<(Borrowed<'_, W>, Id, [Slot; 2])> {
     let (origin, tape) = INNERMOST.get();
     let [a, b] = [a.0.wrapping_sub(origin.0), b.0.wrapping_sub(origin.0)];
@@ -162,7 +162,7 @@ pub(crate) struct Borrowed<'a, W: Real>(*const Tape<W>, PhantomData<&'a Tape<W>>
 impl<W: Real> Deref for Borrowed<'_, W> {
     type Target = Tape<W>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn deref(&self) -> &Tape<W> {
         // SAFETY: The pointer was in an entry, so a `Recording` further up this thread's stack owns the
         // tape. Its type is `Tape<W>`: `innermost` compares the type, and an id at or above the entry's

@@ -21,7 +21,7 @@ impl<A> Arena<A> {
     }
 
     /// Returns the closure's position.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn push(&self, closure: impl Fn(&A) + 'static) -> usize {
         self.list(NonNull::from(
             self.memory.borrow().alloc(closure) as &mut dyn Fn(&A)

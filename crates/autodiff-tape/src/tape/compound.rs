@@ -76,7 +76,7 @@ impl<K: Form, T: Real> Compound<K, T> {
     }
 
     /// Puts a result on the tape. `pullback` runs only if the result gets a cotangent.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn record(
         tape: &Tape<T::Wide>,

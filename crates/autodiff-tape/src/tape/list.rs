@@ -23,14 +23,14 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn range(self) -> Range<usize> {
         self.start..self.start + self.len
     }
 }
 
 impl<W: Real> Tape<W> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn extend_members(&self, more: impl Iterator<Item = Member<W>>) -> Span {
         let mut members = self.members.borrow_mut();
         let start = members.len();
@@ -41,20 +41,20 @@ impl<W: Real> Tape<W> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn member(&self, position: usize) -> Member<W> {
         self.members.borrow()[position]
     }
 
     /// The slot of a new list, which `extra` more slots follow.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn push_list(&self, list: Span, extra: usize) -> Slot {
         self.push_slots(1 + extra, Slot::MAX, None, None, list)
     }
 
     /// The members of the value at `slot`, if that is a list.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn list_at(&self, slot: Slot) -> Option<Span> {
         self.with_block(slot, |block| (block.list.len > 0).then_some(block.list))
     }

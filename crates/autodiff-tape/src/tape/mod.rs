@@ -37,7 +37,7 @@ pub(crate) struct Node<W> {
 }
 
 impl<W: Copy> Node<W> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new([a, b]: [Slot; 2], [da, db]: [W; 2]) -> Self {
         let (inputs, partials) = if a < b {
             ([a, b], [da, db])
@@ -124,7 +124,7 @@ impl<W: Real> Tape<W> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn push(&self, node: Node<W>) -> Slot {
         let mut nodes = self.nodes.borrow_mut();
@@ -136,7 +136,7 @@ impl<W: Real> Tape<W> {
         slot as Slot
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn push_if_room(&self, node: Node<W>) -> Option<Slot> {
         let mut nodes = self.nodes.try_borrow_mut().ok()?;
         let slot = nodes.len();
@@ -161,7 +161,7 @@ impl<W: Real> Tape<W> {
     }
 
     /// Adds a block of `len` slots, and returns the first.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn push_block(
         &self,
@@ -174,7 +174,7 @@ impl<W: Real> Tape<W> {
         self.push_slots(len, first_input, value, pullback, Span::default())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn push_slots(
         &self,
@@ -208,7 +208,7 @@ impl<W: Real> Tape<W> {
         start as Slot
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_block<R>(&self, slot: Slot, f: impl FnOnce(&Block) -> R) -> R {
         let block = self.nodes.borrow()[slot as usize].inputs[0];
         f(&self.blocks.borrow()[block as usize])
@@ -284,7 +284,7 @@ impl<W: Real> Tape<W> {
         self.sweep_nodes(start.slot..unswept);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sweep_nodes(&self, slots: Range<Slot>) {
         if !slots.is_empty() {
             self.sweep_some_nodes(slots);

@@ -12,7 +12,7 @@ use crate::tape::active::{self, Id};
 use crate::tape::compound::Compound;
 use crate::tracing;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn element<T: Real>(value: T, first: Option<Id>, position: usize) -> Var<T> {
     first.map_or(Var::lift(value), |first| {
         Var::scalar(value, T::one(), first.plus(position as Slot))

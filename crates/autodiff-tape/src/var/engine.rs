@@ -23,7 +23,7 @@ impl<T: Real> Engine<Self> for Var<T> {
     const LISTS: bool = T::DEPTH == 0;
 
     /// The search for a NaN and a trace both name whole operations.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn wants_scalars() -> bool {
         Self::LISTS && !watch::is_on() && !tracing::is_on()
     }
@@ -97,7 +97,7 @@ impl<T: Real> Engine<Self> for Var<T> {
         })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn run<C: Call<Self>>(call: C) -> Result<At<C::Form, Self>, C::Error> {
         call.reverse()
     }

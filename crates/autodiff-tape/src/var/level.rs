@@ -24,12 +24,12 @@ impl<T: Real> Level for Var<T> {
     const DEPTH: usize = T::DEPTH + 1;
     const TRACES: bool = tracing::IS_BUILT && T::IS_DOUBLE;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lift(value: T) -> Self {
         Self::scalar(value, T::zero(), Id::CONSTANT)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn unlift(self) -> T {
         if Self::any_labelled([self]) {
             trace::stop(Cause::Peek);
@@ -37,7 +37,7 @@ impl<T: Real> Level for Var<T> {
         self.value
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_lifted(self) -> bool {
         if Self::any_labelled([self]) {
             trace::stop(Cause::Peek);
@@ -50,17 +50,17 @@ impl<T: Real> Level for Var<T> {
         Self::unseen_is_lifted(self)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn unseen_value(this: Self) -> T {
         this.value
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn unseen_is_lifted(this: Self) -> bool {
         this.id == Id::CONSTANT || this.factor.is_hard_zero()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn compare_values(comparison: Comparison, a: Self, b: Self) -> bool {
         if const { Self::TRACES } && Self::any_labelled([a, b]) {
             traced::compare(comparison, (a.id, a.value.plain()), (b.id, b.value.plain()));
@@ -68,7 +68,7 @@ impl<T: Real> Level for Var<T> {
         T::compare_values(comparison, a.value, b.value)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn any_labelled<const N: usize>(arguments: [Self; N]) -> bool {
         let mut ids = [Id::CONSTANT; N];
         __unrolled!(i < N => { ids[i] = arguments[i].id; });
@@ -79,7 +79,7 @@ impl<T: Real> Level for Var<T> {
         Self::scalar(this.value, this.factor, tracing::label(this.id, address))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn linearized_in_trace<const N: usize>(
         value: T,
         partials: [T; N],
@@ -113,7 +113,7 @@ impl<T: Real> Level for Var<T> {
         Self::scalar(T::narrow(wide.value), factor, id)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn watched<const N: usize>(
         function: &'static str,
         value: T,
@@ -127,7 +127,7 @@ impl<T: Real> Level for Var<T> {
         arguments
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn linearized<const N: usize>(value: T, partials: [T; N], arguments: [Self; N]) -> Self {
         let mut sum = Term {
             id: Id::CONSTANT,

@@ -93,7 +93,7 @@ impl<K: Form, T: Real> Link<K, T> {
     ///
     /// # Panics
     /// If the result is from another tape.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn output<Y: Argument<Form = K, Scalar = Var<T>>>(
         tape: &Tape<T::Wide>,
@@ -115,7 +115,7 @@ impl<K: Form, T: Real> Link<K, T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn list(&self) -> Option<(Span, Slot)> {
         if T::DEPTH == 0 && is::<K, Vector>() {
             self.compound.as_ref()?.list

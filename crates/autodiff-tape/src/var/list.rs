@@ -20,13 +20,13 @@ pub struct OnTape<'a, T: Real> {
 }
 
 /// Whether a vector of `T` with this length is held as a list. Higher orders have no use for one.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn is_listed<T: Real>(len: usize) -> bool {
     T::DEPTH == 0 && (1..=SHORT).contains(&len) && !tracing::is_on()
 }
 
 impl<V: Differentiable> Var<V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(super) fn as_list(&self) -> Option<OnTape<'_, V::Scalar>> {
         if !(V::Scalar::DEPTH == 0 && chainrules_core::engine::is::<V::Form, Vector>()) {
@@ -86,12 +86,12 @@ pub(super) fn take_gradient<T: Real>(tape: &Tape<T::Wide>, slot: Slot, out: &mut
 }
 
 impl<T: Real> List<Var<T>> for OnTape<'_, T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn len(self) -> usize {
         self.span.len
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn get(self, index: usize) -> Var<T> {
         let Member { value, factor, id } = self.tape.member(self.span.start + index);
         Var::scalar(T::narrow(value), T::narrow(factor), id)

@@ -16,7 +16,7 @@ macro_rules! methods {
     (@ $doc:literal $name:ident $Rule:ident ($b:ident, $c:ident)) => { methods!(@ $doc $name $Rule [$b B $c C]); };
     (@ $doc:literal $name:ident $Rule:ident [$($other:ident $Other:ident)*]) => {
         #[doc = $doc]
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         #[track_caller]
         pub fn $name<$($Other),*>(self $(, $other: $Other)*) -> Applied<functions::$Rule, (Self, $($Other),*), V>
         where
@@ -41,7 +41,7 @@ macro_rules! real_valued {
 /// [`Holomorphic`](complex::Holomorphic).
 impl<V: Differentiable<Form: Arranged>> Var<V> {
     /// Any function of one scalar that has a rule, such as one from `scalar_rule!`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn apply<R>(self, rule: R) -> Var<Tangent<V>>
     where
@@ -51,7 +51,7 @@ impl<V: Differentiable<Form: Arranged>> Var<V> {
     }
 
     /// x to a whole power.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn powi(self, n: i32) -> Var<Tangent<V>>
     where

@@ -105,7 +105,7 @@ impl<V: Differentiable> Var<V> {
     }
 
     /// Puts a result on the tape. `pullback` runs only if the result gets a cotangent.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn record(
         tape: &TapeOf<V>,
@@ -132,7 +132,7 @@ impl<V: Differentiable> Var<V> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn scalar(value: V::Scalar, factor: V::Scalar, id: Id) -> Self {
         Self {
             value,
@@ -142,7 +142,7 @@ impl<V: Differentiable> Var<V> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn handle(id: Id) -> Self {
         Self::scalar(V::Scalar::zero(), V::Scalar::one(), id)
     }
@@ -152,7 +152,7 @@ impl<V: Differentiable> Var<V> {
     }
 
     /// The same handle under another type of that form.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn retag<W: Differentiable<Scalar = V::Scalar, Form = V::Form>>(self) -> Var<W> {
         Var::scalar(self.value, self.factor, self.id)
     }
@@ -191,12 +191,12 @@ macro_rules! argument {
                 this.split_operand().retype()
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn promote<S: Real>(this: &Self) -> At<V::Form, S> {
                 retype(this.retag::<Tangent<V>>())
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
                 if const { V::Form::IS_SCALAR } {
                     Some(Listed::One(retype(this.retag::<Tangent<V>>())))

@@ -20,7 +20,7 @@ type Numbers<B, V> = <B as Term<Base<V>>>::Numbers;
 
 /// `Y` is the result's own type, spelled as a `Var` so that methods can be called on it while the
 /// type of a literal is still open.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(super) fn elementwise<Y: Differentiable, R>(rule: R, arguments: impl Elementwise<R>) -> Var<Y> {
     retype(arguments.apply_to_elements(rule))
@@ -32,7 +32,7 @@ where
 {
     type Output = Var<Tangent<V>>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn neg(self) -> Self::Output {
         elementwise(functions::Neg, (self,))
@@ -56,7 +56,7 @@ macro_rules! operators {
         {
             type Output = Var<Tangent<V>>;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[track_caller]
             fn $op(self, other: Var<V>) -> Self::Output {
                 elementwise(functions::$Op, (Var::<V::Scalar>::from_constant(self), other))
@@ -80,7 +80,7 @@ macro_rules! operators {
         where
             Self: $Op<B, Output = Self>,
         {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[track_caller]
             fn $op_assign(&mut self, other: B) {
                 *self = $Op::$op(*self, other);
@@ -96,7 +96,7 @@ macro_rules! operators {
         {
             type Output = Applied<functions::$Op, (Numbers<$Left, V>, Numbers<$Right, V>), V>;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[track_caller]
             fn $op(self, other: $Right) -> Self::Output {
                 retype(arithmetic::<Base<V>, _, _, _, functions::$WithBool>((functions::$Op, functions::$WithBool), self, other))

@@ -31,7 +31,7 @@ impl<T: Real> Reverse for Var<T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn take<K: Form>(link: &Link<K, T>) -> Option<K::Of<T>> {
         if const { K::IS_SCALAR } {
             None
@@ -78,7 +78,7 @@ impl<T: Real> Recorder<Var<T>> for Pending {
         self.first_input = self.first_input.min(link.slot);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish<K: Form>(
         self,
         value: K::Of<T>,

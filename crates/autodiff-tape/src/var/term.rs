@@ -70,7 +70,7 @@ impl<T: Real> Term<T> {
     }
 
     /// `other` is not a constant.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(super) fn plus(self, other: Self) -> Self {
         if self.id == Id::CONSTANT {
@@ -114,7 +114,7 @@ fn record_factor<W: Real>(id: Id, factor: W) -> Id {
 }
 
 /// The usual case makes no call, so the caller's numbers stay in their registers.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 fn record_node<W: Real>(a: Id, da: W, b: Id, db: W) -> Id {
     if let Some((tape, origin, slots)) = active::innermost_of::<W>(&[a, b])

@@ -21,7 +21,7 @@ pub enum Elements<'a, T: Real> {
 
 impl<'a, T: Real> Elements<'a, T> {
     /// The scalars of a value.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn of<K: Form>(x: &'a K::Of<T>) -> Self {
         K::elements(borrow::<K, T>(x))
     }

@@ -42,14 +42,14 @@ impl<'a, K: Form, T: Real> Held<'a, K, T> {
     }
 
     /// The same value, where `U` is known to be `T`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn retype<U: Real>(self) -> Held<'a, K, U> {
         type Convert<K, T, U> = for<'a> fn(Held<'a, K, T>) -> Held<'a, K, U>;
         retype::<Convert<K, T, T>, Convert<K, T, U>>(|held| held)(self)
     }
 
     /// The value as a rule sees it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn input(&self, tracked: bool) -> Input<'_, K::Of<T>> {
         let shared = if let Self::Shared(kept) = self {
             Some(kept)
@@ -91,7 +91,7 @@ impl<'a, D: Dimension + 'static, T: Real> Held<'a, Dense<D>, T> {
 impl<K: Form, T: Real> Deref for Held<'_, K, T> {
     type Target = K::Ref<T>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn deref(&self) -> &K::Ref<T> {
         match self {
             Self::Borrowed(view) => view,
@@ -111,13 +111,13 @@ pub struct Operand<'a, K: Form, S: Real> {
 
 impl<'a, K: Form, S: Real> Operand<'a, K, S> {
     /// The operand with this value, one level down.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(value: Held<'a, K, S::Inner>, link: Option<S::Link<K>>) -> Self {
         Self { value, link }
     }
 
     /// The value. What follows may depend on it in any way, so a trace of it stops.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn peek(self) -> Held<'a, K, S::Inner> {
         if self.is_traced() {
@@ -127,19 +127,19 @@ impl<'a, K: Form, S: Real> Operand<'a, K, S> {
     }
 
     /// The value, for a caller that uses nothing but its shape.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn outline(self) -> Held<'a, K, S::Inner> {
         self.value
     }
 
     /// The value and the link, for an engine.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn into_parts(self) -> (Held<'a, K, S::Inner>, Option<S::Link<K>>) {
         (self.value, self.link)
     }
 
     /// The first scalar that is NaN or not from `low` to `high`. A trace requires that there is none.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(crate) fn first_outside(&self, low: f64, high: f64) -> Option<f64>
     where
@@ -162,7 +162,7 @@ impl<'a, K: Form, S: Real> Operand<'a, K, S> {
     }
 
     /// The shape, seen as one array.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn dim(&self) -> K::Dim
     where
@@ -172,7 +172,7 @@ impl<'a, K: Form, S: Real> Operand<'a, K, S> {
     }
 
     /// The value as a rule sees it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn input(&self) -> Input<'_, K::Of<S::Inner>> {
         self.value.input(self.link.is_some())
     }
@@ -191,7 +191,7 @@ impl<'a, K: Form, S: Real> Operand<'a, K, S> {
     }
 
     /// The same operand, where `U` is known to be `S`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn retype<U: Real>(self) -> Operand<'a, K, U> {
         type Convert<K, S, U> = for<'a> fn(Operand<'a, K, S>) -> Operand<'a, K, U>;
         retype::<Convert<K, S, S>, Convert<K, S, U>>(|operand| operand)(self)

@@ -53,19 +53,19 @@ pub trait Level: super::Plain + Copy + 'static {
     fn compare_values(comparison: Comparison, a: Self, b: Self) -> bool;
 
     /// `unlift`, for an operation that describes itself to a trace.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn unseen_value(this: Self) -> Self::Inner {
         this.unlift()
     }
 
     /// `is_lifted`, likewise.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn unseen_is_lifted(this: Self) -> bool {
         this.is_lifted()
     }
 
     /// Whether a trace has labelled one of `_arguments`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn any_labelled<const N: usize>(_arguments: [Self; N]) -> bool {
         false
     }
@@ -87,7 +87,7 @@ pub trait Level: super::Plain + Copy + 'static {
     }
 
     /// The arguments of a scalar function, after an engine that looks for NaN has seen the call.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn watched<const N: usize>(
         _function: &'static str,
@@ -127,13 +127,13 @@ pub trait Engine<S: Real>:
     const INTERLEAVES: bool = false;
 
     /// Whether elementwise operations on short vectors should be scalar ones.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn wants_scalars() -> bool {
         Self::LISTS
     }
 
     /// The vector of `scalars`, if the engine would hold it as a list.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn list(_scalars: &[S]) -> Option<At<crate::Vector, S>> {
         None

@@ -57,7 +57,7 @@ pub enum Listed<'a, S: Real> {
 #[allow(clippy::len_without_is_empty, reason = "no list is empty")]
 impl<'a, S: Real> Listed<'a, S> {
     /// `None` unless `x` is short.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn of_slice<T: Real>(x: &'a [T]) -> Option<Self> {
         if !(1..=SHORT).contains(&x.len()) {
             None
@@ -71,7 +71,7 @@ impl<'a, S: Real> Listed<'a, S> {
     }
 
     /// `None` unless `x` is a short contiguous vector.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn of_array<T: Real, D: Dimension>(x: &'a ArrayRef<T, D>) -> Option<Self> {
         if const { matches!(D::NDIM, Some(1)) } {
             Self::of_slice(x.as_slice()?)
@@ -81,7 +81,7 @@ impl<'a, S: Real> Listed<'a, S> {
     }
 
     /// The same, where `U` is known to be `S`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn retype<U: Real>(self) -> Listed<'a, U> {
         type Convert<S, U> = for<'a> fn(Listed<'a, S>) -> Listed<'a, U>;
         super::retype::<Convert<S, S>, Convert<S, U>>(|listed| listed)(self)
@@ -93,7 +93,7 @@ impl<'a, S: Real> Listed<'a, S> {
     }
 
     /// The length, which a scalar does not have.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn len(self) -> Option<usize> {
         match self {
             Self::One(_) => None,
@@ -104,7 +104,7 @@ impl<'a, S: Real> Listed<'a, S> {
     }
 
     /// The scalar at `index`, which is in bounds.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get(self, index: usize) -> S {
         match self {
             Self::One(x) => x,

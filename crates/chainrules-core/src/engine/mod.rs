@@ -36,14 +36,17 @@ pub use crate::scalar::rule::apply_scalar_rule;
 pub use crate::value::differentiable::Update;
 pub use crate::value::form::ArrayVisitor;
 pub use crate::value::shape::Extent;
-pub use chainrules_math::{Lanes, Simd, special::Plain};
+pub use chainrules_math::{
+    Lanes, Simd,
+    special::{Plain, SealedPlain},
+};
 #[cfg(feature = "serde")]
 pub use serde;
 
 use crate::{Form, Real};
 
 /// `Borrow::borrow`, with the form named so that the target type is known.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn borrow<K: Form, T: Real>(x: &K::Of<T>) -> &K::Ref<T> {
     x.borrow()
 }

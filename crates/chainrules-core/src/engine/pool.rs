@@ -26,7 +26,7 @@ const SMALLEST: usize = 32;
 /// has just the capacity that was asked for.
 const ROUNDED: usize = 1 << 16;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn shelf_for(len: usize) -> usize {
     (usize::BITS - (len.saturating_sub(1) / SMALLEST).leading_zeros()) as usize
 }
@@ -69,9 +69,9 @@ impl<T: 'static> AnyStore for Store<T> {
 }
 
 /// Does nothing while the thread is ending.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn with_store<T: 'static>(f: impl FnOnce(&mut Store<T>)) {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn typed<T: 'static>(store: &mut dyn Any) -> &mut Store<T> {
         store.downcast_mut().expect("the store is of this type")
     }
@@ -106,7 +106,7 @@ pub fn take_room<T: Copy + 'static>(len: usize) -> Vec<T> {
     pop(len)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn pop<T: Copy + 'static>(len: usize) -> Vec<T> {
     let mut spare = None;
     if len <= ROUNDED {

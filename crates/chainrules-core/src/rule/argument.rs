@@ -44,7 +44,7 @@ pub trait Argument {
 
     /// The scalars of a scalar or a short vector, where they are at hand.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
         if const { Self::Form::IS_SCALAR } {
@@ -66,14 +66,14 @@ pub trait Argument {
 
     /// What `remember` was given for this value and key, if the value is on a tape.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn recall<P: Form>(_this: &Self, _key: impl FnOnce() -> Key) -> Option<At<P, Self::Scalar>> {
         None
     }
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn remember<P: Form>(_this: &Self, _key: impl FnOnce() -> Key, _result: &At<P, Self::Scalar>) {}
 }
@@ -82,7 +82,7 @@ pub trait Argument {
 pub type Key = (TypeId, usize);
 
 /// A plain container of `T` as an operand of the engine `S`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn operand_of<K: Form, T: Real, S: Real>(value: Held<'_, K, T>) -> Operand<'_, K, S> {
     if const { T::DEPTH == S::DEPTH } {
@@ -118,7 +118,7 @@ pub fn dim_of<A: Argument<Form: Arranged>>(x: &A) -> <A::Form as Arranged>::Dim 
 ///
 /// # Errors
 /// The first such scalar.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn dim_if_within<A: Argument<Form: Arranged>>(
     x: &A,
@@ -152,7 +152,7 @@ pub fn len_of<A: Argument>(x: &A) -> usize {
     )
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 fn listed_len<A: Argument>(x: &A) -> Option<usize> {
     if const { A::Scalar::LISTS } {
@@ -163,7 +163,7 @@ fn listed_len<A: Argument>(x: &A) -> Option<usize> {
 }
 
 /// `x` as the scalar `S` that its type promotes to.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn promote_scalar<T: Real, S: Real>(x: T) -> S {
     if const { T::DEPTH == S::DEPTH } {
         retype(x)
@@ -178,12 +178,12 @@ macro_rules! scalar_argument {
         type Scalar = Self;
         type Form = $crate::Point;
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn operand<S: Real>(this: &Self) -> Operand<'_, $crate::Point, S> {
             $crate::engine::operand_of(Held::<$crate::Point, Self>::Inline(*this))
         }
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn promote<S: Real>(this: &Self) -> S {
             $crate::engine::promote_scalar(*this)
         }
@@ -202,12 +202,12 @@ macro_rules! scalar_references {
             type Scalar = $Scalar;
             type Form = Point;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn operand<S: Real>(this: &Self) -> Operand<'_, Point, S> {
                 <$Scalar>::operand(*this)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn promote<S: Real>(this: &Self) -> S {
                 promote_scalar(**this)
             }
@@ -256,7 +256,7 @@ macro_rules! array_arguments {
                 operand_of(Held::<Dense<D>, T>::$hold(this))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
                 Listed::of_array(this)
             }
@@ -286,7 +286,7 @@ macro_rules! slice_arguments {
                 operand_of(Held::<Vector, T>::Borrowed(ArrayView1::from(&this[..])))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
                 Listed::of_slice(&this[..])
             }
@@ -317,17 +317,17 @@ impl<A: Argument> Argument for ByRef<'_, A> {
     type Scalar = A::Scalar;
     type Form = A::Form;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn operand<S: Real>(this: &Self) -> Operand<'_, A::Form, S> {
         A::operand(this.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn promote<S: Real>(this: &Self) -> At<A::Form, S> {
         A::promote::<S>(this.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
         A::listed(this.0)
     }
@@ -354,7 +354,7 @@ pub struct Lifted<'a, A, S>(&'a A, std::marker::PhantomData<S>);
 impl<'a, A: Argument, S: Real> Lifted<'a, A, S> {
     /// # Panics
     /// If `x` has derivatives that `S` cannot hold.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn new(x: &'a A) -> Self {
         assert!(
@@ -371,17 +371,17 @@ impl<A: Argument, S: Real> Argument for Lifted<'_, A, S> {
     type Scalar = S;
     type Form = A::Form;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn operand<U: Real>(this: &Self) -> Operand<'_, A::Form, U> {
         A::operand(this.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn promote<U: Real>(this: &Self) -> At<A::Form, U> {
         A::promote::<U>(this.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn listed<U: Real>(this: &Self) -> Option<Listed<'_, U>> {
         A::listed(this.0)
     }
@@ -400,7 +400,7 @@ impl<A: Argument<Form: Numeric>> Argument for KnownReal<A> {
     type Scalar = A::Scalar;
     type Form = <A::Form as Numeric>::Parts;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn operand<S: Real>(this: &Self) -> Operand<'_, Self::Form, S> {
         type Convert<K, L, S> = for<'a> fn(Operand<'a, K, S>) -> Operand<'a, L, S>;
         retype::<Convert<A::Form, A::Form, S>, Convert<A::Form, Self::Form, S>>(|operand| operand)(
@@ -408,7 +408,7 @@ impl<A: Argument<Form: Numeric>> Argument for KnownReal<A> {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn listed<S: Real>(this: &Self) -> Option<Listed<'_, S>> {
         A::listed(&this.0)
     }

@@ -90,7 +90,7 @@ pub trait Term<P: Primitive> {
 impl<P: Primitive, A: Argument> Term<P> for A {
     type Numbers = A;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn numbers(this: A) -> A {
         this
     }

@@ -11,7 +11,7 @@ type Ref<A, T> = <<A as Argument>::Form as Form>::Ref<T>;
 type Inner<A> = <<A as Argument>::Scalar as Level>::Inner;
 
 /// A function of the shape of `x`, given for each of the two scalars that the value may have.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn outlined<A: Argument, R>(
     x: &A,
@@ -35,7 +35,7 @@ pub fn outline<A: Argument>(x: &A) -> Of<A::Form, f64> {
 }
 
 /// [`apply`] for a rule that only copies some of the scalars of `x`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn pick_out<J: Form, R, A: Argument>(rule: R, x: A) -> At<J, A::Scalar>
 where
@@ -55,7 +55,7 @@ where
 }
 
 /// [`part`](super::bundle::part) of a whole that may hold its scalars. `own` is `get` for those.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn pick_part<P: Form, A: Argument>(
     whole: &A,

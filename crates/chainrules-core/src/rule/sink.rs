@@ -112,7 +112,7 @@ impl<'a, V: Differentiable> Sink<'a, V> {
 
     /// A value in the argument's shape, if it is tracked.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn like(&self) -> Option<&'a <V::Form as Form>::Ref<V::Scalar>> {
         self.0
             .as_ref()

@@ -43,7 +43,7 @@ pub struct Dual<T, const N: usize = 1> {
 
 impl<T: Real, const N: usize> Dual<T, N> {
     /// A value and its derivative along each direction.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(value: T, tangents: [T; N]) -> Self {
         Self {
             value,
@@ -53,35 +53,35 @@ impl<T: Real, const N: usize> Dual<T, N> {
     }
 
     /// A value that does not change along any direction.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn constant(value: T) -> Self {
         Self::new(value, [T::zero(); N])
     }
 
     /// A number per direction, each of which changes along its own direction alone.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn variables(values: [T; N]) -> [Self; N] {
         from_fn(|i| Self::new(values[i], from_fn(|j| T::from_constant(f64::from(i == j)))))
     }
 
     /// The value, without these derivatives.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn value(self) -> T {
         self.value
     }
 
     /// The derivative along each direction.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn tangents(self) -> [T; N] {
         self.tangents
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn origin(self) -> Origin {
         self.origin
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn with_origin(self, origin: Origin) -> Self {
         Self { origin, ..self }
     }
@@ -127,12 +127,12 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
     const DEPTH: usize = T::DEPTH + 1;
     const IS_DUAL_DOUBLE: bool = T::IS_DOUBLE && N == 1;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lift(value: T) -> Self {
         Self::constant(value)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn unlift(self) -> T {
         self.value
     }
@@ -159,12 +159,12 @@ impl<T: Real, const N: usize> Level for Dual<T, N> {
         Self::new(T::narrow(wide.value), wide.tangents.map(T::narrow)).with_origin(wide.origin)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn compare_values(comparison: Comparison, a: Self, b: Self) -> bool {
         T::compare_values(comparison, a.value, b.value)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn linearized<const M: usize>(value: T, partials: [T; M], arguments: [Self; M]) -> Self {
         let origin = origin_of(&partials, &arguments);
         if const { T::DEPTH > 0 || N == 1 } {
@@ -212,14 +212,14 @@ fn origin_of<T: Real, const N: usize, const M: usize>(
 }
 
 /// Whether `x` is finite and not zero.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn is_ordinary<T: Real>(x: T) -> bool {
     let magnitude = Into::<f64>::into(x.detach()).to_bits() << 1;
     magnitude.wrapping_sub(1) < (f64::INFINITY.to_bits() << 1) - 1
 }
 
 /// One test of the partials, in place of one per product, leaves the directions to the vectoriser.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn combine_floats<T: Real, const N: usize, const M: usize>(
     partials: [T; M],
     arguments: [Dual<T, N>; M],
@@ -240,7 +240,7 @@ fn combine_floats<T: Real, const N: usize, const M: usize>(
 }
 
 /// The chain rule in each direction.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn combine<T: Real, const N: usize, const M: usize>(
     partials: [T; M],
     arguments: [Dual<T, N>; M],
@@ -323,7 +323,7 @@ impl<T: Real, const N: usize> Forward for Dual<T, N> {
         &link.0[direction]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn origin_of_link<K: Form>(link: &Self::Link<K>) -> Origin {
         link.1
     }

@@ -25,6 +25,7 @@ macro_rules! __impl_float {
             use $crate::{Primitive, Promote, Real, functions};
 
             impl<$($generics)*> Real for $Scalar {}
+            impl<$($generics)*> $crate::engine::SealedPlain for $Scalar {}
 
             impl<$($generics)*> $crate::engine::Plain for $Scalar {
                 #[inline]

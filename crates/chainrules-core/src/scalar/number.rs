@@ -10,7 +10,7 @@ use crate::{Real, ScalarRule, functions};
 macro_rules! methods {
     ($($doc:literal $name:ident $Rule:ident ($($other:ident),*);)*) => {$(
         #[doc = $doc]
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn $name(self $(, $other: Self)*) -> Self {
             Self::apply(functions::$Rule, [self $(, $other)*])
         }
@@ -78,7 +78,7 @@ pub trait Number:
     fn per_scalar<R: PerScalar<N>, const N: usize>(x: [Self; N]) -> [Self; N];
 
     /// x to a whole power.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn powi(self, n: i32) -> Self {
         Self::apply(functions::Powi(n), [self])
     }
@@ -97,12 +97,12 @@ impl<T: Real> sealed::Sealed for Single<T> {}
 impl<T: Real> Number for Single<T> {
     type Mask = bool;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn constant(self, value: f64) -> Self {
         Self(T::from_constant(value))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn apply<const N: usize>(rule: impl ScalarRule<N>, x: [Self; N]) -> Self {
         let mut scalars = [x[0].0; N];
         for i in 1..N {
@@ -120,27 +120,27 @@ impl<T: Real> Number for Single<T> {
         })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn less(self, other: Self) -> bool {
         self.0 < other.0
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn equal(self, other: Self) -> bool {
         self.0 == other.0
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn select(mask: bool, if_true: Self, if_false: Self) -> Self {
         if mask { if_true } else { if_false }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn any(mask: bool) -> bool {
         mask
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn chain(self, other: Self) -> Self {
         self.strong_mul(other)
     }
@@ -155,7 +155,7 @@ macro_rules! single_operators {
         impl<T: Real> $Op for Single<T> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $op(self, other: Self) -> Self {
                 Self(self.0.$op(other.0))
             }
@@ -164,7 +164,7 @@ macro_rules! single_operators {
         impl<T: Real> $Op<f64> for Single<T> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $op(self, other: f64) -> Self {
                 Self(self.0.$op(T::from_constant(other)))
             }
@@ -176,7 +176,7 @@ single_operators!(Add add, Sub sub, Mul mul, Div div);
 impl<T: Real> Neg for Single<T> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn neg(self) -> Self {
         Self(-self.0)
     }
@@ -187,37 +187,37 @@ impl<S: Simd> sealed::Sealed for Lanes<S> {}
 impl<S: Simd> Number for Lanes<S> {
     type Mask = Mask<S>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn constant(self, value: f64) -> Self {
         Lanes::constant(self, value)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn apply<const N: usize>(rule: impl ScalarRule<N>, x: [Self; N]) -> Self {
         rule.lanes(x)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn less(self, other: Self) -> Mask<S> {
         Lanes::less(self, other)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn equal(self, other: Self) -> Mask<S> {
         Lanes::equal(self, other)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn select(mask: Mask<S>, if_true: Self, if_false: Self) -> Self {
         mask.select(if_true, if_false)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn any(mask: Mask<S>) -> bool {
         mask.any()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn chain(self, other: Self) -> Self {
         self * other
     }

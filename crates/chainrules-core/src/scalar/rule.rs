@@ -37,7 +37,7 @@ pub trait ScalarRule<const N: usize>: Copy + 'static {
     }
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lanes<S: Simd>(self, x: [Lanes<S>; N]) -> Lanes<S> {
         let mut y = x[0];
         for lane in 0..Lanes::<S>::WIDTH {
@@ -68,7 +68,7 @@ pub fn apply_scalar_rule<T: Real, R: ScalarRule<N>, const N: usize>(rule: R, x: 
 }
 
 /// The value of a scalar rule at `x`, and its partials.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn linearize<T: Real, const N: usize>(rule: impl ScalarRule<N>, x: [T; N]) -> (T, [T; N]) {
     let y = apply_scalar_rule(rule, x);
@@ -81,7 +81,7 @@ pub fn linearize<T: Real, const N: usize>(rule: impl ScalarRule<N>, x: [T; N]) -
 }
 
 /// `array::map`, which is not always inlined and costs far more to compile.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn map<A: Copy, B: Copy, const N: usize>(x: [A; N], f: impl Fn(A) -> B) -> [B; N] {
     let mut y = [f(x[0]); N];
     for i in 1..N {
@@ -185,12 +185,12 @@ macro_rules! __scalar_rules {
             const MODULE: &'static str = module_path!();
             $(const IN_C: Option<&'static str> = Some($c);)?
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn value(self, $x: [f64; $N]) -> f64 {
                 $value
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[allow(unused_variables)]
             fn partials<T: $crate::Number>(self, $x: [T; $N], $y: T) -> [T; $N] {
                 $partials
@@ -202,7 +202,7 @@ macro_rules! __scalar_rules {
             }
 
             $(
-                #[inline(always)]
+                #[cfg_attr(not(debug_assertions), inline(always))]
                 fn lanes<S: $crate::engine::Simd>(self, $x: [$crate::engine::Lanes<S>; $N]) -> $crate::engine::Lanes<S> {
                     $lanes
                 }

@@ -30,7 +30,7 @@ pub trait Arranged: Form {
 
     /// The first scalar that is NaN or not between `low` and `high`.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first_outside<T: Real>(x: &Self::Ref<T>, low: f64, high: f64) -> Option<f64> {
         #[inline(never)]
         fn among<T: Real>(x: &[T], low: f64, high: f64) -> Option<f64> {
@@ -141,7 +141,7 @@ impl Arranged for Point {
     type Domain = Reals;
     type Dim = Ix0;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn dim<T: Real>(_: &T) -> Ix0 {
         Ix0()
     }
@@ -166,7 +166,7 @@ impl<D: Dimension + 'static> Arranged for Dense<D> {
     type Domain = Reals;
     type Dim = D;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn dim<T: Real>(x: &ArrayRef<T, D>) -> D {
         x.raw_dim()
     }
@@ -175,7 +175,7 @@ impl<D: Dimension + 'static> Arranged for Dense<D> {
 impl<D: Dimension + 'static> Numeric for Dense<D> {
     type Parts = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from_elements<T: Real>(extent: &Extent<D>, elements: Vec<T>) -> Array<T, D> {
         pool::into_array(extent.dim(), elements)
     }

@@ -104,7 +104,7 @@ pub enum Update<T> {
 
 impl<T: Real> Update<T> {
     /// Changes `x` by `y`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn apply(self, x: &mut T, y: T) {
         match self {
             Self::Add => *x += y,
@@ -127,7 +127,7 @@ macro_rules! __differentiable_scalar {
         type Form = $crate::Point;
         type With<S: $crate::Real> = S;
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn to_tangent(&self) -> Self {
             *self
         }

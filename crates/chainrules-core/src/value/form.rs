@@ -83,7 +83,7 @@ pub trait Form: Sized + 'static {
 
     /// For a form that is not nested.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn elements_mut<T: Real>(x: &mut Self::Of<T>) -> &mut [T] {
         assert!(!Self::IS_NESTED, "the scalars are in several places");
         let mut only: &mut [T] = &mut [];
@@ -93,13 +93,13 @@ pub trait Form: Sized + 'static {
 
     /// A value in the shape of `x` whose scalars are arbitrary, for the caller to overwrite.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn blank_like<T: Real>(x: &Self::Ref<T>) -> Self::Of<T> {
         Self::zeros_like::<T>(x)
     }
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn zeros_like<T: Real>(x: &Self::Ref<T>) -> Self::Of<T> {
         Self::map(x, &mut |_: T| T::zero())
     }
@@ -108,7 +108,7 @@ pub trait Form: Sized + 'static {
     fn map<T: Real, U: Real>(x: &Self::Ref<T>, f: &mut impl FnMut(T) -> U) -> Self::Of<U>;
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn copy<T: Real>(x: &Self::Ref<T>) -> Self::Of<T> {
         Self::map(x, &mut |x: T| x)
     }
@@ -172,7 +172,7 @@ macro_rules! __borrowed_whole {
         type Ref<T: $crate::Real> = Self::Of<T>;
         type View<'a, T: $crate::Real> = &'a Self::Of<T>;
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn view<T: $crate::Real>(x: &Self::Ref<T>) -> Self::View<'_, T> {
             x
         }
@@ -190,17 +190,17 @@ impl Form for Point {
         Shape::from(&[][..])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn runs<'a, T: Real>(x: &'a T, f: &mut impl FnMut(&'a [T])) {
         f(std::slice::from_ref(x));
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn runs_mut<'a, T: Real>(x: &'a mut T, f: &mut impl FnMut(&'a mut [T])) {
         f(std::slice::from_mut(x));
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn elements<T: Real>(x: &T) -> Elements<'_, T> {
         Elements::Borrowed(std::slice::from_ref(x))
     }

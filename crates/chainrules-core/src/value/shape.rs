@@ -54,7 +54,7 @@ pub enum Extent<D> {
 
 impl<D: Dimension> Extent<D> {
     /// The number of elements.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn size(&self) -> usize {
         match self {
             Self::Axes(dim) => dim.size(),
@@ -63,7 +63,7 @@ impl<D: Dimension> Extent<D> {
     }
 
     /// The axes of what is known to be one array.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn dim(&self) -> D {
         match self {
             Self::Axes(dim) => dim.clone(),

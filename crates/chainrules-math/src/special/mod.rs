@@ -25,8 +25,14 @@ pub use polygamma::polygamma;
 /// ½ ln 2π.
 pub const LN_SQRT_2PI: f64 = 0.9189385332046728;
 
+/// Keeps [`Plain`] to this project's scalars.
+#[doc(hidden)]
+pub trait SealedPlain {}
+
+impl<P: Element> SealedPlain for P {}
+
 /// A float, or one with derivatives.
-pub trait Plain {
+pub trait Plain: SealedPlain {
     /// The value alone, for choosing a branch.
     fn plain(self) -> f64;
 }

@@ -18,7 +18,7 @@ impl Formula<3> for BetaDensity {
     const SHARED_READS: [bool; 3] = [true, true, false];
     type Shared<T: Number> = (T, [T; 2]);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [alpha, beta, _]: [T; 3], wanted: [bool; 3]) -> Self::Shared<T> {
         let ln_beta = alpha.ln_beta(beta);
         (
@@ -31,7 +31,7 @@ impl Formula<3> for BetaDensity {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(
         self,
         [alpha, beta, x]: [T; 3],
@@ -151,12 +151,12 @@ impl Formula<3> for BetaProportionDensity {
     const SHARED_READS: [bool; 3] = BetaDensity::SHARED_READS;
     type Shared<T: Number> = (T, [T; 2]);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [mu, kappa, x]: [T; 3], wanted: [bool; 3]) -> Self::Shared<T> {
         BetaDensity.shared([mu * kappa, (-mu + 1.0) * kappa, x], wanted)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, kappa, x]: [T; 3], shared: Self::Shared<T>) -> (T, [T; 3]) {
         let rest = -mu + 1.0;
         let (y, [dalpha, dbeta, dx]) = BetaDensity.evaluate([mu * kappa, rest * kappa, x], shared);

@@ -92,7 +92,7 @@ impl Formula<3> for GumbelDensity {
     const NAME: &'static str = "Gumbel";
     shared_scale!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], theta: Scale<T>) -> (T, [T; 3]) {
         let z = theta.divide(x - mu);
         let slope = (-z).exp_m1();
@@ -149,7 +149,7 @@ impl Formula<3> for WeibullHazard {
     const NAME: &'static str = "Weibull";
     unshared!(3);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [alpha, theta, x]: [T; 3], wanted: [bool; 3]) -> (T, [T; 3]) {
         let (zero, tiny) = (x.constant(0.0), x.constant(crate::scores::TINY));
         let (is_below, is_above) = (x.less(zero) | is_zero(x), is_top(x));
@@ -180,12 +180,12 @@ impl Formula<3> for WeibullDensity {
     const SHARED_READS: [bool; 3] = [true, true, false];
     type Shared<T: Number> = (Scale<T>, Scale<T>);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [alpha, theta, _]: [T; 3], _: [bool; 3]) -> Self::Shared<T> {
         (Scale::new(alpha), Scale::new(theta))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(
         self,
         [alpha, _, x]: [T; 3],

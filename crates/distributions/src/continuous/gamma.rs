@@ -22,12 +22,12 @@ impl Formula<2> for ExponentialHazard {
     const SHARED_READS: [bool; 2] = [true, false];
     type Shared<T: Number> = Scale<T>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [theta, _]: [T; 2], _: [bool; 2]) -> Scale<T> {
         Scale::new(theta)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [scale, x]: [T; 2], theta: Scale<T>) -> (T, [T; 2]) {
         let zero = x.constant(0.0);
         let (z, [_, dtheta, dx]) = Standardised.evaluate([zero, scale, x], theta);
@@ -69,12 +69,12 @@ impl Formula<2> for ExponentialDensity {
     const SHARED_READS: [bool; 2] = [true, false];
     type Shared<T: Number> = Scale<T>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [theta, _]: [T; 2], _: [bool; 2]) -> Scale<T> {
         Scale::new(theta)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [_, x]: [T; 2], theta: Scale<T>) -> (T, [T; 2]) {
         let z = theta.divide(x);
         unless_outside(
@@ -144,7 +144,7 @@ impl Formula<3> for GammaDensity {
     const SHARED_READS: [bool; 3] = [true, true, false];
     type Shared<T: Number> = (Scale<T>, T, T);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [alpha, theta, _]: [T; 3], wanted: [bool; 3]) -> Self::Shared<T> {
         (
             Scale::new(theta),
@@ -153,7 +153,7 @@ impl Formula<3> for GammaDensity {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(
         self,
         [alpha, _, x]: [T; 3],

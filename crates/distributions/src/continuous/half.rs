@@ -6,7 +6,7 @@ use super::{Cauchy, Normal, StudentT};
 use crate::formulas::*;
 
 /// Twice a density, on x ≥ 0.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn doubled<T: Number, const N: usize>(x: T, y: T, partials: [T; N]) -> (T, [T; N]) {
     unless_outside(is_off_half_line(x), (y + LN_2, partials))
 }
@@ -24,12 +24,12 @@ macro_rules! of_scale {
             const SHARED_READS: [bool; 2] = [true, false];
             type Shared<T: Number> = Scale<T>;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn shared<T: Number>(self, [sigma, _]: [T; 2], _: [bool; 2]) -> Scale<T> {
                 Scale::new(sigma)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn evaluate<T: Number>(self, [sigma, x]: [T; 2], scale: Scale<T>) -> (T, [T; 2]) {
                 let (y, [_, dsigma, dx]) = $Whole.evaluate([x.constant(0.0), sigma, x], scale);
                 doubled(x, y, [dsigma, dx])
@@ -146,7 +146,7 @@ impl Formula<3> for HalfStudentTDensity {
     const SHARED_READS: [bool; 3] = [true, true, false];
     type Shared<T: Number> = <StudentTDensity as Formula<4>>::Shared<T>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(
         self,
         [df, scale, x]: [T; 3],
@@ -158,7 +158,7 @@ impl Formula<3> for HalfStudentTDensity {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [df, scale, x]: [T; 3], shared: Self::Shared<T>) -> (T, [T; 3]) {
         let (y, [ddf, _, dscale, dx]) =
             StudentTDensity.evaluate([df, x.constant(0.0), scale, x], shared);

@@ -17,7 +17,7 @@ impl Formula<3> for NormalDensity {
     const NAME: &'static str = "Normal";
     shared_scale!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], sigma: Scale<T>) -> (T, [T; 3]) {
         let z = sigma.divide(x - mu);
         sigma.density(x, z, z * -0.5 * z - LN_SQRT_2PI, -z)
@@ -77,7 +77,7 @@ impl Formula<3> for LogNormalScore {
     const NAME: &'static str = "LogNormal";
     shared_scale!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, scale, x]: [T; 3], sigma: Scale<T>) -> (T, [T; 3]) {
         let is_below = x.less(x.constant(0.0)) | is_zero(x);
         let x = T::select(is_below, x.constant(1.0), x);
@@ -91,7 +91,7 @@ impl Formula<3> for LogNormalDensity {
     const NAME: &'static str = "LogNormal";
     shared_scale!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, scale, x]: [T; 3], sigma: Scale<T>) -> (T, [T; 3]) {
         let ln_x = x.ln();
         let (y, [dmu, dsigma, dln_x]) = NormalDensity.evaluate([mu, scale, ln_x], sigma);

@@ -15,7 +15,7 @@ impl Formula<3> for CauchyDensity {
     const NAME: &'static str = "Cauchy";
     shared_scale!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], sigma: Scale<T>) -> (T, [T; 3]) {
         let z = sigma.divide(x - mu);
         let tail = Tail::new(z, z.constant(1.0));
@@ -89,12 +89,12 @@ impl Formula<4> for StudentTDensity {
     const SHARED_READS: [bool; 4] = [true, false, true, false];
     type Shared<T: Number> = (Scale<T>, (T, T));
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [df, _, scale, _]: [T; 4], wanted: [bool; 4]) -> Self::Shared<T> {
         (Scale::new(scale), ln_gamma_half_ratio(df * 0.5, wanted[0]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(
         self,
         [df, loc, _, x]: [T; 4],
@@ -124,7 +124,7 @@ struct Tail<T> {
 }
 
 impl<T: Number> Tail<T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new(z: T, df: T) -> Self {
         let t = z * z / df;
         let (ln, half_slope, overflowed) = (t.ln_1p(), z / (df + z * z), is_infinite(t));
@@ -139,7 +139,7 @@ impl<T: Number> Tail<T> {
 }
 
 /// ln(Γ(h + ½) / (Γ(h) √h)), and its slope if that is wanted.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn ln_gamma_half_ratio<T: Number>(h: T, with_slope: bool) -> (T, T) {
     /// The coefficients of 1/h, 1/h³, … in the asymptotic series, which replaces a difference that cancels.
     const SERIES: [f64; 6] = [

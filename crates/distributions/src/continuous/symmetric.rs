@@ -15,7 +15,7 @@ impl Formula<3> for LaplaceDensity {
     const NAME: &'static str = "Laplace";
     shared_scale!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], theta: Scale<T>) -> (T, [T; 3]) {
         let z = theta.divide(x - mu);
         theta.density(
@@ -79,7 +79,7 @@ impl Formula<3> for LogisticDensity {
     const NAME: &'static str = "Logistic";
     shared_scale!();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], theta: Scale<T>) -> (T, [T; 3]) {
         let z = theta.divide(x - mu);
         theta.density(x, z, -z.softplus() - (-z).softplus(), -(z * 0.5).tanh())

@@ -4,7 +4,7 @@ use crate::Beta;
 use crate::formulas::*;
 
 /// Where `k` is a number other than 0 and 1.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn is_no_outcome<T: Number>(k: T) -> T::Mask {
     !(is_zero(k) | is_zero(k - 1.0)) & k.equal(k)
 }
@@ -19,7 +19,7 @@ impl Formula<2> for BernoulliMass {
     const NAME: &'static str = "Bernoulli";
     unshared!(2);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [p, k]: [T; 2], _: [bool; 2]) -> (T, [T; 2]) {
         let y = T::select(is_zero(k), (-p).ln_1p(), (k * p).ln());
         unless_outside(
@@ -62,7 +62,7 @@ impl Formula<2> for BernoulliLogitMass {
     const NAME: &'static str = "BernoulliLogit";
     unshared!(2);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [logit_p, k]: [T; 2], _: [bool; 2]) -> (T, [T; 2]) {
         // A NaN outcome stays NaN.
         let sign = (k * 2.0 - 1.0).signum();
@@ -78,7 +78,7 @@ impl Formula<2> for BernoulliLogitMass {
 
     const SPLITS: bool = true;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate_split<T: Number>(self, [logit_p, k]: [T; 2]) -> (T, T, [T; 2]) {
         let (zero, sign) = (k.constant(0.0), k * 2.0 - 1.0);
         let (e, towards) = ((-logit_p.abs()).exp(), sign * logit_p);
@@ -121,7 +121,7 @@ impl<T: Double> Law<T> for BernoulliLogit<T> {
 }
 
 /// ln C(n, k), which is exactly 0 at both ends.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn ln_choose<T: Number>(n: T, k: T) -> T {
     T::select(
         is_zero(k) | is_zero(n - k),
@@ -131,7 +131,7 @@ fn ln_choose<T: Number>(n: T, k: T) -> T {
 }
 
 /// The log mass with its partials, from each outcome's probability and its logarithm.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn binomial_mass<T: Number>(
     n: T,
     k: T,
@@ -162,7 +162,7 @@ impl Formula<3> for BinomialMass {
     const NAME: &'static str = "Binomial";
     unshared!(3);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [n, p, k]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
         let (n, q) = (n.floor(), -p + 1.0);
         binomial_mass(
@@ -222,7 +222,7 @@ impl Formula<3> for BinomialLogitMass {
     const NAME: &'static str = "BinomialLogit";
     unshared!(3);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [n, t, k]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
         let (n, p, q) = (n.floor(), t.logistic(), (-t).logistic());
         binomial_mass(

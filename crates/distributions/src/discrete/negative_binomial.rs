@@ -35,7 +35,7 @@ impl Formula<3> for ScoreByProbability {
     const WHOLE: Option<fn() -> Self> = Some(|| Self);
     unshared!(3);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [r, p, x]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
         let (q, ln_p, zero) = (-p + 1.0, p.ln(), x.constant(0.0));
         let masses = Recurrence {
@@ -51,7 +51,7 @@ impl Formula<3> for ScoreByProbability {
         masses.score(
             Some(in_r),
             x,
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             |sum| [sum.slope, sum.last_share * (sum.k + r) / p, zero],
         )
     }
@@ -139,7 +139,7 @@ impl<const LOG: bool> Formula<3> for ScoreByMean<LOG> {
     const WHOLE: Option<fn() -> Self> = Some(|| Self);
     unshared!(3);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [parameter, phi, x]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
         let odds = (if LOG { parameter.exp() } else { parameter }) / phi;
         let (p, ln_p) = ((odds + 1.0).recip(), -odds.ln_1p());
@@ -157,7 +157,7 @@ impl<const LOG: bool> Formula<3> for ScoreByMean<LOG> {
         masses.score(
             Some(in_phi),
             x,
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             |sum| {
                 let of_mean = -sum.last_share * (sum.k + phi) * if LOG { q } else { p / phi };
                 [of_mean, sum.slope, x.constant(0.0)]
@@ -173,12 +173,12 @@ impl Formula<3> for NegativeBinomial2LogMass {
     /// ln φ, and ψ(φ) if the slope in φ is wanted.
     type Shared<T: Number> = (T, Option<T>);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [_, phi, _]: [T; 3], wanted: [bool; 3]) -> (T, Option<T>) {
         (phi.ln(), if wanted[1] { Some(phi.digamma()) } else { None })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(
         self,
         [eta, phi, k]: [T; 3],
@@ -264,12 +264,12 @@ impl Formula<3> for NegativeBinomial2Mass {
     const SHARED_READS: [bool; 3] = NegativeBinomial2LogMass::SHARED_READS;
     type Shared<T: Number> = (T, Option<T>);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, point: [T; 3], wanted: [bool; 3]) -> Self::Shared<T> {
         NegativeBinomial2LogMass.shared(point, wanted)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, phi, k]: [T; 3], shared: Self::Shared<T>) -> (T, [T; 3]) {
         let (y, [deta, dphi, dk]) = NegativeBinomial2LogMass.evaluate([mu.ln(), phi, k], shared);
         (y, [deta / mu, dphi, dk])

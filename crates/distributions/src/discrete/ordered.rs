@@ -77,7 +77,7 @@ impl<K: Standard> Formula<3> for Category<K> {
     const WHOLE: Option<fn() -> Self> = Some(|| Self(K::default()));
     unshared!(3);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [eta, low, high]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
         let (y, [dlow, dhigh]) = K::ln_between(low - eta, high - eta);
         (y, [-(dlow + dhigh), dlow, dhigh])

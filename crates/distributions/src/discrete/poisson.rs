@@ -4,7 +4,7 @@ use super::recurrence::Recurrence;
 use crate::formulas::*;
 
 /// k ln λ − λ − ln k!, and its `slope` in the parameter.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn poisson_mass<T: Number>(k: T, lambda: T, ln_lambda: T, slope: T) -> (T, [T; 2]) {
     let zero = k.constant(0.0);
     let y = poisson_term(
@@ -37,7 +37,7 @@ impl<const LOG: bool> Formula<2> for PoissonScore<LOG> {
     const WHOLE: Option<fn() -> Self> = Some(|| Self);
     unshared!(2);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [parameter, x]: [T; 2], _: [bool; 2]) -> (T, [T; 2]) {
         let (lambda, zero) = (
             if LOG { parameter.exp() } else { parameter },
@@ -51,7 +51,7 @@ impl<const LOG: bool> Formula<2> for PoissonScore<LOG> {
         masses.score(
             None,
             x,
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             |sum| {
                 [
                     if LOG {
@@ -71,12 +71,12 @@ impl Formula<2> for PoissonMass {
     const SHARED_READS: [bool; 2] = [true, false];
     type Shared<T: Number> = T;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [lambda, _]: [T; 2], _: [bool; 2]) -> T {
         lambda.ln()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [lambda, k]: [T; 2], ln_lambda: T) -> (T, [T; 2]) {
         poisson_mass(
             k,
@@ -130,7 +130,7 @@ impl Formula<2> for PoissonLogMass {
     const NAME: &'static str = "PoissonLog";
     unshared!(2);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [eta, k]: [T; 2], _: [bool; 2]) -> (T, [T; 2]) {
         let lambda = eta.exp();
         poisson_mass(k, lambda, eta, k - lambda)

@@ -31,7 +31,7 @@ pub(super) struct Summed<T> {
 struct Term<T>(T, T);
 
 impl<T: Number> Term<T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn plus_if(self, counts: T::Mask, term: Self) -> Self {
         let zero = self.0.constant(0.0);
         Self(
@@ -43,7 +43,7 @@ impl<T: Number> Term<T> {
 
 impl<T: Number> Recurrence<T> {
     /// The term after that for `j`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn next(self, slopes: Option<Self>, Term(mass, slope): Term<T>, j: f64) -> Term<T> {
         let recip = (j + 1.0).recip();
         let ratio = (self.a + self.b * j) * recip;
@@ -57,7 +57,7 @@ impl<T: Number> Recurrence<T> {
     }
 
     /// The score ln F(`x`), with the partials that `partials` makes of the sums. It loops, so its formula must be `WHOLE`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn score<const N: usize>(
         self,
         slopes: Option<Self>,

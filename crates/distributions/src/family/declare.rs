@@ -109,7 +109,7 @@ pub fn check_relation<const N: usize>(
     };
     opaque::checked(related.iter().any(|x| x.traces()), check, || {
         let operands = related.map(|x| x.traced().stretched(dim.slice()));
-        trace::require(&operands, 0, move |x| holds(std::array::from_fn(|i| x[i])))
+        trace::require(&operands, 0, move |x| holds(trace::first(x)))
     })
 }
 
@@ -169,7 +169,7 @@ macro_rules! family {
             impl<$($P: Argument<Form: Arranged>),*> $Family<$($P),*> {
                 $crate::family!(@new $($Precision)? [$($parameter: $P),*]);
 
-                #[inline(always)]
+                #[cfg_attr(not(debug_assertions), inline(always))]
                 #[track_caller]
                 fn checked(self) -> Result<Self, Error> {
                     $(let $parameter = $requirement.check(NAME, stringify!($parameter), &self.$parameter)?;)*
@@ -314,7 +314,7 @@ macro_rules! family {
 }
 
 /// A parameter that is known to be a scalar.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn scalar<S: Real>(parameter: &impl Argument) -> S {
     engine::known_form::<Point, _>(measure_base::lift::<S, _>(parameter))

@@ -11,7 +11,7 @@ use crate::among::Among;
 use crate::family::Double;
 use crate::family::declare::Parameters;
 use crate::law::Law;
-use crate::opaque::{Rebuild, Scalars};
+use crate::opaque::Scalars;
 use crate::scores::ln_tails;
 use crate::wrappers::Like;
 
@@ -107,7 +107,7 @@ macro_rules! components {
             }
 
             fn each_from<T: Double>(scalars: &mut Scalars<T>, count: usize) -> Vec<Rc<dyn Law<T>>> {
-                let kinds: &[Rebuild<Rc<dyn Law<T>>, T>] = &[$(|scalars| Rc::new($D::law_from(scalars))),*];
+                let kinds: &[fn(&mut Scalars<T>) -> Rc<dyn Law<T>>] = &[$(|scalars| Rc::new($D::law_from(scalars))),*];
                 kinds.iter().cycle().take(count).map(|rebuild| rebuild(scalars)).collect()
             }
 

@@ -64,7 +64,7 @@ impl<F: Formula<N>, P: Primitive, const N: usize> Kernel for Mixed<'_, F, P, N> 
     type Output = f64;
     const PAIRED: bool = true;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         /// The sums of this many steps share a logarithm. Each is from 1 to the number of components.
         const BATCH: usize = 16;

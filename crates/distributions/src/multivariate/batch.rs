@@ -1,7 +1,7 @@
 //! One sample or many, for every distribution of arrays.
 
 use chainrules_arrays::{reshape, select};
-use chainrules_core::engine::trace::values_if;
+use chainrules_core::engine::trace::{self, values_if};
 use chainrules_core::engine::{Level, assembled, is, known_form};
 use chainrules_core::toolkit::{Buffer, Plain, dim_of};
 use chainrules_core::*;
@@ -13,7 +13,6 @@ use ndarray::{
 use rand::Rng;
 
 use crate::lookup::{Lookup, Pick};
-use crate::opaque::hash;
 
 /// The form of one sample of form `K`, or of several along a first axis.
 #[diagnostic::on_unimplemented(
@@ -189,7 +188,7 @@ pub(super) fn picks<D: Dimension + 'static, X: Argument, F: ArrayLaw<D>>(
     count: usize,
 ) -> Buffer<Pick> {
     let (dim, size) = (family.dim(), family.size());
-    let (len, key, mut inside) = (dim.size(), hash((dim.slice(), size)), 0);
+    let (len, key, mut inside) = (dim.size(), trace::key((dim.slice(), size)), 0);
     let admits = move |sample: &[f64]| {
         sample.iter().all(|x| x.is_finite())
             && F::admits(

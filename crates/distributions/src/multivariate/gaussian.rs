@@ -142,7 +142,7 @@ struct Small<'a, P> {
 impl<P: Primitive> Kernel for Small<'_, P> {
     type Output = f64;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         let (p, zero) = (self.mu.len().min(SMALL), Lanes::splat(simd, 0.0));
         let l = |i: usize, j: usize| -> f64 { self.l[i * p + j].into() };
@@ -188,7 +188,7 @@ impl<P: Primitive> Kernel for Small<'_, P> {
 }
 
 /// A reciprocal need not wait for `x`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn divide<S: Simd>(x: Lanes<S>, divisor: f64) -> Lanes<S> {
     match divisor.recip() {
         recip if recip.is_normal() => x * recip,

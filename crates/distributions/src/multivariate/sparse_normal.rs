@@ -3,7 +3,7 @@
 use chainrules_arrays::{reshape, transpose};
 use chainrules_broadcast::broadcast_to;
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::trace::values_if;
+use chainrules_core::engine::trace::{self, values_if};
 use chainrules_core::toolkit::{Plain, elements};
 use chainrules_core::*;
 use chainrules_linalg::SparseMatrix;
@@ -18,7 +18,6 @@ use super::by_row::residuals;
 use super::factor::noise;
 use crate::Moments;
 use crate::family::FINITE;
-use crate::opaque::hash;
 
 const NAME: &str = "SparseNormal";
 const CHECKED: &str = "the precision has been factorised";
@@ -78,7 +77,7 @@ fn check_symmetry<T: Real>(precision: &SparseMatrix<T>) -> Result<(), Error> {
         precision.places().to_vec(),
         precision.mirrors(NAME)?.to_vec(),
     );
-    let (n, key) = (precision.dim().0, (places.len(), hash(&places)));
+    let (n, key) = (precision.dim().0, (places.len(), trace::key(&places)));
     let asymmetry = std::sync::Arc::new(move |q: &[f64]| {
         let mut roots = vec![0.0; n];
         places

@@ -32,7 +32,7 @@ impl<K: Standard, const UPPER: bool, const LN: bool> Formula<1> for OneSided<K, 
     };
     unshared!(1);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [u]: [T; 1], _: [bool; 1]) -> (T, [T; 1]) {
         let (y, slope) = if LN {
             K::ln_tail(u, UPPER)
@@ -52,7 +52,7 @@ impl<K: Standard> Formula<2> for Between<K> {
     const WHOLE: Option<fn() -> Self> = Some(Self::default);
     unshared!(2);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [a, b]: [T; 2], _: [bool; 2]) -> (T, [T; 2]) {
         K::ln_between(a, b)
     }
@@ -66,7 +66,7 @@ impl<K: Standard> Formula<2> for Signed<K> {
     const NAME: &'static str = "tail";
     unshared!(2);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [u, factor]: [T; 2], _: [bool; 2]) -> (T, [T; 2]) {
         let ((y, slope), sign) = (K::symmetric(u), factor.signum());
         (y * sign, [slope * sign, u.constant(0.0)])

@@ -36,13 +36,13 @@ pub trait Standard: Copy + Default + Send + Sync + 'static {
 }
 
 /// `y`, but NaN where it `is_lost`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn unless_lost<T: Number>(is_lost: T::Mask, y: T) -> T {
     T::select(is_lost, y.constant(f64::NAN), y)
 }
 
 /// ln `mass`, with the digits that its `complement` has where that `is_small`, and 1/`mass`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn ln_of<T: Number>(mass: T, complement: T, is_small: T::Mask) -> (T, T) {
     let (recip, lost) = (mass.recip(), (-mass + 1.0) - complement);
     (
@@ -61,7 +61,7 @@ pub trait Bell: Copy + Default + Send + Sync + 'static {
 }
 
 /// |u| with no kink, and whether u is negative.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn fold<T: Number>(u: T) -> (T, T::Mask) {
     let is_low = u.less(u.constant(0.0));
     (T::select(is_low, -u, u), is_low)
@@ -71,12 +71,12 @@ impl<B: Bell> Standard for B {
     const ENDS: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
     type Symmetric = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn symmetric<T: Number>(u: T) -> (T, T) {
         (u, u.constant(1.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<T: Number>(u: T, is_upper: bool) -> (T, T) {
         let (distance, is_low) = fold(if is_upper { -u } else { u });
         let (tail, density) = B::beyond(distance);
@@ -86,13 +86,13 @@ impl<B: Bell> Standard for B {
         (y, if is_upper { -density } else { density })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_tail<T: Number>(u: T, is_upper: bool) -> (T, T) {
         let (y, slope) = B::ln_lower(if is_upper { -u } else { u });
         (y, if is_upper { -slope } else { slope })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_between<T: Number>(a: T, b: T) -> (T, [T; 2]) {
         let ((to_a, is_a_low), (to_b, is_b_low)) = (fold(a), fold(b));
         let ((past_a, at_a), (past_b, at_b)) = (B::beyond(to_a), B::beyond(to_b));
@@ -113,7 +113,7 @@ pub struct Probit;
 const NORMAL_PEAK: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0;
 
 /// Φ(−`distance`) as two factors, of which the second is the bell.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn normal_tail<T: Number>(distance: T) -> (T, T) {
     (
         (distance * FRAC_1_SQRT_2).erfcx() * 0.5,
@@ -122,13 +122,13 @@ fn normal_tail<T: Number>(distance: T) -> (T, T) {
 }
 
 impl Bell for Probit {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn beyond<T: Number>(distance: T) -> (T, T) {
         let (ratio, bell) = normal_tail(distance);
         (ratio * bell, bell * NORMAL_PEAK)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_lower<T: Number>(u: T) -> (T, T) {
         let (distance, is_low) = fold(u);
         let (ratio, bell) = normal_tail(distance);
@@ -149,13 +149,13 @@ impl Bell for Probit {
 pub struct Logit;
 
 impl Bell for Logit {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn beyond<T: Number>(distance: T) -> (T, T) {
         let tail = (-distance).logistic();
         (tail, tail * (-tail + 1.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_lower<T: Number>(u: T) -> (T, T) {
         (-(-u).softplus(), (-u).logistic())
     }
@@ -166,7 +166,7 @@ impl Bell for Logit {
 pub struct Hazard;
 
 /// 1 − `above`, where that is exp(−`u`). For a small u, a series is cheaper than a second exponential.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn complement<T: Number>(u: T, above: T) -> T {
     const FACTORIALS: [f64; 9] = [362880.0, 40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
     let mut series = u.constant(0.0);
@@ -181,13 +181,13 @@ impl Standard for Hazard {
     const IS_LN_TAIL: [bool; 2] = [false, true];
     type Symmetric = Logit;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn symmetric<T: Number>(u: T) -> (T, T) {
         let (ln_lower, slope) = Self::ln_tail(u, false);
         (ln_lower + u, slope + 1.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<T: Number>(u: T, is_upper: bool) -> (T, T) {
         let above = (-u).exp();
         let is_lost = above.less(u.constant(TINY)) & u.less(u.constant(f64::INFINITY));
@@ -197,7 +197,7 @@ impl Standard for Hazard {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_tail<T: Number>(u: T, is_upper: bool) -> (T, T) {
         if is_upper {
             return (-u, u.constant(-1.0));
@@ -207,7 +207,7 @@ impl Standard for Hazard {
         (unless_lost(u.less(u.constant(TINY)), y), above * recip)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_between<T: Number>(a: T, b: T) -> (T, [T; 2]) {
         let (y, slope) = Self::ln_tail(b - a, false);
         (
@@ -229,25 +229,25 @@ impl<K: Standard> Standard for Mirrored<K> {
     const IS_LN_TAIL: [bool; 2] = [K::IS_LN_TAIL[1], K::IS_LN_TAIL[0]];
     type Symmetric = K::Symmetric;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn symmetric<T: Number>(u: T) -> (T, T) {
         let (y, slope) = K::symmetric(-u);
         (-y, slope)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tail<T: Number>(u: T, is_upper: bool) -> (T, T) {
         let (y, slope) = K::tail(-u, !is_upper);
         (y, -slope)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_tail<T: Number>(u: T, is_upper: bool) -> (T, T) {
         let (y, slope) = K::ln_tail(-u, !is_upper);
         (y, -slope)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln_between<T: Number>(a: T, b: T) -> (T, [T; 2]) {
         let (y, [db, da]) = K::ln_between(-b, -a);
         (y, [-da, -db])

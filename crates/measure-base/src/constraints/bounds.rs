@@ -34,7 +34,7 @@ pub(super) fn widened<D: Dimension>(
 }
 
 /// The shape of a bound, and whether it is finite. If not, it must meet `otherwise`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 fn checked<A: Argument<Form: Container>>(
     function: &'static str,

@@ -42,7 +42,7 @@ impl<K: Form, S: Real> Operand<'_, K, S> {
     }
 
     /// Whether a trace is on, and follows this value.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_traced(&self) -> bool {
         S::TRACES && self.link.is_some() && is_on()
     }
@@ -281,7 +281,7 @@ pub enum Comparison {
 
 impl Comparison {
     /// The answer.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn of<P: num_traits::Float>(self, a: P, b: P) -> bool {
         match self {
             Self::Less => a < b,

@@ -58,7 +58,7 @@ pub enum Cause {
 }
 
 /// Whether operations are being traced on this thread.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn is_on() -> bool {
     IS_ON.get()
 }
@@ -194,7 +194,7 @@ fn with_graph<R>(f: impl FnOnce(&mut Graph) -> R) -> R {
 }
 
 /// Whether someone collects what the model reports. A program reports nothing, so the tape must run then.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn is_observed() -> bool {
     IS_OBSERVED.get()
 }

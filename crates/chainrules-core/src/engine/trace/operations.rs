@@ -1,6 +1,7 @@
 //! The words in which an operation describes itself.
 
 use std::any::TypeId;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::ops::{Add, Div, Mul, Sub};
 use std::sync::Arc;
 
@@ -11,13 +12,27 @@ use crate::{ScalarRule, functions};
 #[derive(Clone, Copy, Debug)]
 pub struct Known(u32);
 
+/// A number that stands for `x`.
+pub fn key(x: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(x)
+}
+
+/// The `N` arguments of a function.
+///
+/// # Panics
+/// If there are fewer.
+#[inline]
+pub fn first<T: Copy, const N: usize>(x: &[T]) -> [T; N] {
+    *x.first_chunk().expect("a function gets all its arguments")
+}
+
 /// Gives the graph the template that `build` writes.
 pub fn template(build: &dyn Fn() -> Template) -> Known {
     Known(with_graph(|graph| graph.template(None, build)))
 }
 
 /// [`template`], where the type `F` and `key` determine what `build` writes, so that it runs only once.
-pub fn template_by<F: 'static>(key: u64, build: &dyn Fn() -> Template) -> Known {
+pub fn template_by<F: ?Sized + 'static>(key: u64, build: &dyn Fn() -> Template) -> Known {
     keyed(Some((TypeId::of::<F>(), key)), build)
 }
 

@@ -7,6 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 use std::sync::Arc;
 
+use super::first;
 use crate::engine::{PerScalar, SealedNumber, is, retype};
 use crate::{Number, ScalarRule, functions};
 
@@ -139,7 +140,7 @@ impl Template {
     /// The template of a scalar rule.
     pub fn of_rule<R: ScalarRule<N>, const N: usize>(rule: R) -> Self {
         Self::new(R::NAME, N, &|x| {
-            let x = std::array::from_fn(|i| x[i]);
+            let x = first(x);
             let y = Symbol::apply(rule, x);
             (y, rule.partials(x, y).to_vec())
         })
@@ -278,7 +279,7 @@ impl Symbol {
             name,
             is_builtin: module.starts_with("chainrules_core::"),
             results: 1,
-            call: Arc::new(move |x, y| y[0] = value(std::array::from_fn(|i| x[i]))),
+            call: Arc::new(move |x, y| y[0] = value(first(x))),
             in_lanes: None,
             identity: stateless.map(|id| (id, 0)),
         };
@@ -330,10 +331,9 @@ impl Number for Symbol {
 
     fn per_scalar<R: PerScalar<N>, const N: usize>(x: [Self; N]) -> [Self; N] {
         let partials = Function::new("partials", 0, N, |x, partials| {
-            partials.copy_from_slice(&R::partials_at::<f64>(std::array::from_fn(|i| x[i])));
+            partials.copy_from_slice(&R::partials_at::<f64>(first(x)));
         });
-        let partials = Self::call(partials, &x);
-        std::array::from_fn(|i| partials[i])
+        first(&Self::call(partials, &x))
     }
 }
 

@@ -134,7 +134,7 @@ __scalar_rules! {
     OneMinusSquare one_minus_square(x) -> _ { (1.0 - x) * (1.0 + x), [x * -2.0], lanes: (-x + 1.0) * (x + 1.0), c: "(1 - a) * (1 + a)" }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn strong_mul(a: f64, b: f64) -> f64 {
     let product = a * b;
     if product.is_nan() {
@@ -146,20 +146,20 @@ fn strong_mul(a: f64, b: f64) -> f64 {
     product
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn one_minus_square<T: Number>(x: T) -> T {
     T::apply(OneMinusSquare, [x])
 }
 
 /// x/r, and 0 at the tip of a cone, where r is 0.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn over_or_zero<T: Number>(x: T, r: T) -> T {
     let zero = r.constant(0.0);
     T::select(r.equal(zero), zero, x / r)
 }
 
 /// The shares of `a` and `b` in the one of them that was chosen as `y`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn shares<T: Number>(a: T, b: T, y: T) -> [T; 2] {
     let of_a = T::select(
         a.equal(b),
@@ -179,7 +179,7 @@ impl ScalarRule<1> for Powi {
     // A device squares repeatedly, as `lanes` does.
     const IN_C: Option<&'static str> = Some("");
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn value(self, [x]: [f64; 1]) -> f64 {
         // Where the power is not known at compile time, `powi` is a call.
         match self.0 {
@@ -189,7 +189,7 @@ impl ScalarRule<1> for Powi {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn partials<T: Number>(self, [x]: [T; 1], y: T) -> [T; 1] {
         [match self.0 {
             0 => x.constant(0.0),
@@ -198,7 +198,7 @@ impl ScalarRule<1> for Powi {
         }]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lanes<S: Simd>(self, [x]: [Lanes<S>; 1]) -> Lanes<S> {
         let (mut power, mut square, mut bits) = (x.constant(1.0), x, self.0.unsigned_abs());
         while bits > 0 {

@@ -80,7 +80,7 @@ __scalar_rules! {
 }
 
 /// Where both are −∞ there is no mass, and no slope.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn shares_of_mass<T: Number>(a: T, b: T, y: T) -> [T; 2] {
     let (zero, infinity) = (y.constant(0.0), y.constant(f64::INFINITY));
     let lead = T::select(a.equal(b) & a.abs().equal(infinity), zero, a - b);
@@ -91,18 +91,18 @@ fn shares_of_mass<T: Number>(a: T, b: T, y: T) -> [T; 2] {
     ]
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn bell<T: Number>(x: T) -> T {
     (-(x * x)).exp()
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn normal_pdf<T: Number>(x: T) -> T {
     (x * x * -0.5).exp() * NORMAL_PEAK
 }
 
 /// φ(x)/Φ(x).
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn pdf_over_cdf<T: Number>(x: T) -> T {
     let left = x.less(x.constant(0.0));
     // Φ(−|x|)/φ(x), without the kink of `abs`.
@@ -112,7 +112,7 @@ fn pdf_over_cdf<T: Number>(x: T) -> T {
 }
 
 /// ψ(x + h) − ψ(x). Where that cancels, it is ∫ ψ′ by Gauss's rule on three points.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn digamma_gap<T: Number>(x: T, h: T) -> T {
     /// (1 − √⅗)/2.
     const NODE: f64 = 0.11270166537925831;
@@ -168,7 +168,7 @@ macro_rules! ladder {
                 special::$function(self.0, x)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn partials<T: Number>(self, x: [T; 1], _: T) -> [T; 1] {
                 [T::apply(Self(self.0.saturating_add(1)), x)]
             }

@@ -138,7 +138,9 @@ where
         opaque::checked(Scalar::<Self>::TRACES, check, || {
             let mut scalars = Vec::new();
             self.push_scalars(&mut scalars);
-            opaque::require((&scalars, &shape), rebuilt::<D>, |law| law.check().is_ok());
+            opaque::require((&scalars, &shape), |scalars| {
+                rebuilt::<D>(scalars).check().is_ok()
+            });
         })
     }
 
