@@ -291,14 +291,10 @@ impl Allocation {
     }
 
     pub(crate) fn duplicate(&self) -> Result<Self, DeviceError> {
-        let copy = Self::new(&self.device, self.bytes)?;
+        let (copy, driver) = (Self::new(&self.device, self.bytes)?, self.device.driver());
         if self.bytes > 0 {
             // SAFETY: The target is new, and as long as the source.
-            unsafe {
-                self.device
-                    .driver()
-                    .copy(copy.address, self.address, self.bytes)?
-            };
+            unsafe { driver.copy(copy.address, self.address, self.bytes)? };
         }
         Ok(copy)
     }

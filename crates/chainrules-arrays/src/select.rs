@@ -233,8 +233,6 @@ impl Indices {
                 return Self::Runs(runs);
             }
         }
-        let mut copy = Buffer::blank(indices.len(), 0);
-        copy.copy_from_slice(indices);
-        Self::Each(copy)
+        Self::Each(Buffer::copied(indices))
     }
 }

@@ -73,16 +73,12 @@ impl<'a> Map<'a> {
         }
         self.launch(launch, None, [&before, &code, &after]);
         let shares = shares.download::<f64>();
-        (
-            arrays,
-            (0..summed.len())
-                .map(|m| {
-                    shares[m * blocks..][..blocks]
-                        .iter()
-                        .fold(0.0, |sum, share| sum + share)
-                })
-                .collect(),
-        )
+        let total = |m: usize| {
+            shares[m * blocks..][..blocks]
+                .iter()
+                .fold(0.0, |sum, x| sum + x)
+        };
+        (arrays, (0..summed.len()).map(total).collect())
     }
 
     /// Sets a window of `target` to the first operand, or adds that if `add`. No two of its elements coincide.

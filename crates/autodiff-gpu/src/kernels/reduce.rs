@@ -32,14 +32,11 @@ impl Team {
     /// the one at `r` into `total`, and `store` runs in one thread once that is whole.
     pub(super) fn body(self, combine: Combine, [setup, term, store]: [&str; 3]) -> String {
         let (team, is_max) = (self.size(), u8::from(combine == Combine::Max));
-        let (identity, gather) = (
-            if is_max == 1 { "-INF" } else { "0" },
-            if team > 1 {
-                "total = across_block(total, is_max);"
-            } else {
-                ""
-            },
-        );
+        let identity = if is_max == 1 { "-INF" } else { "0" };
+        let gather = match self {
+            Self::Block => "total = across_block(total, is_max);",
+            Self::Thread => "",
+        };
         format!(
             "const int is_max = {is_max};
 const unsigned lane = threadIdx.x % {team};
@@ -84,13 +81,8 @@ impl Map<'_> {
     ) -> Raw {
         let (outer, inner): (Vec<_>, Vec<_>) =
             (0..kept.len()).partition(|&axis| kept[axis] == self.shape[axis]);
-        let (results, terms) = (
-            kept.iter().product::<usize>(),
-            inner
-                .iter()
-                .map(|&axis| self.shape[axis])
-                .product::<usize>(),
-        );
+        let results: usize = kept.iter().product();
+        let terms: usize = inner.iter().map(|&axis| self.shape[axis]).product();
         // Neighbouring threads must read neighbouring elements.
         let is_contiguous = inner
             .last()

@@ -101,8 +101,8 @@ impl Symbol {
 
     fn of_rule<R: ScalarRule<N>, const N: usize>(rule: R, x: [Self; N]) -> Self {
         let source = const { source_of::<R, N>() };
-        if let Some(&functions::Powi(n)) = (&rule as &dyn Any).downcast_ref() {
-            return x[0].by_squaring(n);
+        if let Some(power) = (&rule as &dyn Any).downcast_ref::<functions::Powi>() {
+            return power.by_squaring(x[0]);
         }
         let names: String = ["a", "b", "c"]
             .iter()
@@ -112,21 +112,6 @@ impl Symbol {
         let y = Self(define("T", 0));
         TRACE.with_borrow_mut(|trace| _ = writeln!(trace.code, "{{ {names}{y} = {source}; }}"));
         y
-    }
-
-    fn by_squaring(self, n: i32) -> Self {
-        let (mut power, mut square, mut bits) = (Self::number(1.0), self, n.unsigned_abs());
-        while bits > 0 {
-            if bits & 1 == 1 {
-                power = power * square;
-            }
-            (square, bits) = (square * square, bits >> 1);
-        }
-        if n < 0 {
-            Self::number(1.0) / power
-        } else {
-            power
-        }
     }
 }
 

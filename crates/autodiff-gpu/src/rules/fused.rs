@@ -116,13 +116,7 @@ impl Operands {
 
     /// A pass over the arguments, and then `more`.
     fn map<'a>(&'a self, more: &[&'a Raw]) -> Map<'a> {
-        let (rank, first) = (
-            self.shape.ndim(),
-            self.values
-                .iter()
-                .find_map(Value::array)
-                .expect("an argument is an array"),
-        );
+        let (rank, first) = (self.shape.ndim(), self.values.iter().find_map(Value::array));
         let operand = |value: &'a Value| match value {
             Value::Scalar(x) => Operand::Scalar(*x),
             Value::Array(raw) => Operand::of(raw, rank),
@@ -136,20 +130,14 @@ impl Operands {
         Map {
             shape: self.shape.slice(),
             operands,
-            ..Map::over(first, &[])
+            ..Map::over(first.expect("an argument is an array"), &[])
         }
     }
 
     #[track_caller]
     fn values(&self, evaluate: Evaluate) -> Vec<Raw> {
-        self.map(&[])
-            .run(|x| {
-                (
-                    evaluate(x).into_iter().map(|result| result.0).collect(),
-                    vec![],
-                )
-            })
-            .0
+        let values = |x: &[Symbol]| evaluate(x).into_iter().map(|result| result.0).collect();
+        self.map(&[]).run(|x| (values(x), vec![])).0
     }
 
     /// For each argument that is `wanted`, the terms that `f` gives for it, summed back to its shape. `f` may

@@ -61,31 +61,24 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Blocks>, E: Dimension + 'stati
         self,
         blocks: Input<X>,
     ) -> Result<(Self::Output, impl Pullback1<Self::Output, X>), Infallible> {
-        let (layout, mut blocks) = (
-            self.0.plan(X::Form::shape::<T>(&blocks), 1),
-            X::Form::copy::<T>(&blocks),
-        );
+        let layout = self.0.plan(X::Form::shape::<T>(&blocks), 1);
+        let mut blocks = X::Form::copy::<T>(&blocks);
         let blocks = placed::<X::Form, T, E>(&layout, &mut blocks);
-        let mut y = Raw::blank(
-            &blocks[0].0.device,
-            blocks[0].0.precision,
-            layout.dim.slice(),
-        );
+        let first = &blocks[0].0;
+        let mut y = Raw::blank(&first.device, first.precision, layout.dim.slice());
         for (block, shape, window) in blocks {
             let rows = block.clone().reshaped(&shape);
             Map::over(&rows, &[&rows]).write(&mut y, &window, false);
         }
-        Ok((
-            DeviceArray::new(y),
-            move |dy: &Self::Output, dblocks: Sink<X>| {
-                dblocks.add_with(|dblocks| {
-                    for (dblock, shape, window) in placed::<X::Form, T, E>(&layout, dblocks) {
-                        *dblock =
-                            dblock.plus(1.0, &dy.raw.part(&shape, window).reshaped(dblock.shape()));
-                    }
-                });
-            },
-        ))
+        let pullback = move |dy: &Self::Output, dblocks: Sink<X>| {
+            dblocks.add_with(|dblocks| {
+                for (dblock, shape, window) in placed::<X::Form, T, E>(&layout, dblocks) {
+                    let share = dy.raw.part(&shape, window).reshaped(dblock.shape());
+                    *dblock = dblock.plus(1.0, &share);
+                }
+            });
+        };
+        Ok((DeviceArray::new(y), pullback))
     }
 }
 
@@ -217,45 +210,39 @@ impl<T: Real, D: Multiplies<E>, E: Dimension + 'static> Rule2<DeviceArray<T, D>,
         Infallible,
     > {
         let (a, b) = (a.raw.clone(), b.raw.clone());
-        let ((&inner, rows), (&other_inner, columns)) = (
-            a.shape().split_last().expect("a factor has an axis"),
-            b.shape().split_first().expect("a factor has an axis"),
-        );
+        let (&inner, rows) = a.shape().split_last().expect("a factor has an axis");
+        let (&other_inner, columns) = b.shape().split_first().expect("a factor has an axis");
         if inner != other_inner {
             panic!("{}", Error::shape_mismatch("matmul", a.shape(), b.shape()));
         }
-        let (shape, m, n) = (
-            [rows, columns].concat(),
-            rows.iter().product(),
-            columns.iter().product(),
-        );
-        let (left, right) = (
-            a.clone().reshaped(&[m, inner]),
-            b.clone().reshaped(&[inner, n]),
-        );
-        let y = product(Oriented(&left, false), Oriented(&right, false)).reshaped(&shape);
+        let (m, n) = (rows.iter().product(), columns.iter().product());
+        let left = a.clone().reshaped(&[m, inner]);
+        let right = b.clone().reshaped(&[inner, n]);
+        let y = product(Oriented(&left, false), Oriented(&right, false));
+        let y = y.reshaped(&[rows, columns].concat());
 
-        Ok((
-            D::Product::typed::<T>(Value::Array(y)),
-            move |dy: &Self::Output, da: Sink<DeviceArray<T, D>>, db: Sink<DeviceArray<T, E>>| {
-                match D::Product::value::<T>(engine::borrow::<D::Product, T>(dy)) {
-                    Value::Scalar(dy) => {
-                        da.add(Thunk(|| DeviceArray::new(b.times(dy))));
-                        db.add(Thunk(|| DeviceArray::new(a.times(dy))));
-                    }
-                    Value::Array(dy) => {
-                        let dy = Oriented(&dy.reshaped(&[m, n]), false);
-                        da.add(Thunk(|| {
-                            DeviceArray::new(
-                                product(dy, Oriented(&right, true)).reshaped(a.shape()),
-                            )
-                        }));
-                        db.add(Thunk(|| {
-                            DeviceArray::new(product(Oriented(&left, true), dy).reshaped(b.shape()))
-                        }));
-                    }
-                }
-            },
-        ))
+        let pullback = move |dy: &Self::Output, da: Sink<_>, db: Sink<_>| match D::Product::value::<T>(
+            engine::borrow::<D::Product, T>(dy),
+        ) {
+            Value::Scalar(dy) => {
+                add_as(&a, da, || b.times(dy));
+                add_as(&b, db, || a.times(dy));
+            }
+            Value::Array(dy) => {
+                let dy = Oriented(&dy.reshaped(&[m, n]), false);
+                add_as(&a, da, || product(dy, Oriented(&right, true)));
+                add_as(&b, db, || product(Oriented(&left, true), dy));
+            }
+        };
+        Ok((D::Product::typed::<T>(Value::Array(y)), pullback))
     }
+}
+
+/// Adds a cotangent in the shape of `x`, which is computed only if it is wanted.
+fn add_as<T: Real, D: Dimension + 'static>(
+    x: &Raw,
+    dx: Sink<DeviceArray<T, D>>,
+    cotangent: impl FnOnce() -> Raw,
+) {
+    dx.add(Thunk(|| DeviceArray::new(cotangent().reshaped(x.shape()))));
 }

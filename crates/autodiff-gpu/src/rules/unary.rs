@@ -82,10 +82,8 @@ fn spread(
     arrays: &[&Raw],
     share: fn(Symbol, &[Symbol]) -> Symbol,
 ) -> Adjoint {
-    let (like, arrays) = (
-        x.zeros(x.shape()),
-        Vec::from_iter(arrays.iter().copied().cloned()),
-    );
+    let like = x.zeros(x.shape());
+    let arrays = Vec::from_iter(arrays.iter().copied().cloned());
     Box::new(move |dy, dx| {
         let mut map = Map::over(&like, &Vec::from_iter(&arrays));
         map.operands.push(match dy {
@@ -101,11 +99,8 @@ fn spread(
 /// exp(x − height), where elements that are +∞ count as equal, and −∞ has no mass.
 fn mass(x: Symbol, height: Symbol) -> Symbol {
     let [zero, one, infinity] = [0.0, 1.0, f64::INFINITY].map(Symbol::number);
-    Symbol::select(
-        x.equal(-infinity),
-        zero,
-        Symbol::select(x.equal(height), one, (x - height).exp()),
-    )
+    let mass = Symbol::select(x.equal(height), one, (x - height).exp());
+    Symbol::select(x.equal(-infinity), zero, mass)
 }
 
 fn wins(x: Symbol, best: Symbol) -> Symbol {
@@ -139,23 +134,15 @@ fn reduce(reduction: Reduction, axis: Option<Axis>, x: &Raw) -> (Raw, Adjoint) {
         Reduction::Sum => (first, spread(x, kept, &[], |dy, _| dy)),
         Reduction::Max => {
             let ties = Map::over(x, &[x, &first]).reduce(&kept, Combine::Sum, |x| wins(x[0], x[1]));
-            (
-                first.clone(),
-                spread(x, kept, &[x, &first, &ties], |dy, x| {
-                    dy.chain(wins(x[0], x[1]) / x[2])
-                }),
-            )
+            let share = |dy: Symbol, x: &[Symbol]| dy.chain(wins(x[0], x[1]) / x[2]);
+            (first.clone(), spread(x, kept, &[x, &first, &ties], share))
         }
         Reduction::LogSumExp => {
             let total =
                 Map::over(x, &[x, &first]).reduce(&kept, Combine::Sum, |x| mass(x[0], x[1]));
             let y = Map::over(&first, &[&first, &total]).array(|x| x[0] + x[1].ln());
-            (
-                y,
-                spread(x, kept, &[x, &first, &total], |dy, x| {
-                    dy.chain(mass(x[0], x[1]).chain(x[2].recip()))
-                }),
-            )
+            let share = |dy: Symbol, x: &[Symbol]| dy.chain(mass(x[0], x[1]).chain(x[2].recip()));
+            (y, spread(x, kept, &[x, &first, &total], share))
         }
     };
     (y.reshaped(&shape), adjoint)
@@ -189,54 +176,33 @@ fn sliced(info: &[SliceInfoElem], whole: &[usize]) -> (Vec<usize>, Window) {
             SliceInfoElem::NewAxis => (0, 1, 1),
         };
         let count = ((end - start).max(0) as usize).div_ceil(step.unsigned_abs());
-        offset += if count == 0 {
-            0
-        } else if step < 0 {
-            end - 1
-        } else {
-            start
-        } * stride;
+        if count > 0 {
+            offset += if step < 0 { end - 1 } else { start } * stride;
+        }
         shape.push(count);
         strides.push(if count > 1 { step * stride } else { 0 });
     }
-    (
-        shape,
-        Window {
-            offset: offset as usize,
-            strides,
-        },
-    )
+    let offset = offset as usize;
+    (shape, Window { offset, strides })
 }
 
 #[track_caller]
 fn through_window(x: &Raw, shape: Vec<usize>, window: Window) -> (Raw, Adjoint) {
     let y = x.part(&shape, window.clone());
-    (
-        y,
-        Box::new(move |dy, dx| {
-            let dy = array(dy);
-            Map::over(dy, &[dy]).write(dx, &window, true);
-        }),
-    )
+    let adjoint = move |dy: Operand, dx: &mut Raw| {
+        let dy = array(dy);
+        Map::over(dy, &[dy]).write(dx, &window, true);
+    };
+    (y, Box::new(adjoint))
 }
 
 #[track_caller]
-fn dropped(
-    Dropout {
-        key,
-        threshold,
-        scale,
-    }: Dropout,
-    x: &Raw,
-) -> Raw {
+fn dropped(rule: Dropout, x: &Raw) -> Raw {
     let mut map = Map::over(x, &[x]);
-    map.operands.push(Operand::Scalar(scale));
+    map.operands.push(Operand::Scalar(rule.scale));
     map.array(|x| {
-        Symbol::select(
-            Flag::drawn(key, threshold),
-            x[0] * x[1],
-            Symbol::number(0.0),
-        )
+        let is_kept = Flag::drawn(rule.key, rule.threshold);
+        Symbol::select(is_kept, x[0] * x[1], Symbol::number(0.0))
     })
 }
 

@@ -25,7 +25,7 @@ pub use retype::{is, known_form, retype, retype_slice, retype_slice_mut, same_le
 pub use crate::rule::argument::{
     Key, KnownReal, Lifted, dim_if_within, dim_of, len_of, operand_of, promote_scalar,
 };
-pub use crate::rule::bundle::{Tupled, part};
+pub use crate::rule::bundle::part;
 pub use crate::rule::convert::{assembled, into_scalars, scalars_of};
 pub use crate::rule::direct::Tuple;
 pub use crate::rule::input::Share;

@@ -120,8 +120,7 @@ fn seed_or_zero<K: Form, T: Real>(seed: Option<&Of<K, T>>, x: &K::Ref<T>) -> Of<
 }
 
 /// The rule that forms a tuple.
-#[derive(Clone, Copy, Debug)]
-pub struct Tupled;
+struct Tupled;
 
 macro_rules! tuple {
     ($Rule:ident $Pullback:ident $Pushforward:ident: $($A:ident $K:ident $a:ident $da:ident $i:tt),*) => {
@@ -196,7 +195,7 @@ macro_rules! lists {
                 for member in this.iter() {
                     operands.push(A::operand::<A::Scalar>(member));
                 }
-                let Ok(list) = A::Scalar::run(Listed(operands));
+                let Ok(list) = A::Scalar::run(Gathered(operands));
                 list
             }
         }
@@ -205,9 +204,9 @@ macro_rules! lists {
 lists!([] &[A], [] Vec<A>, [] &Vec<A>, [const N: usize] [A; N], [const N: usize] &[A; N]);
 
 /// What [`Tupled`] is for a number of arguments that no rule trait has.
-struct Listed<'a, K: Form, S: Real>(Vec<Operand<'a, K, S>>);
+struct Gathered<'a, K: Form, S: Real>(Vec<Operand<'a, K, S>>);
 
-impl<K: Form, S: Real> Listed<'_, K, S> {
+impl<K: Form, S: Real> Gathered<'_, K, S> {
     fn values(&self) -> Vec<Of<K, S::Inner>> {
         self.0
             .iter()
@@ -216,7 +215,7 @@ impl<K: Form, S: Real> Listed<'_, K, S> {
     }
 }
 
-impl<K: Form, S: Real> Call<S> for Listed<'_, K, S> {
+impl<K: Form, S: Real> Call<S> for Gathered<'_, K, S> {
     type Form = Vec<K>;
     type Error = Infallible;
 

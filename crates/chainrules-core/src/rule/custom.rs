@@ -86,15 +86,9 @@ impl<X: Differentiable, F: Fn(Tangent<X>) -> Tangent<X> + 'static> Rule1<X> for 
     type Output = Tangent<X>;
     type Error = Infallible;
 
-    fn rrule(self, x: Input<X>) -> Result<(Tangent<X>, impl Pullback1<Tangent<X>, X>), Infallible> {
-        let pullback = move |dy: &Tangent<X>, dx: Sink<X>| dx.add_value(self.0(dy.to_tangent()));
-        Ok((X::Form::copy::<X::Scalar>(&x), pullback))
-    }
-
-    fn frule(
-        self,
-        x: Input<X>,
-    ) -> Result<(Tangent<X>, impl Pushforward1<Tangent<X>, X>), Infallible> {
-        linear(x, X::Form::copy::<X::Scalar>)
+    crate::both_modes! {
+        fn(self, x: X) {}
+        linear: |x| X::Form::copy::<X::Scalar>(x),
+        pull: |dy, dx| dx.add_value(self.0(dy.to_tangent())),
     }
 }

@@ -30,19 +30,6 @@ struct Target<'a, V: Differentiable> {
 
 impl<'a, V: Differentiable> Sink<'a, V> {
     #[inline]
-    pub(crate) fn new(
-        total: &'a mut Option<Tangent<V>>,
-        like: &'a Tangent<V>,
-        failure: &'a Failure,
-    ) -> Self {
-        Self(Some(Target {
-            total,
-            like,
-            failure,
-        }))
-    }
-
-    #[inline]
     pub(crate) fn optional(
         total: &'a mut Option<Tangent<V>>,
         like: Option<&'a Tangent<V>>,
@@ -97,17 +84,10 @@ impl<'a, V: Differentiable> Sink<'a, V> {
     /// A second handle on this sink, for a pullback that adds in several steps.
     #[inline]
     pub fn reborrow(&mut self) -> Sink<'_, V> {
-        Sink(self.0.as_mut().map(
-            |Target {
-                 total,
-                 like,
-                 failure,
-             }| Target {
-                total,
-                like: *like,
-                failure,
-            },
-        ))
+        Sink(self.0.as_mut().map(|target| Target {
+            total: target.total,
+            ..*target
+        }))
     }
 
     /// A value in the argument's shape, if it is tracked.

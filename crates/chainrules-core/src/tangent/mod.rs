@@ -109,7 +109,7 @@ pub fn accumulate<V: Differentiable>(
 ) -> Tangent<V> {
     let (like, failure) = (zero(&total), Cell::new(None));
     let mut total = Some(total);
-    Sink::new(&mut total, &like, &failure).add(cotangent);
+    Sink::optional(&mut total, Some(&like), &failure).add(cotangent);
     match failure.take() {
         Some(missing) => panic!("{missing}"),
         None => total.unwrap_or(like),

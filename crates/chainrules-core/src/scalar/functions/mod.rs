@@ -200,6 +200,15 @@ impl ScalarRule<1> for Powi {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn lanes<S: Simd>(self, [x]: [Lanes<S>; 1]) -> Lanes<S> {
+        self.by_squaring(x)
+    }
+}
+
+impl Powi {
+    /// The power by products alone, as `f64::powi` has it.
+    #[doc(hidden)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn by_squaring<T: Number>(self, x: T) -> T {
         let (mut power, mut square, mut bits) = (x.constant(1.0), x, self.0.unsigned_abs());
         while bits > 0 {
             if bits & 1 == 1 {
