@@ -2,6 +2,7 @@
 
 use chainrules_core::*;
 
+use crate::requirement::{require_inside, require_shape};
 use crate::variates::{plain, shape_of};
 use crate::{Measure, Transportable};
 
@@ -41,12 +42,8 @@ where
     M: Measure<Scalar: Promote<X::Scalar>>,
     X: Argument<Form = M::Variate>,
 {
-    match measure.insupport(checked_arg(measure, x)?) {
-        true => Ok(()),
-        false => Err(Error::OutsideSupport {
-            function: "require_insupport",
-        }),
-    }
+    let is_inside = measure.insupport(checked_arg(measure, x)?);
+    require_inside(is_inside, "require_insupport")
 }
 
 /// The rule of [`require_insupport`], whose result is empty and whose cotangent is zero.
@@ -78,16 +75,9 @@ pub fn checked_arg<M: Measure, X: Argument<Form = M::Variate>>(
     measure: &M,
     x: X,
 ) -> Result<X, Error> {
-    let (want, got) = (measure.shape(), shape_of(&x));
-    if want != got {
-        Err(Error::shape_mismatch("checked_arg", want, got))
-    } else if !measure.accepts(&plain(&x)) {
-        Err(Error::OutsideSupport {
-            function: "checked_arg",
-        })
-    } else {
-        Ok(x)
-    }
+    require_shape("checked_arg", measure.shape(), shape_of(&x))?;
+    require_inside(measure.accepts(&plain(&x)), "checked_arg")?;
+    Ok(x)
 }
 
 /// The rule of [`checked_arg`].

@@ -7,7 +7,7 @@ use chainrules_core::engine::retype;
 use chainrules_core::*;
 use ndarray::{Dimension, IntoDimension};
 
-use crate::requirement::NOT_NAN;
+use crate::requirement::{NOT_NAN, require_shape};
 use crate::variates::{require_level, shape_of};
 use crate::{Transform, lift};
 
@@ -59,14 +59,9 @@ impl<F, B, X: Argument<Form: Container> + 'static> FromClosures<F, B, X> {
     }
 
     fn result<S: Real>(&self, x: &X) -> Result<At<X::Form, S>, Error> {
-        let function = "transform";
-        match shape_of(x) {
-            got if got != self.shape => {
-                Err(Error::shape_mismatch(function, self.shape.clone(), got))
-            }
-            _ if NOT_NAN.dim_if_met(x).is_err() => Err(Error::OutsideSupport { function }),
-            _ => Ok(lift::<S, X>(x)),
-        }
+        require_shape("transform", self.shape.clone(), shape_of(x))?;
+        NOT_NAN.inside("transform", x)?;
+        Ok(lift::<S, X>(x))
     }
 }
 

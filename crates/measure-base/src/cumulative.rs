@@ -6,7 +6,7 @@ use chainrules_core::toolkit::Plain;
 use chainrules_core::*;
 
 use crate::measure::{ScalarAt, atoms_of};
-use crate::probability::{Double, Probability};
+use crate::probability::{Double, Position, Probability};
 use crate::requirement::require;
 use crate::*;
 
@@ -69,13 +69,8 @@ pub trait Cumulative: Measure<Variate = Point> {
         let mass = lift::<ScalarAt<Self, X>, X>(&mass);
         let at = |x: f64| self.mass_up_to::<ScalarAt<Self, X>>(Real::from_constant(x));
         if !(at(f64::NEG_INFINITY) <= mass && mass <= at(f64::INFINITY)) {
-            require(
-                false,
-                "invsmf",
-                "mass",
-                mass.plain(),
-                "within the range of `smf`",
-            )?;
+            let requirement = "within the range of `smf`";
+            require(false, "invsmf", "mass", mass.plain(), requirement)?;
         }
         self.point_reaching(mass)
     }
@@ -159,11 +154,8 @@ impl Cumulative for Counting {
 
     fn point_reaching<S: Real>(&self, mass: S) -> Result<S, Error> {
         let first = self.lower.ceil();
-        Ok(clamped(
-            mass.ceil() + origin::<S>(first - 1.0),
-            first,
-            f64::INFINITY,
-        ))
+        let point = mass.ceil() + origin::<S>(first - 1.0);
+        Ok(clamped(point, first, f64::INFINITY))
     }
 }
 
@@ -180,7 +172,7 @@ impl<A: Argument<Form = Point> + Clone> Cumulative for Dirac<A> {
 }
 
 /// The position of any number in a standard measure.
-fn position<S: Real>(measure: &impl Transportable<Variate = Point>, x: S) -> Probability<S::Wide> {
+fn position<S: Real>(measure: &impl Transportable<Variate = Point>, x: S) -> Position<S> {
     let mut positions = Vec::new();
     match measure.contains::<S>(&x) && measure.positions::<S>(&x, &mut positions).is_ok() {
         true => positions[0],
@@ -267,9 +259,8 @@ where
     fn point_reaching<S: Real>(&self, mass: S) -> Result<S, Error> {
         let share = (mass / self.origin.mass_up_to(S::infinity())).widen();
         let (_, rises) = self.reference::<S>()?;
-        let x = self
-            .origin
-            .variate_at::<S>(&[Probability::from_lower(share).mirrored_if(!rises)])?;
+        let position = Probability::from_lower(share).mirrored_if(!rises);
+        let x = self.origin.variate_at::<S>(&[position])?;
         self.map.image::<S>(x)
     }
 

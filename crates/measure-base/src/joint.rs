@@ -6,7 +6,7 @@ use chainrules_core::*;
 use rand::Rng;
 use rand::distr::Distribution;
 
-use crate::probability::Probability;
+use crate::probability::Position;
 use crate::{Mass, Measure, Transportable};
 
 /// The product of a tuple of up to six measures. Its variates are tuples, and a tracked one comes from
@@ -89,12 +89,12 @@ macro_rules! joint {
                 1 + 0$(.max(self.0.$i.origins()))*
             }
 
-            fn positions<S: Real>(&self, x: &Of<Self::Variate, S>, out: &mut Vec<Probability<S::Wide>>) -> Result<(), Error> {
+            fn positions<S: Real>(&self, x: &Of<Self::Variate, S>, out: &mut Vec<Position<S>>) -> Result<(), Error> {
                 $(self.0.$i.positions::<S>(&x.$i, out)?;)*
                 Ok(())
             }
 
-            fn variate_at<S: Real>(&self, mut positions: &[Probability<S::Wide>]) -> Result<Of<Self::Variate, S>, Error> {
+            fn variate_at<S: Real>(&self, mut positions: &[Position<S>]) -> Result<Of<Self::Variate, S>, Error> {
                 Ok(($(crate::transport::next_variate::<$M, S>(&self.0.$i, &mut positions)?,)*))
             }
         }

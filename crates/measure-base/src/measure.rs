@@ -1,13 +1,14 @@
 //! What a measure is.
 
 use std::cmp::Ordering;
+use std::iter::zip;
 
 use chainrules_arrays::sum;
 use chainrules_core::engine::assembled;
 use chainrules_core::*;
-use ndarray::Array1;
 
 use crate::region::Region;
+use crate::requirement::require_shape;
 use crate::variates::{scalars, shape_of, split};
 
 /// The scalar of the density of `M` at an `X`.
@@ -183,9 +184,7 @@ pub trait Measure: Clone {
         Self::Variate: Container,
     {
         let variates = each::<Self::Variate, _, S>(x, count, &self.shape());
-        assembled::<Vector, S>(Array1::from_iter(
-            variates.iter().map(|x| self.log_density::<S>(x)),
-        ))
+        assembled::<Vector, S>(variates.iter().map(|x| self.log_density::<S>(x)).collect())
     }
 
     /// Their sum.
@@ -208,9 +207,8 @@ pub(crate) fn each<K: Container, A: Argument, S: Real>(
 
 #[track_caller]
 fn check_shape(function: &'static str, measure: &impl Measure, x: &impl Argument) {
-    let (want, got) = (measure.shape(), shape_of(x));
-    if want != got {
-        panic!("{}", Error::shape_mismatch(function, want, got));
+    if let Err(error) = require_shape(function, measure.shape(), shape_of(x)) {
+        panic!("{error}");
     }
 }
 
@@ -239,14 +237,11 @@ pub(crate) fn concentration<A: Measure, B: Measure<Variate = A::Variate>, S: Rea
 ) -> Option<Ordering> {
     match (a.contains::<S>(x), b.contains::<S>(x)) {
         (true, true) => {
-            let pairs = atoms_of::<A, S>(a, x)
-                .into_iter()
-                .zip(atoms_of::<B, S>(b, x));
-            pairs
-                .map(|(a, b)| a.cmp(&b))
-                .try_fold(Ordering::Equal, |so_far, next| {
-                    (so_far.is_eq() || next != so_far.reverse()).then_some(so_far.then(next))
-                })
+            let pairs = zip(atoms_of::<A, S>(a, x), atoms_of::<B, S>(b, x));
+            let mut orders = pairs.map(|(a, b)| a.cmp(&b));
+            orders.try_fold(Ordering::Equal, |so_far, next| {
+                (so_far.is_eq() || next != so_far.reverse()).then_some(so_far.then(next))
+            })
         }
         (in_a, in_b) => Some(in_a.cmp(&in_b)),
     }

@@ -6,7 +6,7 @@ use chainrules_core::*;
 use rand::Rng;
 use rand::distr::Distribution;
 
-use crate::probability::Probability;
+use crate::probability::Position;
 use crate::requirement::{NOT_NAN, require};
 use crate::variates::{plain, scalar_shape, scalars, shape_of};
 use crate::{Mass, Measure, Transportable};
@@ -200,12 +200,12 @@ impl<A: Argument + Clone> Transportable for Dirac<A> {
     fn positions<S: Real>(
         &self,
         _: &Of<A::Form, S>,
-        _: &mut Vec<Probability<S::Wide>>,
+        _: &mut Vec<Position<S>>,
     ) -> Result<(), Error> {
         Ok(())
     }
 
-    fn variate_at<S: Real>(&self, _: &[Probability<S::Wide>]) -> Result<Of<A::Form, S>, Error> {
+    fn variate_at<S: Real>(&self, _: &[Position<S>]) -> Result<Of<A::Form, S>, Error> {
         Ok(scalars::<S, A>(&self.0))
     }
 }

@@ -3,6 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2, PI};
 
 use chainrules_core::Real;
+use chainrules_core::engine::Level;
 
 /// A scalar in double precision: `f64`, or one that carries derivatives. An `f64` may stand to the right of an operator.
 pub trait Double: Real<Base = f64> {
@@ -29,6 +30,9 @@ pub struct Probability<T> {
     /// Whether the value describes the mass above.
     is_mirrored: bool,
 }
+
+/// The place of a point whose scalar is `S`, in double precision.
+pub(crate) type Position<S> = Probability<<S as Level>::Wide>;
 
 #[derive(Clone, Copy, Debug)]
 enum Scale {

@@ -9,7 +9,7 @@ use rand::Rng;
 use rand::distr::Distribution;
 
 use crate::measure::each;
-use crate::probability::Probability;
+use crate::probability::Position;
 use crate::region::Region;
 use crate::transport::next_variate;
 use crate::variates::dim_of_shape;
@@ -56,11 +56,8 @@ impl<M: Measure<Variate: Container>, E: Dimension> Product<M, E> {
         let marginals = marginals.into();
         let no_axes = || IxDyn::zeros(DimOf::<M>::NDIM.unwrap_or(0)).slice().into();
         let marginal_shape = marginals.first().map_or_else(no_axes, M::shape);
-        if let Some(other) = marginals
-            .iter()
-            .map(M::shape)
-            .find(|shape| *shape != marginal_shape)
-        {
+        let mut shapes = marginals.iter().map(M::shape);
+        if let Some(other) = shapes.find(|shape| *shape != marginal_shape) {
             return Err(Error::shape_mismatch("Product", marginal_shape, other));
         }
         Ok(Self {
@@ -76,20 +73,13 @@ impl<M: Measure<Variate: Container>, E: Dimension> Product<M, E> {
     }
 
     fn pieces<S: Real>(&self, x: &impl Argument) -> impl Iterator<Item = (&M, Of<M::Variate, S>)> {
-        self.marginals().zip(each::<M::Variate, _, S>(
-            x,
-            self.places.size(),
-            &self.marginal_shape,
-        ))
+        let pieces = each::<M::Variate, _, S>(x, self.places.size(), &self.marginal_shape);
+        self.marginals().zip(pieces)
     }
 
     fn axes(&self) -> Shape {
-        [
-            self.places.slice(),
-            dim_of_shape::<IxDyn>(&self.marginal_shape).slice(),
-        ]
-        .concat()[..]
-            .into()
+        let own = dim_of_shape::<IxDyn>(&self.marginal_shape);
+        [self.places.slice(), own.slice()].concat()[..].into()
     }
 
     /// The variate that has this piece at each place.
@@ -98,13 +88,8 @@ impl<M: Measure<Variate: Container>, E: Dimension> Product<M, E> {
         &self,
         pieces: impl IntoIterator<Item = Of<M::Variate, T>>,
     ) -> Array<T, D> {
-        into_array(
-            dim_of_shape(&self.axes()),
-            pieces
-                .into_iter()
-                .flat_map(|piece| tangent::flatten(&piece))
-                .collect(),
-        )
+        let scalars = pieces.into_iter().flat_map(|x| tangent::flatten(&x));
+        into_array(dim_of_shape(&self.axes()), scalars.collect())
     }
 }
 
@@ -181,11 +166,8 @@ where
             [shared] => shared.log_densities::<S>(x, count * places),
             marginals => {
                 let pieces = each::<M::Variate, _, S>(x, count * places, &self.marginal_shape);
-                let terms = marginals
-                    .iter()
-                    .cycle()
-                    .zip(&pieces)
-                    .map(|(marginal, x)| marginal.log_density::<S>(x));
+                let pairs = marginals.iter().cycle().zip(&pieces);
+                let terms = pairs.map(|(marginal, x)| marginal.log_density::<S>(x));
                 assembled::<Vector, S>(Array1::from_iter(terms))
             }
         };
@@ -210,19 +192,12 @@ where
         1 + self.marginals.iter().map(M::origins).max().unwrap_or(0)
     }
 
-    fn positions<S: Real>(
-        &self,
-        x: &Array<S, D>,
-        out: &mut Vec<Probability<S::Wide>>,
-    ) -> Result<(), Error> {
+    fn positions<S: Real>(&self, x: &Array<S, D>, out: &mut Vec<Position<S>>) -> Result<(), Error> {
         self.pieces::<S>(x)
             .try_for_each(|(marginal, x)| marginal.positions::<S>(&x, out))
     }
 
-    fn variate_at<S: Real>(
-        &self,
-        mut positions: &[Probability<S::Wide>],
-    ) -> Result<Array<S, D>, Error> {
+    fn variate_at<S: Real>(&self, mut positions: &[Position<S>]) -> Result<Array<S, D>, Error> {
         let pieces = self
             .marginals()
             .map(|marginal| next_variate::<M, S>(marginal, &mut positions));

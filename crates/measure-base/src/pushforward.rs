@@ -8,7 +8,8 @@ use rand::Rng;
 use rand::distr::Distribution;
 
 use crate::measure::{atoms_of, variate};
-use crate::probability::Probability;
+use crate::probability::Position;
+use crate::requirement::require_shape;
 use crate::variates::plain;
 use crate::{Mass, Measure, Root, Transform, Transportable};
 
@@ -34,18 +35,18 @@ where
     F: Transform<Scalar: Promote<M::Scalar, Output = S>>,
     M: Measure<Variate = F::Input>,
 {
-    match (map.shapes().0, origin.shape()) {
-        (taken, given) if taken != given => Err(Error::shape_mismatch("pushfwd", taken, given)),
-        _ if !F::IS_ONE_TO_ONE => Err(Error::IncompatibleMeasures {
+    require_shape("pushfwd", map.shapes().0, origin.shape())?;
+    if !F::IS_ONE_TO_ONE {
+        return Err(Error::IncompatibleMeasures {
             function: "pushfwd",
             reason: "the map takes many points to one, so its image has no density by a Jacobian",
-        }),
-        _ => Ok(Pushforward {
-            map,
-            origin,
-            scalar: PhantomData,
-        }),
+        });
     }
+    Ok(Pushforward {
+        map,
+        origin,
+        scalar: PhantomData,
+    })
 }
 
 /// The measure from [`pushfwd`].
@@ -148,15 +149,12 @@ impl<F: Transform, M: Transportable<Variate = F::Input>, T: Real> Transportable
     fn positions<S: Real>(
         &self,
         y: &Of<F::Output, S>,
-        out: &mut Vec<Probability<S::Wide>>,
+        out: &mut Vec<Position<S>>,
     ) -> Result<(), Error> {
         self.origin.positions::<S>(&self.preimage::<S>(y)?, out)
     }
 
-    fn variate_at<S: Real>(
-        &self,
-        positions: &[Probability<S::Wide>],
-    ) -> Result<Of<F::Output, S>, Error> {
+    fn variate_at<S: Real>(&self, positions: &[Position<S>]) -> Result<Of<F::Output, S>, Error> {
         let x = assembled::<F::Input, S>(self.origin.variate_at::<S>(positions)?);
         self.map.image::<S>(x).map(S::unpack::<F::Output>)
     }

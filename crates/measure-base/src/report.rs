@@ -80,14 +80,9 @@ pub fn has_unread_jacobian() -> bool {
 fn to_array<A: Argument<Form: Container>>(value: A) -> ArrayD<f64> {
     let value = detach(value);
     let value = borrow::<A::Form, _>(&value);
-    let elements = A::Form::elements::<<A::Scalar as Level>::Base>(value)
-        .iter()
-        .map(|&x| x.into())
-        .collect();
-    into_array(
-        A::Form::dim::<<A::Scalar as Level>::Base>(value).into_dyn(),
-        elements,
-    )
+    let elements = A::Form::elements::<<A::Scalar as Level>::Base>(value);
+    let dim = A::Form::dim::<<A::Scalar as Level>::Base>(value).into_dyn();
+    into_array(dim, elements.iter().map(|&x| x.into()).collect())
 }
 
 /// Runs a model, and returns its result with what it passed to [`report`]. If it reported nothing,
@@ -113,17 +108,9 @@ pub fn observe<R>(model: impl FnOnce() -> R) -> (R, Vec<Quantity>) {
     }
     let _restore = Restore(set_observed(true), OBSERVED.take());
     let result = model();
-    let Observed {
-        reported,
-        parameters,
-        ..
-    } = OBSERVED.take();
-    (
-        result,
-        if reported.is_empty() {
-            parameters
-        } else {
-            reported
-        },
-    )
+    let observed = OBSERVED.take();
+    match observed.reported.is_empty() {
+        true => (result, observed.parameters),
+        false => (result, observed.reported),
+    }
 }

@@ -2,7 +2,7 @@
 
 use chainrules_core::engine::dim_if_within;
 use chainrules_core::toolkit::Elements;
-use chainrules_core::{Argument, Arranged, Error, Form};
+use chainrules_core::{Argument, Arranged, Error, Form, Shape};
 use ndarray::{Dimension, IxDyn};
 
 use crate::variates::{dim_of_shape, plain, shape_of};
@@ -56,11 +56,10 @@ impl Requirement {
     ) -> Result<<A::Form as Arranged>::Dim, Error> {
         match self.dim_if_met(x) {
             Ok(dim) => Ok(dim),
-            Err(value) => Err(locate(
-                invalid(function, parameter, value, self.text),
-                x,
-                value,
-            )),
+            Err(value) => {
+                let error = invalid(function, parameter, value, self.text);
+                Err(locate(error, x, value))
+            }
         }
     }
 
@@ -76,6 +75,15 @@ impl Requirement {
         x: &A,
     ) -> Result<<A::Form as Arranged>::Dim, f64> {
         dim_if_within(x, self.low, self.high)
+    }
+
+    /// [`require_inside`] for a point that is inside if all of `x` meets the requirement.
+    pub(crate) fn inside(
+        self,
+        function: &'static str,
+        x: &impl Argument<Form: Arranged>,
+    ) -> Result<(), Error> {
+        require_inside(self.dim_if_met(x).is_ok(), function)
     }
 }
 
@@ -143,6 +151,26 @@ pub fn require_each(
     }
 }
 
+#[inline]
+pub(crate) fn require_inside(is_inside: bool, function: &'static str) -> Result<(), Error> {
+    match is_inside {
+        true => Ok(()),
+        false => Err(Error::OutsideSupport { function }),
+    }
+}
+
+#[inline]
+pub(crate) fn require_shape(
+    function: &'static str,
+    left: Shape,
+    right: Shape,
+) -> Result<(), Error> {
+    match left == right {
+        true => Ok(()),
+        false => Err(Error::shape_mismatch(function, left, right)),
+    }
+}
+
 /// How far a sum or a diagonal may be from 1, and, relative to its size, a matrix from its transpose.
 const TOLERANCE: f64 = 1e-8;
 
@@ -161,11 +189,8 @@ pub fn is_negligible(sum: f64, magnitude: f64) -> bool {
 
 /// Whether `x` is a probability vector.
 pub fn is_simplex<'a>(x: impl IntoIterator<Item = &'a f64>) -> bool {
-    is_one(
-        x.into_iter()
-            .map(|&x| if x >= 0.0 { x } else { f64::NAN })
-            .sum(),
-    )
+    let share = |&x: &f64| if x >= 0.0 { x } else { f64::NAN };
+    is_one(x.into_iter().map(share).sum())
 }
 
 /// The first difference between a square matrix and its transpose that is too large.

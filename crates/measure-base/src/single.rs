@@ -1,12 +1,12 @@
 //! Measures and maps with no parameters in `f32`.
 
-use chainrules_core::engine::assembled;
+use chainrules_core::engine::{assembled, retype, retype_slice};
 use chainrules_core::*;
 use rand::Rng;
 use rand::distr::Distribution;
 
 use crate::cumulative::Seal;
-use crate::probability::Probability;
+use crate::probability::Position;
 use crate::{Cumulative, Mass, Measure, Root, Transform, Transportable};
 
 /// A measure or a map whose scalar is `f64`, for use with `f32`. It computes in double precision, and rounds its results.
@@ -74,24 +74,16 @@ impl<M: Transportable<Scalar = f64>> Transportable for SinglePrecision<M> {
     fn positions<S: Real>(
         &self,
         x: &Of<M::Variate, S>,
-        out: &mut Vec<Probability<S::Wide>>,
+        out: &mut Vec<Position<S>>,
     ) -> Result<(), Error> {
         let mut own = Vec::new();
         (self.0).positions::<S::Wide>(&widened::<M::Variate, S>(x), &mut own)?;
-        out.extend(
-            own.into_iter()
-                .map(engine::retype::<_, Probability<S::Wide>>),
-        );
+        out.extend(own.into_iter().map(retype::<_, Position<S>>));
         Ok(())
     }
 
-    fn variate_at<S: Real>(
-        &self,
-        positions: &[Probability<S::Wide>],
-    ) -> Result<Of<M::Variate, S>, Error> {
-        let x = self
-            .0
-            .variate_at::<S::Wide>(engine::retype_slice(positions))?;
+    fn variate_at<S: Real>(&self, positions: &[Position<S>]) -> Result<Of<M::Variate, S>, Error> {
+        let x = self.0.variate_at::<S::Wide>(retype_slice(positions))?;
         Ok(narrowed::<M::Variate, S>(&x))
     }
 }
@@ -145,9 +137,9 @@ impl<M: Transform<Scalar = f64>> Transform for SinglePrecision<M> {
     }
 
     fn backward<S: Real>(&self, y: At<M::Output, S>) -> Result<At<M::Input, S>, Error> {
-        let x = self
-            .0
-            .backward::<S::Wide>(widened_whole::<M::Output, S>(y))?;
-        Ok(narrowed_whole::<M::Input, S>(x))
+        let y = widened_whole::<M::Output, S>(y);
+        self.0
+            .backward::<S::Wide>(y)
+            .map(narrowed_whole::<M::Input, S>)
     }
 }

@@ -6,7 +6,7 @@ use rand::distr::{Distribution, Open01};
 use rand::{Rng, RngExt};
 use rand_distr::{Exp1, StandardNormal};
 
-use crate::probability::Probability;
+use crate::probability::{Position, Probability};
 use crate::{Lebesgue, Mass, Measure, Transportable, Weighted};
 
 macro_rules! standard {
@@ -49,14 +49,14 @@ macro_rules! standard {
                 0
             }
 
-            fn positions<S: Real>(&self, x: &S, out: &mut Vec<Probability<S::Wide>>) -> Result<(), Error> {
+            fn positions<S: Real>(&self, x: &S, out: &mut Vec<Position<S>>) -> Result<(), Error> {
                 let position: fn(S::Wide) -> _ = $position;
                 out.push(position(x.widen()));
                 Ok(())
             }
 
-            fn variate_at<S: Real>(&self, positions: &[Probability<S::Wide>]) -> Result<S, Error> {
-                let variate: fn(Probability<S::Wide>) -> _ = $variate;
+            fn variate_at<S: Real>(&self, positions: &[Position<S>]) -> Result<S, Error> {
+                let variate: fn(Position<S>) -> _ = $variate;
                 Ok(S::narrow(variate(positions[0])))
             }
         }

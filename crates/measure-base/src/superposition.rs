@@ -8,7 +8,7 @@ use rand::distr::Distribution;
 use rand::{Rng, RngExt};
 
 use crate::measure::concentration;
-use crate::requirement::PROBABILITY;
+use crate::requirement::{PROBABILITY, require_shape};
 use crate::{Dirac, Mass, Measure, Weighted, lift};
 
 /// The sum of two measures. It is not normalised: a mixture is a sum of [`weighted`](crate::weighted) ones.
@@ -22,11 +22,8 @@ where
     A: Measure<Scalar: Promote<B::Scalar, Output = S>>,
     B: Measure<Variate = A::Variate>,
 {
-    if a.shape() != b.shape() {
-        panic!(
-            "{}",
-            Error::shape_mismatch("superpose", a.shape(), b.shape())
-        );
+    if let Err(error) = require_shape("superpose", a.shape(), b.shape()) {
+        panic!("{error}");
     }
     Superposition(a, b, PhantomData)
 }
@@ -129,14 +126,11 @@ impl<M: Measure<Variate = Point>, T: Real> SpikeMixture<M, T> {
             ln_weight: self.weight.ln(),
             base: self.slab.clone(),
         };
-        Superposition(
-            slab,
-            Weighted {
-                ln_weight: (-self.weight).ln_1p(),
-                base: Dirac(0.0),
-            },
-            PhantomData,
-        )
+        let spike = Weighted {
+            ln_weight: (-self.weight).ln_1p(),
+            base: Dirac(0.0),
+        };
+        Superposition(slab, spike, PhantomData)
     }
 }
 

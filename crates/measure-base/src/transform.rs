@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use chainrules_core::*;
 
 use crate::lift;
+use crate::requirement::require_shape;
 use crate::variates::shape_of;
 
 /// The scalar of the image of an `X` under `T`.
@@ -99,10 +100,8 @@ pub trait Transform: Clone {
     where
         Self::Scalar: Promote<N::Scalar, Output = S>,
     {
-        match (self.shapes().1, next.shapes().0) {
-            (given, taken) if given != taken => Err(Error::shape_mismatch("then", given, taken)),
-            _ => Ok(Composed(self.clone(), next, PhantomData)),
-        }
+        require_shape("then", self.shapes().1, next.shapes().0)?;
+        Ok(Composed(self.clone(), next, PhantomData))
     }
 }
 
@@ -111,10 +110,8 @@ fn checked<X: Argument, S: Real>(
     transform: &impl Transform,
     x: &X,
 ) -> Result<At<X::Form, S>, Error> {
-    match (transform.shapes().0, shape_of(x)) {
-        (want, got) if want != got => Err(Error::shape_mismatch("transform", want, got)),
-        _ => Ok(lift::<S, X>(x)),
-    }
+    require_shape("transform", transform.shapes().0, shape_of(x))?;
+    Ok(lift::<S, X>(x))
 }
 
 /// The map from [`Transform::inverse`].

@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 
-use chainrules_core::engine::{Level, assembled};
+use chainrules_core::engine::assembled;
 use chainrules_core::*;
 use ndarray::Ix1;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use crate::probability::Probability;
+use crate::probability::{Position, Probability};
+use crate::requirement::require_inside;
 use crate::{Composed, Measure, Product, Transform, check_dof, power};
 
 /// A measure whose variates are a known function of independent uniform numbers, one per degree of freedom.
@@ -24,15 +25,13 @@ pub trait Transportable: Measure {
     fn positions<S: Real>(
         &self,
         x: &Of<Self::Variate, S>,
-        out: &mut Vec<Probability<S::Wide>>,
+        out: &mut Vec<Position<S>>,
     ) -> Result<(), Error>;
 
     /// The inverse of `positions`.
     #[doc(hidden)]
-    fn variate_at<S: Real>(
-        &self,
-        positions: &[Probability<S::Wide>],
-    ) -> Result<Of<Self::Variate, S>, Error>;
+    fn variate_at<S: Real>(&self, positions: &[Position<S>])
+    -> Result<Of<Self::Variate, S>, Error>;
 
     /// A draw that is differentiable in the parameters: fresh noise, transported onto this measure.
     ///
@@ -46,11 +45,7 @@ pub trait Transportable: Measure {
             function: "rsample",
             reason: "a draw from a discrete measure has no derivative",
         })?;
-        let noise = |_| {
-            Probability::from_normal(<Self::Scalar as Level>::Wide::from_constant(
-                rng.sample(StandardNormal),
-            ))
-        };
+        let noise = |_| Probability::from_normal(Real::from_constant(rng.sample(StandardNormal)));
         let x = self.variate_at::<Self::Scalar>(&Vec::from_iter((0..dof).map(noise)))?;
         Ok(assembled::<Self::Variate, Self::Scalar>(x))
     }
@@ -59,7 +54,7 @@ pub trait Transportable: Measure {
 /// The variate of a marginal, from its share at the front of `positions`.
 pub(crate) fn next_variate<M: Transportable, S: Real>(
     marginal: &M,
-    positions: &mut &[Probability<S::Wide>],
+    positions: &mut &[Position<S>],
 ) -> Result<Of<M::Variate, S>, Error> {
     let share = marginal.dof().and_then(|dof| positions.split_off(..dof));
     marginal.variate_at::<S>(share.expect("the degrees of freedom were counted"))
@@ -145,11 +140,7 @@ fn carry<N: Transportable, M: Transportable, S: Real>(
     from: &M,
     x: &Of<M::Variate, S>,
 ) -> Result<Of<N::Variate, S>, Error> {
-    if !from.contains::<S>(x) {
-        return Err(Error::OutsideSupport {
-            function: "transport_to",
-        });
-    }
+    require_inside(from.contains::<S>(x), "transport_to")?;
     let mut positions = Vec::new();
     from.positions::<S>(x, &mut positions)?;
     to.variate_at::<S>(&positions)
@@ -171,15 +162,11 @@ impl<N: Transportable, M: Transportable, T: Real> Transform for Transport<N, M, 
     fn forward<S: Real>(&self, x: At<M::Variate, S>) -> Result<(At<N::Variate, S>, S), Error> {
         let x = S::unpack::<M::Variate>(x);
         let y = carry::<N, M, S>(&self.to, &self.from, &x)?;
-        let (before, after) = (
-            normalized_log_density::<M, S>(&self.from, &x),
-            normalized_log_density::<N, S>(&self.to, &y),
-        );
+        let before = normalized_log_density::<M, S>(&self.from, &x);
+        let after = normalized_log_density::<N, S>(&self.to, &y);
         let are_empty = before == S::neg_infinity() && after == S::neg_infinity();
-        Ok((
-            assembled::<N::Variate, S>(y),
-            if are_empty { S::zero() } else { before - after },
-        ))
+        let y = assembled::<N::Variate, S>(y);
+        Ok((y, if are_empty { S::zero() } else { before - after }))
     }
 
     fn backward<S: Real>(&self, y: At<N::Variate, S>) -> Result<At<M::Variate, S>, Error> {

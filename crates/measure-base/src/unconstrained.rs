@@ -137,11 +137,8 @@ impl<S: Real> Unconstrained<S> {
         lower: impl Bound<S, Form = Point>,
         upper: impl Bound<S, Form = Point>,
     ) -> Result<S, Error> {
-        let (u, lower, upper) = (
-            self.coordinate(),
-            lift::<S, _>(&lower),
-            lift::<S, _>(&upper),
-        );
+        let u = self.coordinate();
+        let (lower, upper) = (lift::<S, _>(&lower), lift::<S, _>(&upper));
         self.map(&Interval::new(lower, upper)?, u)
     }
 
@@ -205,9 +202,8 @@ impl<S: Real> Unconstrained<S> {
         L: Bound<S, Form: Join<U::Form>>,
         U: Bound<S>,
     {
-        self.transformed(
-            &Interval::new(lift::<S, L>(&lower), lift::<S, U>(&upper))?.each((rows, columns))?,
-        )
+        let map = Interval::new(lift::<S, L>(&lower), lift::<S, U>(&upper))?;
+        self.transformed(&map.each((rows, columns))?)
     }
 
     /// `len` real numbers: offset + multiplier · u. The parameters are scalars or have an element for each.
@@ -225,9 +221,8 @@ impl<S: Real> Unconstrained<S> {
         A: Bound<S, Form: Join<B::Form>>,
         B: Bound<S>,
     {
-        self.read(
-            &OffsetMultiplier::new(lift::<S, A>(&offset), lift::<S, B>(&multiplier))?.each(len)?,
-        )
+        let map = OffsetMultiplier::new(lift::<S, A>(&offset), lift::<S, B>(&multiplier))?;
+        self.read(&map.each(len)?)
     }
 
     /// A matrix whose rows are probability vectors. See [`Simplex`] and [`EachRow`].
@@ -275,10 +270,8 @@ impl<S: Real> Unconstrained<S> {
     {
         let shape = map.shapes().0;
         let u = to_scalars(self.coordinates(shape.size())).to_vec();
-        self.map(
-            map,
-            assembled::<T::Input, S>(from_flat::<T::Input, S>(&shape, u)),
-        )
+        let u = assembled::<T::Input, S>(from_flat::<T::Input, S>(&shape, u));
+        self.map(map, u)
     }
 
     /// The logarithm of the absolute Jacobian determinant of all the maps. Add it to the log density.

@@ -51,22 +51,21 @@ macro_rules! ends {
 
             __moves_elements!(Rule2(v: V, a: A));
 
-            fn rrule(self, v: Input<V>, a: Input<A>) -> Result<(Tangent<V>, impl Pullback2<Tangent<V>, V, A>), Infallible> {
-                let y = pushed::<V::Form, A::Form, T>(&V::Form::elements(&v), &A::Form::elements(&a), $at_front);
-                Ok((y, |dy: &Tangent<V>, dv: Sink<V>, da: Sink<A>| {
+            both_modes! {
+                fn(self, v: V, a: A) {
+                    let y = pushed::<V::Form, A::Form, T>(&V::Form::elements(&v), &A::Form::elements(&a), $at_front);
+                }
+                value: y,
+                push: |dv, da| {
+                    let dv = dv.map_or_else(|| vec![T::zero(); V::Form::len::<T>(&v)], tangent::flatten);
+                    pushed::<V::Form, A::Form, T>(&dv, &da.map_or(vec![T::zero()], tangent::flatten), $at_front)
+                },
+                pull: |dy, dv, da| {
                     let (dy, width) = (Elements::<T>::of::<V::Form>(dy), <V::Form as Arranged>::Domain::WIDTH);
                     let (of_v, of_a) = if $at_front { (width, 0) } else { (0, dy.len() - width) };
                     write_elements(dv, |dv, add| write_slice(dv, add, &dy[of_v..][..dv.len()]));
                     write_elements(da, |da, add| write_slice(da, add, &dy[of_a..][..da.len()]));
-                }))
-            }
-
-            fn frule(self, v: Input<V>, a: Input<A>) -> Result<(Tangent<V>, impl Pushforward2<Tangent<V>, V, A>), Infallible> {
-                let y = pushed::<V::Form, A::Form, T>(&V::Form::elements(&v), &A::Form::elements(&a), $at_front);
-                Ok((y, move |dv: Option<&Tangent<V>>, da: Option<&Tangent<A>>| {
-                    let dv = dv.map_or_else(|| vec![T::zero(); V::Form::len::<T>(&v)], tangent::flatten);
-                    pushed::<V::Form, A::Form, T>(&dv, &da.map_or(vec![T::zero()], tangent::flatten), $at_front)
-                }))
+                },
             }
         }
 
@@ -129,15 +128,11 @@ pub struct ExpCumsumLog;
 const RUNNING_PRODUCT: Along<Whole> = Along(LaneMap::Cumprod, Whole);
 
 fn check_signs<T: Real>(x: &ArrayRef1<T>) -> Result<(), Error> {
-    x.iter().try_for_each(|&x| {
-        require(
-            x >= T::zero(),
-            "exp_cumsum_log",
-            "x",
-            x.plain(),
-            "at least 0",
-        )
-    })
+    for &x in x {
+        let holds = x >= T::zero();
+        require(holds, "exp_cumsum_log", "x", x.plain(), "at least 0")?;
+    }
+    Ok(())
 }
 
 impl<T: Real> Rule1<Array1<T>> for ExpCumsumLog {

@@ -6,7 +6,7 @@ use chainrules_core::*;
 use rand::Rng;
 use rand::distr::Distribution;
 
-use crate::probability::Probability;
+use crate::probability::{Position, Probability};
 use crate::requirement::BELOW_INFINITY;
 use crate::{Mass, Measure, Transportable, lift};
 
@@ -65,15 +65,12 @@ impl<M: Transportable, T: Real> Transportable for Weighted<M, T> {
     fn positions<S: Real>(
         &self,
         x: &Of<M::Variate, S>,
-        out: &mut Vec<Probability<S::Wide>>,
+        out: &mut Vec<Position<S>>,
     ) -> Result<(), Error> {
         self.base.positions::<S>(x, out)
     }
 
-    fn variate_at<S: Real>(
-        &self,
-        positions: &[Probability<S::Wide>],
-    ) -> Result<Of<M::Variate, S>, Error> {
+    fn variate_at<S: Real>(&self, positions: &[Position<S>]) -> Result<Of<M::Variate, S>, Error> {
         self.base.variate_at::<S>(positions)
     }
 }
@@ -123,7 +120,7 @@ impl<M: Transportable<Variate = Point>> Transportable for Half<M> {
         1 + self.0.origins()
     }
 
-    fn positions<S: Real>(&self, x: &S, out: &mut Vec<Probability<S::Wide>>) -> Result<(), Error> {
+    fn positions<S: Real>(&self, x: &S, out: &mut Vec<Position<S>>) -> Result<(), Error> {
         self.0.positions(x, out)?;
         if let Some(last) = out.last_mut() {
             *last = Probability::from_ln_upper(last.ln_upper() + LN_2);
@@ -131,7 +128,7 @@ impl<M: Transportable<Variate = Point>> Transportable for Half<M> {
         Ok(())
     }
 
-    fn variate_at<S: Real>(&self, positions: &[Probability<S::Wide>]) -> Result<S, Error> {
+    fn variate_at<S: Real>(&self, positions: &[Position<S>]) -> Result<S, Error> {
         self.0
             .variate_at::<S>(&[Probability::from_ln_upper(positions[0].ln_upper() - LN_2)])
     }

@@ -12,14 +12,6 @@ use crate::requirement::{
     ABOVE_MINUS_INFINITY, BELOW_INFINITY, FINITE, NOT_NEGATIVE, POSITIVE, Requirement,
 };
 
-/// Checks that the distances of a value from a bound are not negative.
-fn require_inside(
-    function: &'static str,
-    distances: &impl Argument<Form: Container>,
-) -> Result<(), Error> {
-    super::require_inside(NOT_NEGATIVE.dim_if_met(distances).is_ok(), function)
-}
-
 /// `shape`, if bounds of the shape `own` broadcast to it.
 pub(super) fn widened<D: Dimension>(
     function: &'static str,
@@ -109,7 +101,7 @@ macro_rules! one_sided {
                     return open::backward::<K, S>(stringify!($Bound), lower, upper, &x);
                 }
                 let distance = (&self.bound, &x).broadcast_as::<K, S, _>(|(bound, x)| (x - bound) * (0.0 $sign 1.0));
-                require_inside(stringify!($Bound), &distance)?;
+                NOT_NEGATIVE.inside(stringify!($Bound), &distance)?;
                 Ok((&distance,).broadcast_as::<K, S, _>(|(distance,)| distance.ln()))
             }
         }
@@ -176,19 +168,12 @@ impl<L, U, K: Arranged, S> Interval<L, U, K, S> {
         self,
         shape: E,
     ) -> Result<Interval<L, U, Dense<E::Dim>, S>, Error> {
-        let Self {
-            lower,
-            upper,
-            dim,
-            is_finite,
-            scalar,
-        } = self;
         Ok(Interval {
-            lower,
-            upper,
-            dim: widened("Interval", dim.slice(), shape.into_dimension())?,
-            is_finite,
-            scalar,
+            dim: widened("Interval", self.dim.slice(), shape.into_dimension())?,
+            lower: self.lower,
+            upper: self.upper,
+            is_finite: self.is_finite,
+            scalar: PhantomData,
         })
     }
 }
@@ -217,12 +202,10 @@ where
             let side = u.gt(0.0).select(-1.0, 1.0);
             u.gt(0.0).select(upper, lower) + (upper - lower) * side * (side * u).logistic()
         });
-        Ok((
-            x,
-            operands.broadcast_sum_as::<K, S, _>(|(lower, upper, u)| {
-                (upper - lower).ln() - (u.softplus() + (-u).softplus())
-            }),
-        ))
+        let log_jacobian = operands.broadcast_sum_as::<K, S, _>(|(lower, upper, u)| {
+            (upper - lower).ln() - (u.softplus() + (-u).softplus())
+        });
+        Ok((x, log_jacobian))
     }
 
     fn backward<S: Real>(&self, x: At<K, S>) -> Result<At<K, S>, Error> {
@@ -232,7 +215,9 @@ where
         let operands = (&self.lower, &self.upper, &x);
         let below = operands.broadcast_as::<K, S, _>(|(lower, _, x)| x - lower);
         let above = operands.broadcast_as::<K, S, _>(|(_, upper, x)| upper - x);
-        require_inside("Interval", &below).and(require_inside("Interval", &above))?;
+        NOT_NEGATIVE
+            .inside("Interval", &below)
+            .and(NOT_NEGATIVE.inside("Interval", &above))?;
         Ok((&below, &above).broadcast_as::<K, S, _>(|(below, above)| below.ln() - above.ln()))
     }
 }

@@ -81,10 +81,8 @@ fn triangle<S: Real>(
 ) -> (At<Matrix, S>, S) {
     let u = Pooled::<Vector, S>::new(S::unpack::<Vector>(u));
     let (u, mut l, mut log_jacobian) = (Vector::elements(&u), pool::blank(Ix2(k, k)), S::zero());
-    for (i, row) in Matrix::elements_mut(&mut l)
-        .chunks_exact_mut(k.max(1))
-        .enumerate()
-    {
+    let rows = Matrix::elements_mut(&mut l).chunks_exact_mut(k.max(1));
+    for (i, row) in rows.enumerate() {
         let u = &u[i * (i + 1) / 2..][..=i];
         row[..i].copy_from_slice(&u[..i]);
         row[i] = u[i].exp();
@@ -126,11 +124,10 @@ fn unit_row_coordinates<S: Real>(
     let mut rest = S::unpack::<Matrix>(l);
     let l = rest.clone();
     for i in 0..l.nrows() {
-        (0..i)
-            .rev()
-            .for_each(|j| rest[(i, j)] = l[(i, j)].hypot(rest[(i, j + 1)]));
+        for j in (0..i).rev() {
+            rest[(i, j)] = l[(i, j)].hypot(rest[(i, j + 1)]);
+        }
     }
-    assembled::<Vector, S>(Array1::from_iter(
-        places.map(|(i, j)| (l[(i, j)] / rest[(i, j + 1)]).asinh()),
-    ))
+    let coordinate = |(i, j): (usize, usize)| (l[(i, j)] / rest[(i, j + 1)]).asinh();
+    assembled::<Vector, S>(places.map(coordinate).collect())
 }

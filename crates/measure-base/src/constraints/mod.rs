@@ -21,21 +21,11 @@ mod scaled;
 mod stacked;
 mod vectors;
 
-use chainrules_core::Error;
-
 pub use bounds::{Interval, Lower, Upper};
 pub use matrices::{Correlation, CorrelationCholesky, Covariance, CovarianceCholesky};
 pub use scaled::OffsetMultiplier;
 pub use stacked::{EachColumn, EachRow};
 pub use vectors::{Ordered, PositiveOrdered, Simplex, StickBreaking, SumToZero, UnitVector};
-
-fn require_inside(is_inside: bool, function: &'static str) -> Result<(), Error> {
-    if is_inside {
-        Ok(())
-    } else {
-        Err(Error::OutsideSupport { function })
-    }
-}
 
 /// Declares constraints that have a size `k` and no other parameter. The inverse gets the plain value too,
 /// and the test that it must pass.
@@ -72,7 +62,7 @@ macro_rules! sized {
 
             fn backward<S: Real>(&self, $x: At<$Output, S>) -> Result<At<Vector, S>, Error> {
                 let ($k, is_inside) = (self.0, |$plain: Of<$Output, f64>| $inside);
-                super::require_inside(is_inside($crate::variates::plain(&$x)), stringify!($Constraint))?;
+                $crate::requirement::require_inside(is_inside($crate::variates::plain(&$x)), stringify!($Constraint))?;
                 Ok($backward)
             }
         }

@@ -63,10 +63,9 @@ pub(super) fn forward<K: Container, S: Real>(
     upper: &impl Argument<Form: Container>,
     u: &At<K, S>,
 ) -> (At<K, S>, S) {
-    (
-        Step::Forward.each::<K, S>(lower, upper, u),
-        chainrules_arrays::sum(Step::LogJacobian.each::<K, S>(lower, upper, u)),
-    )
+    let x = Step::Forward.each::<K, S>(lower, upper, u);
+    let terms = Step::LogJacobian.each::<K, S>(lower, upper, u);
+    (x, chainrules_arrays::sum(terms))
 }
 
 pub(super) fn backward<K: Container, S: Real>(
@@ -76,6 +75,6 @@ pub(super) fn backward<K: Container, S: Real>(
     x: &At<K, S>,
 ) -> Result<At<K, S>, Error> {
     let u = Step::Backward.each::<K, S>(lower, upper, x);
-    super::require_inside(NOT_NAN.dim_if_met(&u).is_ok(), function)?;
+    NOT_NAN.inside(function, &u)?;
     Ok(u)
 }

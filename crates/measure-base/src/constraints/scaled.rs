@@ -35,18 +35,13 @@ where
     #[track_caller]
     pub fn new(offset: A, multiplier: B) -> Result<Self, Error> {
         const NAME: &str = "OffsetMultiplier";
-        let dims = (
-            FINITE.check(NAME, "offset", &offset)?,
-            FINITE.check(NAME, "multiplier", &multiplier)?,
-        );
-        let shapes = [dims.0.slice(), dims.1.slice()];
+        let of_offset = FINITE.check(NAME, "offset", &offset)?;
+        let of_multiplier = FINITE.check(NAME, "multiplier", &multiplier)?;
+        let shapes = [of_offset.slice(), of_multiplier.slice()];
         check_shapes(NAME, &shapes)?;
         let values = tangent::flatten(&plain_if(&multiplier, 1, |x| x[0] != 0.0));
-        require_each(
-            [NAME, "multiplier", "other than 0"],
-            (&values, shapes[1]),
-            |x| x != 0.0,
-        )?;
+        let words = [NAME, "multiplier", "other than 0"];
+        require_each(words, (&values, shapes[1]), |x| x != 0.0)?;
         Ok(Self {
             offset,
             multiplier,
@@ -99,7 +94,7 @@ where
     fn backward<S: Real>(&self, x: At<K, S>) -> Result<At<K, S>, Error> {
         let u = (&self.offset, &self.multiplier, &x)
             .broadcast_as::<K, S, _>(|(offset, multiplier, x)| (x - offset) / multiplier);
-        super::require_inside(NOT_NAN.dim_if_met(&u).is_ok(), "OffsetMultiplier")?;
+        NOT_NAN.inside("OffsetMultiplier", &u)?;
         Ok(u)
     }
 }

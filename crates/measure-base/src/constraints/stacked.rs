@@ -34,10 +34,8 @@ impl<T: Transform<Input = Vector, Output = Vector>> Transform for EachRow<T> {
         let (Self(_, rows), (input, output)) = (self, self.0.shapes());
         let shape = [*rows, output.size()];
         checked_size(&shape);
-        (
-            [checked_size(&[*rows, input.size()])][..].into(),
-            shape[..].into(),
-        )
+        let coordinates = [checked_size(&[*rows, input.size()])];
+        (coordinates[..].into(), shape[..].into())
     }
 
     fn forward<S: Real>(&self, u: At<Vector, S>) -> Result<(At<Matrix, S>, S), Error> {
