@@ -138,10 +138,9 @@ impl<V: Differentiable> DiffEqArray<V> {
             )));
         }
         self.notes.names = Some(names);
-        self.numbers
-            .0
-            .iter()
-            .try_for_each(|state| self.check_names(state))?;
+        for state in &self.numbers.0 {
+            self.check_names(state)?;
+        }
         Ok(self)
     }
 
@@ -186,11 +185,7 @@ impl<V: Differentiable> DiffEqArray<V> {
         Option<ArrayView1<'_, V::Scalar>>,
     ) {
         let (states, times, parameters) = &self.numbers;
-        (
-            states,
-            times.view(),
-            parameters.as_ref().map(|parameters| parameters.view()),
-        )
+        (states, times.view(), parameters.as_ref().map(|p| p.view()))
     }
 
     /// Each time with its state.

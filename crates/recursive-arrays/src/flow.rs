@@ -10,7 +10,7 @@ use chainrules_core::*;
 use ndarray::{Array1, ArrayRef1, s};
 
 use crate::diff_eq_array::Notes;
-use crate::{DiffEqArray, Trajectory};
+use crate::{DiffEqArray, Indexed, Trajectory};
 
 /// A differential equation, for states and parameters of known shapes.
 pub trait Flow: Send + Sync + RefUnwindSafe {
@@ -72,88 +72,48 @@ impl Solve {
     }
 }
 
+/// What a pullback leaves in place of an error, which it cannot return.
+fn in_adjoint(error: &Error) -> NotImplemented {
+    match *error {
+        Error::Integration { time, cause } => NotImplemented::integration(time, cause),
+        Error::NotImplemented(missing) => missing,
+        _ => NotImplemented::new("a closure of an `Ode` failed in the adjoint's pass"),
+    }
+}
+
 type Arguments<T> = (Array1<T>, Array1<T>, Array1<T>);
 
 impl<T: Real> Rule3<Array1<T>, Array1<T>, Array1<T>> for Solve {
     type Output = Array1<T>;
     type Error = Error;
 
-    fn rrule(
-        self,
-        first: Input<Array1<T>>,
-        parameters: Input<Array1<T>>,
-        times: Input<Array1<T>>,
-    ) -> Result<
-        (
-            Array1<T>,
-            impl Pullback3<Array1<T>, Array1<T>, Array1<T>, Array1<T>>,
-        ),
-        Error,
-    > {
-        let tracked = [
-            first.is_tracked(),
-            parameters.is_tracked(),
-            times.is_tracked(),
-        ];
-        let (y, derivative) = self.solved([&first, &parameters, &times], tracked)?;
-        let len = y.len() - parameters.len();
-        Ok((
-            y,
-            move |dy: &Array1<T>,
-                  first: Sink<Array1<T>>,
-                  mut parameters: Sink<Array1<T>>,
-                  times: Sink<Array1<T>>| {
-                parameters.reborrow().add(dy.slice(s![len..]));
-                let outcome = derivative.pull(&doubles(dy)[..len]);
-                for (i, sink) in [first, parameters, times].into_iter().enumerate() {
-                    match &outcome {
-                        Ok(cotangents) => sink.add_value(vector(&[&cotangents[i]])),
-                        &Err(Error::Integration { time, cause }) => {
-                            sink.add(NotImplemented::integration(time, cause))
-                        }
-                        &Err(Error::NotImplemented(missing)) => sink.add(missing),
-                        Err(_) => sink.add(NotImplemented::new(
-                            "a closure of an `Ode` failed in the adjoint's pass",
-                        )),
-                    }
+    both_modes! {
+        fn(self, first: Array1<T>, parameters: Array1<T>, times: Array1<T>) {
+            let tracked = [first.is_tracked(), parameters.is_tracked(), times.is_tracked()];
+            let lens = [first.len(), parameters.len(), times.len()];
+            let (y, derivative) = self.solved([&first, &parameters, &times], tracked)?;
+            let len = y.len() - parameters.len();
+        }
+        value: y,
+        push: |first, parameters, times| {
+            let seeds = [first, parameters, times];
+            let [first, parameters, times] =
+                [0, 1, 2].map(|i| seeds[i].map_or_else(|| vec![0.0; lens[i]], |seed| doubles(seed)));
+            match derivative.push([&first, &parameters, &times]) {
+                Ok(values) => vector(&[&values, &parameters]),
+                Err(error) => panic!("{error}"),
+            }
+        },
+        pull: |dy, first, mut parameters, times| {
+            parameters.reborrow().add(dy.slice(s![len..]));
+            let outcome = derivative.pull(&doubles(dy)[..len]);
+            for (i, sink) in [first, parameters, times].into_iter().enumerate() {
+                match &outcome {
+                    Ok(cotangents) => sink.add_value(vector(&[&cotangents[i]])),
+                    Err(error) => sink.add(in_adjoint(error)),
                 }
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        first: Input<Array1<T>>,
-        parameters: Input<Array1<T>>,
-        times: Input<Array1<T>>,
-    ) -> Result<
-        (
-            Array1<T>,
-            impl Pushforward3<Array1<T>, Array1<T>, Array1<T>, Array1<T>>,
-        ),
-        Error,
-    > {
-        let tracked = [
-            first.is_tracked(),
-            parameters.is_tracked(),
-            times.is_tracked(),
-        ];
-        let (y, derivative) = self.solved([&first, &parameters, &times], tracked)?;
-        let lens = [first.len(), parameters.len(), times.len()];
-        Ok((
-            y,
-            move |first: Option<&Array1<T>>,
-                  parameters: Option<&Array1<T>>,
-                  times: Option<&Array1<T>>| {
-                let seeds = [first, parameters, times];
-                let [first, parameters, times] = [0, 1, 2]
-                    .map(|i| seeds[i].map_or_else(|| vec![0.0; lens[i]], |seed| doubles(seed)));
-                match derivative.push([&first, &parameters, &times]) {
-                    Ok(values) => vector(&[&values, &parameters]),
-                    Err(error) => panic!("{error}"),
-                }
-            },
-        ))
+            }
+        },
     }
 
     fn replay(&self) -> Option<Replay<Arguments<T>>> {
@@ -197,12 +157,7 @@ pub(crate) fn continued<K: Form, S: Real>(
     parameters: At<Vector, S>,
     times: [S; 2],
 ) -> Result<At<K, S>, Error> {
-    use crate::Indexed;
-    let arguments = [
-        retype(flatten(ByRef(&first))),
-        parameters,
-        retype(flatten(&times)),
-    ];
-    let solution = solution::<K, S>(flow, &outline(&first), arguments)?;
+    let (state, times) = (retype(flatten(ByRef(&first))), retype(flatten(&times)));
+    let solution = solution::<K, S>(flow, &outline(&first), [state, parameters, times])?;
     Ok(retype(solution.member(solution.member_count() - 1)))
 }

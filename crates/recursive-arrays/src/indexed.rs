@@ -35,10 +35,9 @@ fn select<V: Differentiable>(members: &[V], indices: &[usize]) -> Vec<Tangent<V>
 }
 
 fn add_selected<V: Differentiable>(dx: &mut [V], indices: &[usize], dy: &[Tangent<V>]) {
-    indices
-        .iter()
-        .zip(dy)
-        .for_each(|(&index, dy)| dx[index].add_tangent(dy));
+    for (&index, dy) in indices.iter().zip(dy) {
+        dx[index].add_tangent(dy);
+    }
 }
 
 impl<K: Form> Collection for VectorOfArray<K> {
@@ -74,13 +73,9 @@ impl<K: Form> Collection for Trajectory<K> {
 
     fn select<T: Real>(x: &Self::Of<T>, indices: &[usize]) -> Self::Of<T> {
         let (states, times, parameters) = &x.numbers;
-        let numbers = (
-            select(states, indices),
-            times.select(Axis(0), indices),
-            parameters.clone(),
-        );
+        let states = select(states, indices);
         DiffEqArray {
-            numbers,
+            numbers: (states, times.select(Axis(0), indices), parameters.clone()),
             notes: x.notes.clone(),
         }
     }
@@ -88,10 +83,9 @@ impl<K: Form> Collection for Trajectory<K> {
     fn add_selected<T: Real>(dx: &mut Self::Of<T>, indices: &[usize], dy: &Self::Of<T>) {
         let (states, times, parameters) = &mut dx.numbers;
         add_selected(states, indices, &dy.numbers.0);
-        indices
-            .iter()
-            .zip(&dy.numbers.1)
-            .for_each(|(&index, &dt)| times[index] += dt);
+        for (&index, &dt) in indices.iter().zip(&dy.numbers.1) {
+            times[index] += dt;
+        }
         parameters.add_tangent(&dy.numbers.2);
     }
 }
@@ -108,15 +102,11 @@ macro_rules! inspect {
         chainrules_core::engine::outlined::<$A, _>(
             $x,
             |x| {
-                let $members = <<$A as Argument>::Form as $crate::Collection>::members::<
-                    <$A as Argument>::Scalar,
-                >(x);
+                let $members = <<$A as Argument>::Form>::members(x);
                 $body
             },
             |x| {
-                let $members = <<$A as Argument>::Form as $crate::Collection>::members::<
-                    $crate::indexed::Inner<$A>,
-                >(x);
+                let $members = <<$A as Argument>::Form>::members(x);
                 $body
             },
         )
@@ -220,17 +210,11 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
     where
         Member<Self>: Numeric,
     {
-        let picks = Vec::from_iter(
-            [member]
-                .iter()
-                .chain(index.into_dimension().slice())
-                .map(|&i| Pick::At(i)),
-        );
-        let places = Places::picked::<Self>("element", self, &picks);
-        pick_out::<Like<Member<Self>, Point>, _, _>(
-            TakeElements::<Point>::new(Ix0(), places.places),
-            ByRef(self),
-        )
+        let index = index.into_dimension();
+        let picks = Vec::from_iter([member].iter().chain(index.slice()).map(|&i| Pick::At(i)));
+        let Places { places, .. } = Places::picked::<Self>("element", self, &picks);
+        let rule = TakeElements::<Point>::new(Ix0(), places);
+        pick_out::<Like<Member<Self>, Point>, _, _>(rule, ByRef(self))
     }
 
     /// The elements at every combination of the picks, of which the first chooses members and each other
@@ -251,10 +235,8 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
         Member<Self>: Numeric,
     {
         let Places { dim, places } = Places::picked::<Self>("pick", self, picks);
-        pick_out::<Like<Member<Self>, Dense<IxDyn>>, _, _>(
-            TakeElements::<Dense<IxDyn>>::new(dim, places),
-            ByRef(self),
-        )
+        let rule = TakeElements::<Dense<IxDyn>>::new(dim, places);
+        pick_out::<Like<Member<Self>, Dense<IxDyn>>, _, _>(rule, ByRef(self))
     }
 
     /// One component across all members: the element at this logical position of each.
@@ -264,13 +246,9 @@ pub trait Indexed: Argument<Form: Collection> + Sized {
         Member<Self>: Numeric,
     {
         let count = self.member_count();
-        pick_out::<Like<Member<Self>, Vector>, _, _>(
-            TakeElements::<Vector>::new(
-                Ix1(count),
-                (0..count).map(|member| (member, component)).collect(),
-            ),
-            ByRef(self),
-        )
+        let places = (0..count).map(|member| (member, component)).collect();
+        let rule = TakeElements::<Vector>::new(Ix1(count), places);
+        pick_out::<Like<Member<Self>, Vector>, _, _>(rule, ByRef(self))
     }
 
     /// The members as one array, whose first axis counts them.

@@ -120,10 +120,8 @@ impl Places {
 
         let (mut places, mut lens) = (Vec::new(), None);
         // With no member chosen, the first one still says how long the other axes are.
-        for &member in chosen
-            .iter()
-            .chain((chosen.is_empty() && count > 0).then_some(&0))
-        {
+        let stand_in = (chosen.is_empty() && count > 0).then_some(&0);
+        for &member in chosen.iter().chain(stand_in) {
             let dim = inspect!(x => A, |members| dim_of_member(&members[member]));
             assert!(
                 dim.ndim() == others.len(),
@@ -145,27 +143,13 @@ impl Places {
                 *lens == own_lens,
                 "{function}: member {member} gives the shape {own_lens:?}, but an earlier one {lens:?}"
             );
-            places.extend(
-                positions
-                    .into_iter()
-                    .map(|position| (member, position))
-                    .filter(|_| !chosen.is_empty()),
-            );
+            if !chosen.is_empty() {
+                places.extend(positions.into_iter().map(|position| (member, position)));
+            }
         }
-        let lens = lens.unwrap_or_else(|| {
-            others
-                .iter()
-                .filter(|pick| pick.keeps_axis())
-                .map(|_| 0)
-                .collect()
-        });
-        let dim = Vec::from_iter(
-            first
-                .keeps_axis()
-                .then_some(chosen.len())
-                .into_iter()
-                .chain(lens),
-        );
+        let kept = others.iter().filter(|pick| pick.keeps_axis());
+        let mut dim = Vec::from_iter(first.keeps_axis().then_some(chosen.len()));
+        dim.extend(lens.unwrap_or_else(|| vec![0; kept.count()]));
         Self {
             dim: IxDyn(&dim),
             places,

@@ -1,13 +1,14 @@
 //! The rules of the constructors and of indexing, for use with `rrule` and `frule`.
 
-use chainrules_core::engine::trace::{Described, Description, Seq};
-use chainrules_core::engine::{Extent, Level, borrow, pool};
+use std::marker::PhantomData;
+
+use chainrules_core::engine::{Extent, borrow, pool};
 use chainrules_core::toolkit::{Buffer, Elements, in_shape_of, write_elements, write_slice};
 use chainrules_core::*;
 use ndarray::{Array1, Axis, Dimension, Ix1, RemoveAxis};
 
 use crate::forms::{Parts, stacked_dim};
-use crate::indexed::{Like, check_member};
+use crate::indexed::{Inner, Like, check_member};
 use crate::{ArrayPartition, Collection, DiffEqArray, Trajectory, VectorOfArray};
 
 /// The form of members of form `K` as one array.
@@ -39,10 +40,7 @@ macro_rules! leading_scalars {
             type Output = Of<$Y, T>;
             type Error = $Error;
 
-            fn describe_to_trace(&self, x: &Described<$X>) -> Option<Description> {
-                let (y, _) = Rule1::<$X>::rrule(self.clone(), Described::<$X>::constant(&x.labelled())).ok()?;
-                Some(Seq::of_labels(y).into())
-            }
+            __moves_elements!(Rule1(x: $X));
 
             fn rrule($this, $x: Input<$X>) -> Result<(Of<$Y, T>, impl Pullback1<Of<$Y, T>, $X>), $Error> {
                 let ($x, pullback) = (&*$x, pull_leading::<$Y, $X>);
@@ -137,19 +135,15 @@ fn subviews<K: Numeric<Dim: RemoveAxis>, T: Real>(
     );
     let member = dim.remove_axis(Axis(0));
     let len = member.size() * K::Domain::WIDTH;
+    let copied = |k: usize| Buffer::copied(&scalars[k * len..][..len]).into_vec();
     (0..dim[0])
-        .map(|k| {
-            dense::<K, _, T>(
-                member.clone(),
-                Buffer::copied(&scalars[k * len..][..len]).into_vec(),
-            )
-        })
+        .map(|k| dense::<K, _, T>(member.clone(), copied(k)))
         .collect()
 }
 
 /// The rule of [`with_flat`](crate::Partitioned::with_flat).
 #[derive(Debug)]
-pub struct FromFlat<P>(Shape, std::marker::PhantomData<P>);
+pub struct FromFlat<P>(Shape, PhantomData<P>);
 
 impl<P> Clone for FromFlat<P> {
     fn clone(&self) -> Self {
@@ -161,12 +155,9 @@ impl<P: Parts> FromFlat<P> {
     /// The rule that gives parts in the shapes of `like`.
     #[track_caller]
     pub fn like<A: Argument<Form = ArrayPartition<P>>>(like: &A) -> Self {
-        Self(
-            ArrayPartition::<P>::shape::<<A::Scalar as Level>::Inner>(
-                &A::operand::<A::Scalar>(like).outline(),
-            ),
-            Default::default(),
-        )
+        let like = A::operand::<A::Scalar>(like);
+        let shape = ArrayPartition::<P>::shape::<Inner<A>>(&like.outline());
+        Self(shape, PhantomData)
     }
 
     fn fill<T: Real>(self, scalars: Elements<T>) -> Result<Of<ArrayPartition<P>, T>, Error> {
@@ -226,32 +217,18 @@ from_times!(Rule3 Pullback3 Pushforward3, parameters dparameters: Array1<T>);
 #[derive(Clone, Debug)]
 pub struct SelectMembers(pub Vec<usize>);
 
-impl SelectMembers {
-    #[track_caller]
-    fn check(&self, count: usize) {
-        if let Some(&last) = self.0.iter().max() {
-            check_member("select_members", last, count);
-        }
-    }
-}
-
 impl<T: Real, X: Differentiable<Scalar = T, Form: Collection>> Rule1<X> for SelectMembers {
     type Output = Tangent<X>;
     type Error = Infallible;
 
-    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
-        self.check(X::Form::members::<T>(&x.input).len());
-        Some(
-            Seq::of_labels(X::Form::select::<T>(
-                borrow::<X::Form, T>(&x.labelled()),
-                &self.0,
-            ))
-            .into(),
-        )
-    }
+    __moves_elements!(Rule1(x: X));
 
     both_modes! {
-        fn(self, x: X) { self.check(X::Form::members::<T>(&x).len()); }
+        fn(self, x: X) {
+            if let Some(&last) = self.0.iter().max() {
+                check_member("select_members", last, X::Form::members::<T>(&x).len());
+            }
+        }
         linear: |x| X::Form::select::<T>(x, &self.0),
         pull: |dy, dx| dx.add_with(|dx| X::Form::add_selected::<T>(dx, &self.0, dy)),
     }
@@ -318,11 +295,8 @@ impl<J: Container> TakeElements<J> {
                 len += run.len();
                 runs.push((len - run.len(), run));
             });
-            for (position, &dy) in places
-                .iter()
-                .flat_map(|place| place.1 * width..(place.1 + 1) * width)
-                .zip(&mut dy)
-            {
+            let positions = places.iter().flat_map(|&(_, i)| i * width..(i + 1) * width);
+            for (position, &dy) in positions.zip(&mut dy) {
                 let run = runs.partition_point(|(start, _)| *start <= position) - 1;
                 let (start, run) = &mut runs[run];
                 run[position - *start] += dy;
@@ -337,17 +311,7 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Collection<Member: Numeric>>, 
     type Output = Of<Like<Member<X>, J>, T>;
     type Error = Infallible;
 
-    fn describe_to_trace(&self, x: &Described<X>) -> Option<Description> {
-        self.check::<Member<X>, T>(X::Form::members::<T>(&x.input));
-        Some(
-            Seq::of_labels(
-                self.value::<Member<X>, T>(X::Form::members::<T>(borrow::<X::Form, T>(
-                    &x.labelled(),
-                ))),
-            )
-            .into(),
-        )
-    }
+    __moves_elements!(Rule1(x: X), |rule| Self::new(rule.dim.clone(), rule.places.clone()));
 
     both_modes! {
         fn(self, x: X) { self.check::<Member<X>, T>(X::Form::members::<T>(&x)); }

@@ -6,7 +6,7 @@ use chainrules_core::*;
 
 use crate::indexed::{Like, apply_once, inspect, part};
 use crate::rules::{Named, ToStates};
-use crate::{Indexed, Trajectory, VectorOfArray};
+use crate::{Collection, Indexed, Trajectory, VectorOfArray};
 
 /// The differentiable ways to read a [`DiffEqArray`](crate::DiffEqArray) whose states have the form `K`, plain
 /// or tracked, beside those of [`Indexed`]. Each result is a copy.
@@ -58,10 +58,8 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
         &self,
         names: impl IntoIterator<Item: Into<String>>,
     ) -> Result<At<Trajectory<K>, Self::Scalar>, Error> {
-        try_apply(
-            Named(names.into_iter().map(Into::into).collect()),
-            (ByRef(self),),
-        )
+        let names = names.into_iter().map(Into::into).collect();
+        try_apply(Named(names), (ByRef(self),))
     }
 
     /// The [`series`](Indexed::series) of the variable that has this name, if one has.
@@ -110,26 +108,17 @@ pub trait Timed<K: Form>: Argument<Form = Trajectory<K>> + Sized {
             let first = Argument::promote::<S>(&self.member(before));
             let parameters =
                 Argument::promote::<S>(&self.parameters().expect("a solution has parameters"));
-            return crate::flow::continued::<K, S>(
-                flow,
-                first,
-                parameters,
-                [Argument::promote::<S>(&self.time(before)), time],
-            );
+            let times = [Argument::promote::<S>(&self.time(before)), time];
+            return crate::flow::continued::<K, S>(flow, first, parameters, times);
         }
         let shape = |index: usize| inspect!(self => Self, |states| tangent::shape(&states[index]));
-        if shape(before) != shape(after) {
-            return Err(Error::shape_mismatch(
-                "interpolate",
-                shape(before),
-                shape(after),
-            ));
+        let (left, right) = (shape(before), shape(after));
+        if left != right {
+            return Err(Error::shape_mismatch("interpolate", left, right));
         }
         let [(t0, u0), (t1, u1)] = [before, after].map(|index| {
-            (
-                Argument::promote::<S>(&self.time(index)),
-                Argument::promote::<S>(&self.member(index)),
-            )
+            let time = Argument::promote::<S>(&self.time(index));
+            (time, Argument::promote::<S>(&self.member(index)))
         });
         let weight = if before == after {
             S::zero()
@@ -155,11 +144,8 @@ fn neighbours<T: Real>(times: &ndarray::Array1<T>, time: f64) -> Result<(usize, 
     let (mut last, mut reached) = (f64::MIN, 0);
     for t in times.iter().map(|t| t.detach().into()) {
         if !(last..=f64::MAX).contains(&t) {
-            return Err(invalid(
-                "each time",
-                t,
-                "finite and not less than the one before",
-            ));
+            let requirement = "finite and not less than the one before";
+            return Err(invalid("each time", t, requirement));
         }
         (last, reached) = (t, reached + usize::from(t <= time));
     }
