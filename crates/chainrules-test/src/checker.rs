@@ -1,6 +1,7 @@
 //! The checks themselves.
 
 use std::cell::RefCell;
+use std::iter::zip;
 
 use chainrules_core::engine::{Tuple, retype};
 use chainrules_core::tangent::{dot, flatten, len, map, unflatten, zero};
@@ -22,7 +23,7 @@ macro_rules! checks {
             pub fn $method<'a, R, P, V, X $(, $Z)?>(&self, $rule: R, $primals: P) -> Result<(), Mismatch>
             where
                 P: Primals<'a, Values = V> + Copy,
- V: Tuple<Refs<'a> = P, Scalar = f64, Form: Form<Of<f64> = X>>,
+                V: Tuple<Refs<'a> = P, Scalar = f64, Form: Form<Of<f64> = X>>,
                 X: Point<Scalar = f64>,
                 R: Rule<X, Output: Differentiable<Scalar = f64>> + Clone,
                 $($($bounds)*)?
@@ -40,7 +41,7 @@ macro_rules! checks {
         pub fn $function<'a, R, P, V, X $(, $Z)?>(rule: R, primals: P)
         where
             P: Primals<'a, Values = V> + Copy,
- V: Tuple<Refs<'a> = P, Scalar = f64, Form: Form<Of<f64> = X>>,
+            V: Tuple<Refs<'a> = P, Scalar = f64, Form: Form<Of<f64> = X>>,
             X: Point<Scalar = f64>,
             R: Rule<X, Output: Differentiable<Scalar = f64>> + Clone,
             $($($bounds)*)?
@@ -157,142 +158,113 @@ impl Checker {
         let tested = ((1 << X::ARITY) - 1) & !self.constant;
         Run {
             case: Case { rule, x },
-            tolerance: self.tolerance,
+            checker: *self,
             tested,
             rng: StdRng::seed_from_u64(self.seed).into(),
+        }
+    }
+
+    fn compare(&self, check: &str, got: &[f64], want: &[f64]) -> Result<(), Mismatch> {
+        if got.len() != want.len() {
+            let (got, want) = (got.len(), want.len());
+            let text = format!("{check}: there are {got} scalars, but should be {want}");
+            return Err(Error::other(text).into());
+        }
+        let scale = want
+            .iter()
+            .filter(|want| want.is_finite())
+            .fold(1.0_f64, |scale, want| scale.max(want.abs()));
+        let agree =
+            |i: &usize| got[*i] == want[*i] || (got[*i] - want[*i]).abs() <= self.tolerance * scale;
+        match (0..got.len()).find(|i| !agree(i)) {
+            Some(index) => Err(Mismatch::Values {
+                check: check.into(),
+                index,
+                got: got[index],
+                want: want[index],
+            }),
+            None => Ok(()),
         }
     }
 }
 
 struct Run<R, X> {
     case: Case<R, X>,
-    tolerance: f64,
+    checker: Checker,
     tested: Tracked,
     rng: RefCell<StdRng>,
 }
 
 impl<R: Rule<X, Output: Differentiable<Scalar = f64>> + Clone, X: Point<Scalar = f64>> Run<R, X> {
     fn reverse(&self) -> Result<(), Mismatch> {
-        let Self { case, tested, .. } = self;
-        let (y, pullback) = case.rrule(&case.x, *tested)?;
-        let dy = self.random(&y);
+        let (case, checker, tested) = (&self.case, &self.checker, self.tested);
+        let (y, pullback) = case.rrule(&case.x, tested)?;
+        let (value, dy) = (flatten(&y), self.random(&y));
         let dx = flatten(&pullback.try_call(&dy)?);
 
-        let units = (0..dx.len()).map(|i| {
-            case.masked(
-                &Vec::from_iter((0..dx.len()).map(|j| f64::from(i == j))),
-                *tested,
-            )
-        });
-        let numerical: Vec<_> = units
-            .map(|unit| dot(&case.derivative(len(&y), &unit), &flatten(&dy)))
-            .collect();
-        self.compare("the pullback against finite differences", &dx, &numerical)?;
+        let numerical = Vec::from_iter((0..dx.len()).map(|i| {
+            let unit = Vec::from_iter((0..dx.len()).map(|j| f64::from(i == j)));
+            let column = case.derivative(len(&y), &case.masked(&unit, tested));
+            dot(&column, &flatten(&dy))
+        }));
+        checker.compare("the pullback against finite differences", &dx, &numerical)?;
 
         let direction = self.random(&case.x);
-        let (_, pushed) = case.frule(&direction, &case.x, *tested)?;
-        self.compare(
-            "the adjoint identity",
-            &[dot(&dx, &flatten(&direction))],
-            &[dot(&dy, &pushed)],
-        )?;
+        let (_, pushed) = case.frule(&direction, &case.x, tested)?;
+        let (got, want) = (dot(&dx, &flatten(&direction)), dot(&dy, &pushed));
+        checker.compare("the adjoint identity", &[got], &[want])?;
 
-        self.compare(
-            "a zero cotangent",
-            &flatten(&pullback.try_call(&zero(&y))?),
-            &zero(&dx),
-        )?;
-        self.compare(
-            "a second call of the pullback",
-            &flatten(&pullback.try_call(&dy)?),
-            &dx,
-        )?;
+        let of_zero = flatten(&pullback.try_call(&zero(&y))?);
+        checker.compare("a zero cotangent", &of_zero, &zero(&dx))?;
+        let again = flatten(&pullback.try_call(&dy)?);
+        checker.compare("a second call of the pullback", &again, &dx)?;
 
         let total = self.random(&case.x);
-        let sum: Vec<_> = flatten(&total)
-            .iter()
-            .zip(&dx)
-            .map(|(a, b)| a + b)
-            .collect();
-        let accumulated = pullback.accumulate(&dy, total.to_tangent())?;
-        self.compare(
-            "adding to a sink that is not zero",
-            &flatten(&accumulated),
-            &sum,
-        )?;
+        let sum = Vec::from_iter(zip(flatten(&total), &dx).map(|(a, b)| a + b));
+        let accumulated = flatten(&pullback.accumulate(&dy, total.to_tangent())?);
+        checker.compare("adding to a sink that is not zero", &accumulated, &sum)?;
 
         for tracked in self.mixes() {
             let (same_y, pullback) = case.rrule(&case.x, tracked)?;
-            let mix = describe::<X>(tracked);
-            self.compare(
-                &format!("the value with {mix}"),
-                &flatten(&same_y),
-                &flatten(&y),
-            )?;
-            self.compare(
-                &format!("the pullback with {mix}"),
-                &flatten(&pullback.try_call(&dy)?),
-                &case.masked(&dx, tracked),
-            )?;
+            let check = |what| format!("{what} with {}", describe(X::ARITY, tracked));
+            checker.compare(&check("the value"), &flatten(&same_y), &value)?;
+            let pulled = flatten(&pullback.try_call(&dy)?);
+            checker.compare(&check("the pullback"), &pulled, &case.masked(&dx, tracked))?;
         }
 
         for layout in Layout::ALL {
-            let (same_y, pullback) = case.rrule(&layout.apply(&case.x), *tested)?;
-            self.compare(
-                &format!("the value in the layout {layout:?}"),
-                &flatten(&same_y),
-                &flatten(&y),
-            )?;
+            let (same_y, pullback) = case.rrule(&layout.apply(&case.x), tested)?;
+            let check = |what| format!("{what} in the layout {layout:?}");
+            checker.compare(&check("the value"), &flatten(&same_y), &value)?;
             let accumulated = pullback.accumulate(&layout.apply(&dy), layout.apply(&total))?;
-            self.compare(
-                &format!("the pullback in the layout {layout:?}"),
-                &flatten(&accumulated),
-                &sum,
-            )?;
+            checker.compare(&check("the pullback"), &flatten(&accumulated), &sum)?;
         }
         Ok(())
     }
 
     fn forward(&self) -> Result<(), Mismatch> {
-        let Self { case, tested, .. } = self;
+        let (case, checker, tested) = (&self.case, &self.checker, self.tested);
         let y = flatten(&case.rrule(&case.x, 0)?.0);
         let dx = self.random(&case.x);
         for tracked in self.mixes() {
             let (same_y, dy) = case.frule(&dx, &case.x, tracked)?;
-            let mix = describe::<X>(tracked);
-            self.compare(
-                &format!("the forward rule's value with {mix}"),
-                &flatten(&same_y),
-                &y,
-            )?;
+            let check = |what| format!("{what} with {}", describe(X::ARITY, tracked));
+            checker.compare(&check("the forward rule's value"), &flatten(&same_y), &y)?;
             let numerical = case.derivative(y.len(), &case.masked(&flatten(&dx), tracked));
-            self.compare(
-                &format!("the pushforward against finite differences with {mix}"),
-                &flatten(&dy),
-                &numerical,
-            )?;
+            let check = check("the pushforward against finite differences");
+            checker.compare(&check, &flatten(&dy), &numerical)?;
         }
 
-        self.compare(
-            "zero tangents",
-            &flatten(&case.frule(&zero(&dx), &case.x, *tested)?.1),
-            &zero(&y),
-        )?;
+        let of_zero = flatten(&case.frule(&zero(&dx), &case.x, tested)?.1);
+        checker.compare("zero tangents", &of_zero, &zero(&y))?;
 
-        let dy = flatten(&case.frule(&dx, &case.x, *tested)?.1);
+        let dy = flatten(&case.frule(&dx, &case.x, tested)?.1);
         for layout in Layout::ALL {
             let (same_y, same_dy) =
-                case.frule(&layout.apply(&dx), &layout.apply(&case.x), *tested)?;
-            self.compare(
-                &format!("the forward rule's value in the layout {layout:?}"),
-                &flatten(&same_y),
-                &y,
-            )?;
-            self.compare(
-                &format!("the pushforward in the layout {layout:?}"),
-                &flatten(&same_dy),
-                &dy,
-            )?;
+                case.frule(&layout.apply(&dx), &layout.apply(&case.x), tested)?;
+            let check = |what| format!("{what} in the layout {layout:?}");
+            checker.compare(&check("the forward rule's value"), &flatten(&same_y), &y)?;
+            checker.compare(&check("the pushforward"), &flatten(&same_dy), &dy)?;
         }
         Ok(())
     }
@@ -316,32 +288,18 @@ impl<R: Rule<X, Output: Differentiable<Scalar = f64>> + Clone, X: Point<Scalar =
             let (x, dx) = (unflatten(&case.x, x), unflatten(&case.x, dx));
             let (y, pullback) = case.rrule(&x, tracked)?;
             let pulled = pullback.try_call(&unflatten(&y, dy))?;
-            Ok([
-                flatten(&y),
-                flatten(&pulled),
-                flatten(&case.frule(&dx, &x, tracked)?.1),
-            ]
-            .concat())
+            let (_, pushed) = case.frule(&dx, &x, tracked)?;
+            Ok([flatten(&y), flatten(&pulled), flatten(&pushed)].concat())
         }
 
         let Self { case, tested, .. } = self;
-        let (x, y) = (
-            flatten(&case.x),
-            flatten(&<Case<R, X>>::rrule(case, &case.x, 0)?.0),
-        );
+        let x = flatten(&case.x);
+        let y = flatten(&<Case<R, X>>::rrule(case, &case.x, 0)?.0);
         for dy in [self.random(&y), zero(&y)] {
             let point = [x.clone(), self.random(&x), dy].concat();
-            let direction = [
-                case.masked(&self.random(&x), *tested),
-                self.random(&x),
-                self.random(&y),
-            ]
-            .concat();
-            let duals: Vec<_> = point
-                .iter()
-                .zip(&direction)
-                .map(|(&x, &dx)| Dual::new(x, [dx]))
-                .collect();
+            let along_x = case.masked(&self.random(&x), *tested);
+            let direction = [along_x, self.random(&x), self.random(&y)].concat();
+            let duals = Vec::from_iter(zip(&point, &direction).map(|(&x, &dx)| Dual::new(x, [dx])));
 
             let perturbed = Case {
                 rule: case.rule.clone(),
@@ -354,11 +312,8 @@ impl<R: Rule<X, Output: Differentiable<Scalar = f64>> + Clone, X: Point<Scalar =
             let want = directional(got.len(), &point, &direction, |point| {
                 both_rules::<R, X>(case, *tested, point).ok()
             });
-            self.compare(
-                "second order, through the value, the pullback and the pushforward",
-                &got,
-                &want,
-            )?;
+            let check = "second order, through the value, the pullback and the pushforward";
+            self.checker.compare(check, &got, &want)?;
         }
         Ok(())
     }
@@ -376,35 +331,9 @@ impl<R: Rule<X, Output: Differentiable<Scalar = f64>> + Clone, X: Point<Scalar =
             rng.random_range(1.5..3.0) * if rng.random() { 1.0 } else { -1.0 }
         })
     }
-
-    fn compare(&self, check: &str, got: &[f64], want: &[f64]) -> Result<(), Mismatch> {
-        if got.len() != want.len() {
-            return Err(Error::other(format!(
-                "{check}: there are {} scalars, but should be {}",
-                got.len(),
-                want.len()
-            ))
-            .into());
-        }
-        let scale = want
-            .iter()
-            .filter(|want| want.is_finite())
-            .fold(1.0_f64, |scale, want| scale.max(want.abs()));
-        let agree =
-            |i: &usize| got[*i] == want[*i] || (got[*i] - want[*i]).abs() <= self.tolerance * scale;
-        match (0..got.len()).find(|i| !agree(i)) {
-            Some(index) => Err(Mismatch::Values {
-                check: check.into(),
-                index,
-                got: got[index],
-                want: want[index],
-            }),
-            None => Ok(()),
-        }
-    }
 }
 
-fn describe<X: Tuple>(tracked: Tracked) -> String {
-    let positions: Vec<_> = (0..X::ARITY).filter(|i| tracked >> i & 1 == 1).collect();
+fn describe(arity: usize, tracked: Tracked) -> String {
+    let positions: Vec<_> = (0..arity).filter(|i| tracked >> i & 1 == 1).collect();
     format!("arguments {positions:?} tracked")
 }

@@ -1,5 +1,7 @@
 //! Numerical derivatives.
 
+use std::iter::zip;
+
 use chainrules_core::engine::retype;
 use chainrules_core::{Argument, At, Differentiable, Of, RuleConfig, Tangent, detach, tangent};
 
@@ -45,9 +47,7 @@ pub(crate) fn directional(
     f: impl Fn(&[f64]) -> Option<Vec<f64>>,
 ) -> Vec<f64> {
     // A power of two, at which no coordinate moves by more than about an eighth of its size.
-    let reach = x
-        .iter()
-        .zip(direction)
+    let reach = zip(x, direction)
         .map(|(x, d)| x.abs().max(1.0) / d.abs())
         .fold(f64::INFINITY, f64::min);
     let first_step = if reach.is_finite() {
@@ -56,10 +56,7 @@ pub(crate) fn directional(
         1.0
     };
     differentiate(len, first_step, |h| {
-        f(&x.iter()
-            .zip(direction)
-            .map(|(x, d)| x + h * d)
-            .collect::<Vec<_>>())
+        f(&Vec::from_iter(zip(x, direction).map(|(x, d)| x + h * d)))
     })
 }
 
