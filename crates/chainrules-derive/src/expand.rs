@@ -17,23 +17,14 @@ pub(crate) fn all(parsed: &Struct) -> TokenStream {
         core: path_to_core(),
         tangent: format_ident!("{}Tangent", parsed.input.ident),
         parameters: (0..count).map(|i| format_ident!("F{i}")).collect(),
-        tangent_members: (parsed.fields.iter().enumerate())
-            .map(|(i, field)| {
-                if parsed.is_tuple {
-                    i.into()
-                } else {
-                    field.member.clone()
-                }
-            })
-            .collect(),
+        tangent_members: match parsed.is_tuple {
+            true => (0..count).map(Member::from).collect(),
+            false => parsed.fields.iter().map(|f| f.member.clone()).collect(),
+        },
     };
-    [
-        expansion.tangent_struct(),
-        expansion.differentiable(),
-        expansion.accessors(),
-    ]
-    .into_iter()
-    .collect()
+    let mut items = expansion.tangent_struct();
+    items.extend([expansion.differentiable(), expansion.accessors()]);
+    items
 }
 
 /// The core as the user's crate sees it: directly, or through the facade.
@@ -115,13 +106,10 @@ impl Expansion<'_> {
         let scalar = quote!(<#first as #core::Differentiable>::Scalar);
 
         let mut generics = parsed.input.generics.clone();
-        let names: Vec<_> = generics.type_params().map(|p| p.ident.clone()).collect();
         let bounds = &mut generics.make_where_clause().predicates;
-        bounds.extend(
-            names
-                .iter()
-                .map(|p| -> syn::WherePredicate { parse_quote!(#p: 'static) }),
-        );
+        for syn::TypeParam { ident, .. } in parsed.input.generics.type_params() {
+            bounds.push(parse_quote!(#ident: 'static));
+        }
         if parsed.scalar_parameter.is_none() {
             for field in parsed.fields.iter().filter(|field| field.is_generic) {
                 let ty = field.ty;

@@ -81,12 +81,8 @@ fn is_bounded_by_real_alone(parameter: &TypeParam, generics: &Generics) -> bool 
         WherePredicate::Type(p) if mentions(&p.bounded_ty, &parameter.ident) => Some(&p.bounds),
         _ => None,
     });
-    match parameter
-        .bounds
-        .iter()
-        .chain(in_where_clause.flatten())
-        .collect::<Vec<_>>()[..]
-    {
+    let bounds = parameter.bounds.iter().chain(in_where_clause.flatten());
+    match Vec::from_iter(bounds)[..] {
         [TypeParamBound::Trait(bound)] => (bound.path.segments.last())
             .is_some_and(|last| last.ident == "Real" && last.arguments.is_none()),
         _ => false,
