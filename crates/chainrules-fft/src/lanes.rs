@@ -6,13 +6,6 @@ use chainrules_core::num_complex::Complex;
 use realfft::RealFftPlanner;
 use rustfft::{FftDirection, FftPlanner};
 
-/// That of the exponent.
-#[derive(Clone, Copy)]
-pub(crate) enum Sign {
-    Minus,
-    Plus,
-}
-
 /// A planner keeps the tables of every length that it has seen, so it is replaced after this many.
 const MOST_LENGTHS: usize = 16;
 
@@ -39,11 +32,11 @@ fn planned<R>(n: usize, plan: impl FnOnce(&mut Planners) -> R) -> R {
 }
 
 /// Transforms each run of `n` numbers.
-pub(crate) fn complex(sign: Sign, n: usize, mut z: Vec<Complex<f64>>) -> Vec<Complex<f64>> {
-    let direction = match sign {
-        Sign::Minus => FftDirection::Forward,
-        Sign::Plus => FftDirection::Inverse,
-    };
+pub(crate) fn complex(
+    direction: FftDirection,
+    n: usize,
+    mut z: Vec<Complex<f64>>,
+) -> Vec<Complex<f64>> {
     if !z.is_empty() {
         planned(n, |planners| planners.complex.plan_fft(n, direction)).process(&mut z);
     }
@@ -52,10 +45,8 @@ pub(crate) fn complex(sign: Sign, n: usize, mut z: Vec<Complex<f64>>) -> Vec<Com
 
 pub(crate) fn from_reals(n: usize, mut x: Vec<f64>) -> Vec<Complex<f64>> {
     let plan = planned(n, |planners| planners.real.plan_fft_forward(n));
-    let (mut z, mut scratch) = (
-        vec![Complex::ZERO; x.len() / n * (n / 2 + 1)],
-        plan.make_scratch_vec(),
-    );
+    let mut z = vec![Complex::ZERO; x.len() / n * (n / 2 + 1)];
+    let mut scratch = plan.make_scratch_vec();
     for (x, z) in x.chunks_exact_mut(n).zip(z.chunks_exact_mut(n / 2 + 1)) {
         plan.process_with_scratch(x, z, &mut scratch)
             .expect("the lengths fit");
@@ -65,10 +56,8 @@ pub(crate) fn from_reals(n: usize, mut x: Vec<f64>) -> Vec<Complex<f64>> {
 
 pub(crate) fn to_reals(n: usize, mut z: Vec<Complex<f64>>) -> Vec<f64> {
     let plan = planned(n, |planners| planners.real.plan_fft_inverse(n));
-    let (mut x, mut scratch) = (
-        vec![0.0; z.len() / (n / 2 + 1) * n],
-        plan.make_scratch_vec(),
-    );
+    let mut x = vec![0.0; z.len() / (n / 2 + 1) * n];
+    let mut scratch = plan.make_scratch_vec();
     for (z, x) in z.chunks_exact_mut(n / 2 + 1).zip(x.chunks_exact_mut(n)) {
         // realfft refuses these parts, which a cotangent has.
         z[0].im = 0.0;

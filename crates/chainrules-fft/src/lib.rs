@@ -18,8 +18,8 @@ use chainrules_core::num_complex::Complex;
 use chainrules_core::toolkit::dim_of;
 use chainrules_core::{Argument, At, Dense, Error, Grid, Point, apply};
 use ndarray::{Axis, Dimension};
+use rustfft::FftDirection::{Forward, Inverse};
 
-use lanes::Sign;
 use rules::{Fourier, FromReals, Scaled, ToReals};
 
 /// The transform of complex numbers.
@@ -33,7 +33,7 @@ where
     D: Dimension + 'static,
 {
     let n = length("fft", dim_of(&z).slice(), axis);
-    apply(Fourier(Sign::Minus, Scaled::whole(axis, n)), (z,))
+    apply(Fourier(Forward, Scaled::whole(axis, n)), (z,))
 }
 
 /// The inverse of [`fft`].
@@ -47,7 +47,7 @@ where
     D: Dimension + 'static,
 {
     let n = length("ifft", dim_of(&z).slice(), axis);
-    apply(Fourier(Sign::Plus, Scaled::averaged(axis, n)), (z,))
+    apply(Fourier(Inverse, Scaled::averaged(axis, n)), (z,))
 }
 
 /// The first n/2 + 1 terms of the transform of n real numbers. The others are their conjugates.

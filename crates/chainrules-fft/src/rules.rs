@@ -4,8 +4,9 @@ use chainrules_core::num_complex::Complex;
 use chainrules_core::toolkit::{into_scalars, is_plain};
 use chainrules_core::*;
 use ndarray::{Array, ArrayRef, Axis, Dimension};
+use rustfft::FftDirection;
 
-use crate::lanes::{self, Sign};
+use crate::lanes;
 
 /// A transform of length `n` along `axis`, with a factor for each term of its spectrum.
 #[derive(Clone, Copy)]
@@ -86,7 +87,7 @@ fn rounded<T: Real, D: Dimension>(z: Array<Complex<f64>, D>, factor: f64) -> Arr
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Fourier(pub(crate) Sign, pub(crate) Scaled);
+pub(crate) struct Fourier(pub(crate) FftDirection, pub(crate) Scaled);
 
 #[derive(Clone, Copy)]
 pub(crate) struct FromReals(pub(crate) Scaled);
@@ -125,9 +126,9 @@ macro_rules! transforms {
 }
 
 transforms! {
-    Fourier Fourier(sign, it), Complex<T> => Complex<T>,
-        |z| rounded(it.along(doubles(z), it.n, |z| lanes::complex(sign, it.n, z)), it.factor),
-        adjoint: Fourier(match sign { Sign::Minus => Sign::Plus, Sign::Plus => Sign::Minus }, it);
+    Fourier Fourier(direction, it), Complex<T> => Complex<T>,
+        |z| rounded(it.along(doubles(z), it.n, |z| lanes::complex(direction, it.n, z)), it.factor),
+        adjoint: Fourier(direction.opposite_direction(), it);
     FromReals FromReals(it), T => Complex<T>,
         |x| rounded(it.along(x.mapv(T::plain), it.n / 2 + 1, |x| it.scale(lanes::from_reals(it.n, x))), 1.0),
         adjoint: ToReals(it.with_pairs_times(0.5));
@@ -140,6 +141,7 @@ transforms! {
 mod tests {
     use chainrules_test::test_rule;
     use ndarray::{Array2, s};
+    use rustfft::FftDirection::{Forward, Inverse};
 
     use super::*;
     use crate::{fft, ifft, irfft, rfft};
@@ -164,8 +166,8 @@ mod tests {
         ] {
             let (z, axis) = (numbers(dim), Axis(axis));
             let n = z.len_of(axis);
-            test_rule(Fourier(Sign::Minus, Scaled::whole(axis, n)), (&z,));
-            test_rule(Fourier(Sign::Plus, Scaled::averaged(axis, n)), (&z,));
+            test_rule(Fourier(Forward, Scaled::whole(axis, n)), (&z,));
+            test_rule(Fourier(Inverse, Scaled::averaged(axis, n)), (&z,));
             test_rule(FromReals(Scaled::whole(axis, n)), (&z.mapv(|z| z.re),));
             test_rule(ToReals(Scaled::averaged(axis, 2 * n - 1)), (&z,));
             test_rule(ToReals(Scaled::averaged(axis, (2 * n - 2).max(1))), (&z,));
