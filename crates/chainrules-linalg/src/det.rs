@@ -5,7 +5,7 @@ use chainrules_core::toolkit::{is_plain, map};
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2, Axis, s};
 
-use crate::matrices::{build, copy, order, product};
+use crate::matrices::{build, copy, largest, order, product};
 use crate::system::System;
 
 /// The determinant. Its derivatives are right at a singular matrix too.
@@ -201,7 +201,7 @@ fn with_adjugate<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> (W, Array2<W>) {
 fn reveal_rank(mut a: Array2<f64>) -> (Vec<usize>, Vec<usize>, usize) {
     let n = a.nrows();
     let (mut rows, mut columns) = (Vec::from_iter(0..n), Vec::from_iter(0..n));
-    let least = WELL_SEPARATED * a.fold(0.0_f64, |largest, x| largest.max(x.abs()));
+    let least = WELL_SEPARATED * largest(&a);
     for k in 0..n {
         let size = |&(i, j): &(usize, usize)| a[(rows[i], columns[j])].abs();
         let places = (k..n).flat_map(|i| (k..n).map(move |j| (i, j)));

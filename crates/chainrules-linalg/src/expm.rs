@@ -3,7 +3,7 @@
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2, Axis};
 
-use crate::matrices::{build, order, product};
+use crate::matrices::{build, extremes, largest, order, product};
 use crate::scaling::shifted;
 use crate::system::System;
 
@@ -35,18 +35,13 @@ const MANY: i32 = 30;
 /// Products round alike in any units, so the norm that counts is that of D⁻¹ A D for the best diagonal D.
 fn halvings<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> i32 {
     let needed = |norm: f64| (norm.min(f64::MAX) / REACH).log2().ceil().max(0.0) as i32;
-    let extremes = |sums: &[f64]| {
-        sums.iter()
-            .fold((f64::INFINITY, 0.0_f64), |(low, high), &x| {
-                (low.min(x), high.max(x))
-            })
-    };
+
     let mut sizes = a.mapv(|x| x.detach().abs());
-    let mut fewest = needed(extremes(&sizes.sum_axis(Axis(0)).to_vec()).1);
+    let mut fewest = needed(largest(&sizes.sum_axis(Axis(0))));
     // Each step evens out the column sums, between which the best norm lies, and gets one link further along a chain.
     for _ in 0..4 * a.nrows() + 64 {
         let sums = sizes.sum_axis(Axis(0)).to_vec();
-        let (low, high) = extremes(&sums);
+        let (low, high) = extremes(sums.iter().copied());
         // Two more keep the far corners of a long chain accurate, which may be the largest elements in the user's units.
         fewest = fewest.min(needed(high) + 2);
         if fewest <= needed(low) + 2 || !high.is_finite() {
@@ -104,7 +99,6 @@ fn exponential<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> Array2<W> {
 
 /// Whether the squares stay close to those of a start that is rounded otherwise.
 fn is_determined(a: &ArrayRef2<f64>, squarings: i32) -> bool {
-    let largest = |a: &Array2<f64>| a.fold(0.0_f64, |largest, x| largest.max(x.abs()));
     let moved = a.mapv(|x| x * (1.0 - 7.0 * f64::EPSILON));
     let (Some(mut y), Some(mut other)) =
         (approximant(a, squarings), approximant(&moved, squarings))

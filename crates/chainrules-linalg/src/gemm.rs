@@ -127,7 +127,7 @@ fn multiply_floats<P: Element + ComplexField>(
         for (i, row) in out.chunks_exact_mut(b.columns).enumerate() {
             for (j, out) in row.iter_mut().enumerate() {
                 let sum: f64 = (0..a.columns).map(|k| a.at(i, k) * b.at(k, j)).sum();
-                *out = P::nearest(if add { (*out).into() + sum } else { sum });
+                gemv::write(out, add, sum);
             }
         }
     } else if b.columns == 1 {

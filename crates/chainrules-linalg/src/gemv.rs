@@ -6,6 +6,12 @@ use chainrules_math::{Element, Kernel, Lanes, Simd, dispatch};
 
 use crate::gemm::Packed;
 
+/// Sets `out` to `sum`, or adds that if `add`, with one rounding.
+#[inline(always)]
+pub(crate) fn write<P: Element>(out: &mut P, add: bool, sum: f64) {
+    *out = P::nearest(if add { (*out).into() + sum } else { sum });
+}
+
 /// Sets `out` to a x, or adds that if `add`. No dimension is zero.
 pub(crate) fn multiply<P: Element>(out: &mut [P], add: bool, a: Packed<P>, x: &[P]) {
     if (a.by_rows && a.columns > 1) || a.rows == 1 {
@@ -23,7 +29,7 @@ pub(crate) fn multiply<P: Element>(out: &mut [P], add: bool, a: Packed<P>, x: &[
         weights: x,
     });
     for (out, &sum) in out.iter_mut().zip(sums.iter()) {
-        *out = P::nearest(if add { (*out).into() + sum } else { sum });
+        write(out, add, sum);
     }
 }
 
@@ -82,11 +88,7 @@ impl<P: Element> Dots<'_, P> {
         }
         let out = &mut self.out[first..][..COUNT];
         for k in 0..COUNT {
-            out[k] = P::nearest(if self.add {
-                out[k].into() + totals[k]
-            } else {
-                totals[k]
-            });
+            write(&mut out[k], self.add, totals[k]);
         }
     }
 }

@@ -7,6 +7,7 @@ use chainrules_core::Breakdown;
 use faer::{Mat, MatMut, MatRef, unzip, zip};
 
 use crate::householder::Qr;
+use crate::matrices::extremes;
 
 const MOST_SWEEPS: usize = 100;
 
@@ -14,9 +15,7 @@ const MOST_SWEEPS: usize = 100;
 const TOLERATED: f64 = 1e6;
 
 fn spread(sizes: impl Iterator<Item = f64>) -> f64 {
-    let (low, high) = sizes.fold((f64::INFINITY, 0.0_f64), |(low, high), x| {
-        (low.min(x), high.max(x))
-    });
+    let (low, high) = extremes(sizes);
     high / low
 }
 

@@ -8,6 +8,7 @@ use chainrules_core::toolkit::{Plain, dim_of, elements};
 use chainrules_core::*;
 use ndarray::{Dimension, Ix2};
 
+use crate::matrices::{check_shapes, failed, failed_within};
 use crate::{LowerTriangular, MatrixProduct, Multiplies, RightHandSide, UpperTriangular, qr};
 
 /// The x that makes ‖A x − b‖ least, for a vector or a matrix b. If A has fewer rows than columns, it is the shortest solution.
@@ -33,11 +34,7 @@ where
     Ix2: Multiplies<D, Product = Dense<D>>,
 {
     let ((rows, columns), shape) = (dim_of(&a).into_pattern(), dim_of(&b));
-    assert!(
-        rows == shape[0],
-        "{}",
-        Error::shape_mismatch("lstsq", &[rows, columns][..], shape.slice())
-    );
+    check_shapes("lstsq", rows == shape[0], &[rows, columns], shape.slice());
     let (a, b) = (Lifted::<A, S>::new(&a), Lifted::<B, S>::new(&b));
     if rows >= columns {
         let (q, r) = of_full_rank::<S>(a)?;
@@ -59,12 +56,8 @@ where
 fn of_full_rank<S: Real>(
     a: impl Argument<Form = Matrix, Scalar = S>,
 ) -> Result<(At<Matrix, S>, At<Matrix, S>), Error> {
-    let failed = crate::matrices::failed("lstsq");
     let (rows, n) = dim_of(&a).into_pattern();
-    let (q, r) = qr(a).map_err(|error| match error {
-        Error::Factorization { cause, .. } => failed(cause),
-        error => error,
-    })?;
+    let (q, r) = qr(a).map_err(failed_within("lstsq"))?;
     let rounding = 8.0 * (rows as f64).sqrt() * <S::Base as Float>::epsilon().plain();
     let is_regular = move |r: &[f64]| {
         (0..n).all(|j| (0..=j).all(|i| r[j * n + j].abs() > rounding * r[i * n + j].abs()))
@@ -72,6 +65,6 @@ fn of_full_rank<S: Real>(
     let values = values_if(&r, (n * n, rows as u64), is_regular);
     match is_regular(&Vec::from_iter(elements(&values).iter().map(|x| x.plain()))) {
         true => Ok((q, r.clone())),
-        false => Err(failed(Breakdown::RankDeficient)),
+        false => Err(failed("lstsq")(Breakdown::RankDeficient)),
     }
 }

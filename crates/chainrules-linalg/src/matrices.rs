@@ -93,6 +93,30 @@ pub fn symmetric<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
     y
 }
 
+/// The absolute values, with no derivatives.
+pub(crate) fn magnitudes<T: Real>(a: &ArrayRef2<T>) -> Array2<f64> {
+    a.mapv(|x| x.plain().abs())
+}
+
+/// The largest absolute value that is not NaN, or else 0.
+pub(crate) fn largest<'a>(x: impl IntoIterator<Item = &'a f64>) -> f64 {
+    x.into_iter().fold(0.0, |largest, x| largest.max(x.abs()))
+}
+
+/// The least and the greatest of some `sizes`, which are not negative.
+pub(crate) fn extremes(sizes: impl Iterator<Item = f64>) -> (f64, f64) {
+    sizes.fold((f64::INFINITY, 0.0), |(low, high), x| {
+        (low.min(x), high.max(x))
+    })
+}
+
+/// Panics with both shapes, unless one `fits` the other.
+#[inline]
+#[track_caller]
+pub(crate) fn check_shapes(function: &'static str, fits: bool, left: &[usize], right: &[usize]) {
+    assert!(fits, "{}", Error::shape_mismatch(function, left, right));
+}
+
 /// The number of rows and columns.
 ///
 /// # Panics
@@ -114,6 +138,14 @@ pub(crate) fn check_finite<T: Real>(a: &ArrayRef2<T>) -> Result<(), Breakdown> {
 
 pub(crate) fn failed(function: &'static str) -> impl Fn(Breakdown) -> Error {
     move |cause| Error::Factorization { function, cause }
+}
+
+/// Names `function` in the error of a factorisation that it called.
+pub(crate) fn failed_within(function: &'static str) -> impl Fn(Error) -> Error {
+    move |error| match error {
+        Error::Factorization { cause, .. } => Error::Factorization { function, cause },
+        error => error,
+    }
 }
 
 /// The result of a rule at a matrix that carries derivatives of its own, by the same rule one level down.

@@ -10,7 +10,9 @@ use chainrules_core::*;
 use ndarray::{Array, Array2, ArrayRef, ArrayRef2, Axis, Dimension, Ix1, Ix2, RemoveAxis};
 
 use crate::elimination::{Triangle, check_pivots};
-use crate::matrices::{check_finite, copy, failed, order, product, sandwich};
+use crate::matrices::{
+    check_finite, check_shapes, copy, failed, failed_within, order, product, sandwich,
+};
 use crate::system::System;
 use crate::unrolled::{self, Described, Description};
 use crate::{LowerTriangular, Structure, UpperTriangular};
@@ -61,11 +63,7 @@ where
     D: RightHandSide + RemoveAxis,
 {
     let (n, shape) = (order("solve_complex", dim_of(&a).slice()), dim_of(&b));
-    assert!(
-        n == shape[0],
-        "{}",
-        Error::shape_mismatch("solve_complex", &[n, n][..], shape.slice())
-    );
+    check_shapes("solve_complex", n == shape[0], &[n, n], shape.slice());
     let (a, b) = (Lifted::<A, S>::new(&a), Lifted::<B, S>::new(&b));
     let (x, y) = (re(ByRef(&a)), im(a));
     let minus_y = broadcast((ByRef(&y),), |(y,)| -y);
@@ -78,8 +76,7 @@ where
             cause: Breakdown::Singular { pivot },
             ..
         } => failed("solve_complex")(Breakdown::Singular { pivot: pivot % n }),
-        Error::Factorization { cause, .. } => failed("solve_complex")(cause),
-        error => error,
+        error => failed_within("solve_complex")(error),
     })?;
     let half = |k: usize| select(ByRef(&parts), Axis(0), &Vec::from_iter(k * n..(k + 1) * n));
     Ok(complex(half(0), half(1)))
@@ -135,9 +132,7 @@ enum Solver<T> {
 impl<T: Real> Solver<T> {
     #[track_caller]
     fn new(structure: Structure, a: &ArrayRef2<T>, b: &[usize]) -> Result<Self, Error> {
-        if order("solve", a.shape()) != b[0] {
-            panic!("{}", Error::shape_mismatch("solve", a.shape(), b));
-        }
+        check_shapes("solve", order("solve", a.shape()) == b[0], a.shape(), b);
         let a = structure.project(a);
         let triangle = match structure {
             Structure::General | Structure::Symmetric => {
@@ -167,8 +162,13 @@ impl<T: Real> Solver<T> {
     }
 }
 
+/// The number of columns, which is 1 for a vector.
+pub(crate) fn width<T, D: Dimension>(x: &ArrayRef<T, D>) -> usize {
+    x.shape().get(1).copied().unwrap_or(1)
+}
+
 fn as_columns<T: Real, D: RightHandSide>(b: &ArrayRef<T, D>) -> Array2<T> {
-    let dim = Ix2(b.shape()[0], b.shape().get(1).copied().unwrap_or(1));
+    let dim = Ix2(b.shape()[0], width(b));
     into_array(dim, elements(b).into_vec())
 }
 

@@ -4,7 +4,7 @@ use chainrules_core::{Breakdown, Error, Real};
 use ndarray::{Array2, ArrayRef2, Zip};
 
 use crate::elimination::Eliminated;
-use crate::matrices::{build, check_finite, copy, failed, order, product};
+use crate::matrices::{build, check_finite, copy, failed, magnitudes, order, product};
 use crate::scaling::{Scaling, shifted, shifted_rows};
 
 pub(crate) struct System<T> {
@@ -107,10 +107,9 @@ fn refined<T: Real>(
     solve: impl Fn(&ArrayRef2<T>) -> Array2<T>,
 ) -> Array2<T> {
     const MOST_STEPS: usize = 3;
-    let sizes = |x: &ArrayRef2<T>| x.mapv(|x| x.plain().abs());
     let (mut x, rounding) = (solve(b), 4.0 * a.nrows() as f64 * T::epsilon().plain());
     for _ in 0..MOST_STEPS {
-        let (residual, terms) = (b - product(a, &x), product(&sizes(a), &sizes(&x)));
+        let (residual, terms) = (b - product(a, &x), product(&magnitudes(a), &magnitudes(&x)));
         let holds = Zip::from(&residual)
             .and(&terms)
             .all(|r, terms| r.plain().abs() <= rounding * terms);

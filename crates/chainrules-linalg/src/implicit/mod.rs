@@ -11,6 +11,7 @@ use chainrules_core::toolkit::{Plain, is_plain};
 use chainrules_core::*;
 use ndarray::{Array1, Zip};
 
+use crate::matrices::failed_within;
 use slopes::Slopes;
 
 /// `solution`, with the derivatives that keep `residual(x, parameters)` at zero as the parameters change.
@@ -225,12 +226,7 @@ fn implicit<
     let start = tangent::flatten(solution);
     let slopes = jacobian_at(&start)?;
     let solver = slopes.solver::<S>();
-    let newton_step = |residual: Array1<S>| {
-        solver(residual).map_err(|error| match error {
-            Error::Factorization { cause, .. } => Error::Factorization { function, cause },
-            error => error,
-        })
-    };
+    let newton_step = |residual: Array1<S>| solver(residual).map_err(failed_within(function));
     let constant = |x: S| S::from_constant(x.plain());
     let change = |step: &Array1<f64>| {
         let moved = Vec::from_iter(

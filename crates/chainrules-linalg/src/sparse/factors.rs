@@ -49,17 +49,15 @@ impl Factors {
         method: Method,
         a: &[T],
     ) -> Result<Option<Arc<Factor>>, Error> {
-        match (
-            order(function, &<[usize; 2]>::from(self.layout.dim)),
-            scalars_as::<f64, T>(a),
-        ) {
-            (0, _) => Ok(None),
-            (_, Some(a)) => self.of_doubles(function, method, a).map(Some),
-            (_, None) => self.at(
-                function,
-                method,
-                &Vec::from_iter(a.iter().map(|a| a.plain())),
-            ),
+        if order(function, &self.layout.shape()) == 0 {
+            return Ok(None);
+        }
+        match scalars_as::<f64, T>(a) {
+            Some(a) => self.of_doubles(function, method, a).map(Some),
+            None => {
+                let doubles = Vec::from_iter(a.iter().map(|a| a.plain()));
+                self.of_doubles(function, method, &doubles).map(Some)
+            }
         }
     }
 

@@ -99,6 +99,11 @@ impl Layout {
         Ok(layout)
     }
 
+    #[inline]
+    pub(super) fn shape(&self) -> [usize; 2] {
+        self.dim.into()
+    }
+
     fn given(&self) -> &[Place] {
         self.given.as_ref().map_or(&self.places, |given| &given.0)
     }

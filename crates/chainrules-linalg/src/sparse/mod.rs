@@ -20,6 +20,7 @@ use chainrules_core::*;
 use ndarray::{Array1, Axis, Dimension};
 
 use crate::RightHandSide;
+use crate::matrices::check_shapes;
 use factors::{Factors, Method};
 use layout::{Layout, Place};
 use product::Product;
@@ -151,11 +152,7 @@ impl<S: Real> SparseMatrix<S> {
 
     #[track_caller]
     fn check(&self, function: &'static str, fits: bool, other: &[usize]) {
-        assert!(
-            fits,
-            "{}",
-            Error::shape_mismatch(function, &<[usize; 2]>::from(self.dim())[..], other)
-        );
+        check_shapes(function, fits, &self.factors.layout.shape(), other);
     }
 
     /// The product with a dense vector or matrix.
@@ -180,11 +177,8 @@ impl<S: Real> SparseMatrix<S> {
     where
         S: Promote<T, Output = U>,
     {
-        self.check(
-            "matmul_sparse",
-            self.dim().1 == other.dim().0,
-            &<[usize; 2]>::from(other.dim()),
-        );
+        let shape = other.factors.layout.shape();
+        self.check("matmul_sparse", self.dim().1 == shape[0], &shape);
         let partners = |k: usize| other.factors.layout.row(self.places()[k].1);
         allocatable::<[usize; 8]>(&[(0..self.places().len()).map(|k| partners(k).len()).sum()]);
         let (left, right): (Vec<_>, Vec<_>) = (0..self.places().len())
@@ -313,11 +307,8 @@ impl<S: Real> SparseMatrix<S> {
 
     #[track_caller]
     fn plus<T: Real, U: Real>(&self, other: &SparseMatrix<T>) -> SparseMatrix<U> {
-        self.check(
-            "SparseMatrix",
-            self.dim() == other.dim(),
-            &<[usize; 2]>::from(other.dim()),
-        );
+        let shape = other.factors.layout.shape();
+        self.check("SparseMatrix", self.dim() == other.dim(), &shape);
         let values = flatten(bundle((
             Lifted::<_, U>::new(&self.values),
             Lifted::<_, U>::new(&other.values),

@@ -7,13 +7,8 @@ use chainrules_core::*;
 use ndarray::{Array, Array1, ArrayRef, Dimension};
 
 use super::layout::Layout;
-use crate::RightHandSide;
+use crate::solve::{RightHandSide, width};
 use crate::unrolled::{Described, Description};
-
-/// The number of columns, which is 1 for a vector.
-pub(super) fn width<T, D: Dimension>(x: &ArrayRef<T, D>) -> usize {
-    x.shape().get(1).copied().unwrap_or(1)
-}
 
 impl Layout {
     /// Adds A x to `y`, or Aᵀ x if it `transposes`, where A has the entries `a`.

@@ -4,6 +4,7 @@ use chainrules_core::Breakdown;
 use chainrules_math::jumps::irregular;
 
 use super::layout::Layout;
+use crate::matrices::largest;
 
 /// A matrix counts as singular if changing its entries by this share of themselves is shown to make it so.
 const ROUNDING: f64 = 256.0 * f64::EPSILON;
@@ -15,7 +16,6 @@ pub(super) fn check_rank(
     a: &[f64],
     solve: impl FnOnce(&mut [f64]),
 ) -> Result<(), Breakdown> {
-    let largest = |x: &[f64]| x.iter().fold(0.0_f64, |largest, x| largest.max(x.abs()));
     let mut y =
         Vec::from_iter((0..layout.dim.0).map(|i| 0.25 * irregular(i) * largest(&a[layout.row(i)])));
     solve(&mut y);

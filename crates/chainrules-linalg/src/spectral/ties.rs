@@ -3,14 +3,14 @@
 //! At a tie the derivative has a term 0/0, whose limit a pullback cannot know. It matters only if the vectors are used. But
 //! their cotangent may then be exactly zero, as in V ln(Λ) Vᵀ at the identity, so their use is watched.
 
-use chainrules_core::toolkit::is_plain;
 use std::cell::Cell;
 use std::rc::Rc;
 
+use chainrules_core::toolkit::is_plain;
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef1, ArrayRef2};
 
-use crate::matrices::product;
+use crate::matrices::{largest, magnitudes, product};
 use crate::unrolled::{Described, Description};
 use crate::{backend, jacobi};
 
@@ -111,20 +111,13 @@ impl Gaps {
         (u, values, v): (&ArrayRef2<T>, &ArrayRef1<T>, &ArrayRef2<T>),
     ) -> Self {
         let values = Vec::from_iter(values.iter().map(|x| x.plain()));
-        let sizes = |a: &ArrayRef2<T>| a.mapv(|x| x.plain().abs());
-        let mut terms = vec![
-            values
-                .iter()
-                .fold(0.0_f64, |largest, x| largest.max(x.abs()));
-            values.len()
-        ];
+        let mut terms = vec![largest(&values); values.len()];
         if jacobi::has_small(values.iter().copied())
             && backend::lend(a, |a| jacobi::is_graded(a.faer()))
         {
             // Jacobi's errors are those of the terms of uᵀ A v.
-            terms = (product(&sizes(a), &sizes(v)) * sizes(u))
-                .sum_axis(ndarray::Axis(0))
-                .to_vec();
+            let sizes = product(&magnitudes(a), &magnitudes(v)) * magnitudes(u);
+            terms = sizes.sum_axis(ndarray::Axis(0)).to_vec();
         }
         // A cotangent's own rounding errors are divided by the distance too.
         let (rounding, closest) = (
