@@ -35,10 +35,9 @@ pub(crate) fn lend_mut<T: Real, R>(a: &mut Array2<T>, f: impl FnOnce(&mut [f64])
     }
     let mut doubles: Vec<f64> = elements.iter().map(|x| x.detach().into()).collect();
     let result = f(&mut doubles);
-    elements
-        .iter_mut()
-        .zip(doubles)
-        .for_each(|(x, double)| *x = T::from_constant(double));
+    for (x, double) in elements.iter_mut().zip(doubles) {
+        *x = T::from_constant(double);
+    }
     result
 }
 
@@ -52,19 +51,11 @@ fn vector(d: DiagRef<f64>) -> Array1<f64> {
 
 /// Leaves Lᵀ in the upper triangle of the symmetric `a`.
 pub(crate) fn cholesky(a: &mut [f64], n: usize) -> Result<(), Breakdown> {
-    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(
-        n,
-        Par::Seq,
-        Default::default(),
-    ));
+    let scratch = cholesky_in_place_scratch::<f64>(n, Par::Seq, Default::default());
+    let mut scratch = MemBuffer::new(scratch);
+    let stack = MemStack::new(&mut scratch);
     let a = MatMut::from_column_major_slice_mut(a, n, n);
-    match cholesky_in_place(
-        a,
-        Default::default(),
-        Par::Seq,
-        MemStack::new(&mut scratch),
-        Default::default(),
-    ) {
+    match cholesky_in_place(a, Default::default(), Par::Seq, stack, Default::default()) {
         Ok(_) => Ok(()),
         Err(LltError::NonPositivePivot { index }) => {
             Err(Breakdown::NotPositiveDefinite { pivot: index })
@@ -75,19 +66,14 @@ pub(crate) fn cholesky(a: &mut [f64], n: usize) -> Result<(), Breakdown> {
 /// Leaves L below the diagonal and U above, and returns the order of the rows.
 pub(crate) fn lu(a: &mut [f64], n: usize) -> Vec<usize> {
     let (mut rows, mut inverse) = (vec![0_usize; n], vec![0; n]);
-    let mut scratch = MemBuffer::new(lu_in_place_scratch::<usize, f64>(
-        n,
-        n,
-        Par::Seq,
-        Default::default(),
-    ));
+    let scratch = lu_in_place_scratch::<usize, f64>(n, n, Par::Seq, Default::default());
     let a = MatMut::from_row_major_slice_mut(a, n, n);
     lu_in_place(
         a,
         &mut rows,
         &mut inverse,
         Par::Seq,
-        MemStack::new(&mut scratch),
+        MemStack::new(&mut MemBuffer::new(scratch)),
         Default::default(),
     );
     rows
@@ -114,10 +100,8 @@ pub(crate) fn qr(a: Packed<f64>) -> (Array2<f64>, Array2<f64>) {
 /// are given.
 fn normalized(a: MatRef<f64>) -> (Mat<f64>, f64) {
     let unit = 2.0_f64.powi(a.norm_max().max(f64::MIN_POSITIVE).log2().min(1022.0) as i32);
-    (
-        Mat::from_fn(a.nrows(), a.ncols(), |i, j| a[(i, j)] / unit),
-        unit,
-    )
+    let scaled = Mat::from_fn(a.nrows(), a.ncols(), |i, j| a[(i, j)] / unit);
+    (scaled, unit)
 }
 
 /// The eigenvalues in ascending order, and the eigenvectors as columns.
@@ -127,12 +111,8 @@ pub(crate) fn eigh(a: Packed<f64>) -> Result<(Array1<f64>, Array2<f64>), Breakdo
     }
     let (scaled, unit) = normalized(a.faer());
     let (mut values, mut vectors) = (Diag::zeros(a.rows), Mat::zeros(a.rows, a.rows));
-    let scratch = self_adjoint_evd_scratch::<f64>(
-        a.rows,
-        ComputeEigenvectors::Yes,
-        Par::Seq,
-        Default::default(),
-    );
+    let wanted = ComputeEigenvectors::Yes;
+    let scratch = self_adjoint_evd_scratch::<f64>(a.rows, wanted, Par::Seq, Default::default());
     self_adjoint_evd(
         scaled.as_ref(),
         values.as_mut(),
@@ -163,14 +143,8 @@ fn tall_svd(a: MatRef<f64>) -> Result<(Array2<f64>, Array1<f64>, Array2<f64>), B
     let qr = (a.nrows() > a.ncols()).then(|| Qr::new(scaled.as_ref(), false));
     let (square, n) = (qr.as_ref().map_or(&scaled, |qr| &qr.r), a.ncols());
     let (mut u, mut s, mut v) = (Mat::zeros(n, n), Diag::zeros(n), Mat::zeros(n, n));
-    let scratch = svd_scratch::<f64>(
-        n,
-        n,
-        ComputeSvdVectors::Thin,
-        ComputeSvdVectors::Thin,
-        Par::Seq,
-        Default::default(),
-    );
+    let thin = ComputeSvdVectors::Thin;
+    let scratch = svd_scratch::<f64>(n, n, thin, thin, Par::Seq, Default::default());
     faer::linalg::svd::svd(
         square.as_ref(),
         s.as_mut(),

@@ -1,6 +1,6 @@
 //! Determinants.
 
-use chainrules_core::toolkit;
+use chainrules_core::num_traits::Float;
 use chainrules_core::toolkit::{is_plain, map};
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2, Axis, s};
@@ -56,11 +56,8 @@ impl<T: Real> Rule1<Array2<T>> for LogAbsDet {
 
     fn rrule(self, a: Input<Array2<T>>) -> Result<(T, impl Pullback1<T, Array2<T>>), Error> {
         let lu = System::of("logabsdet", &a)?;
-        let y = T::narrow(
-            lu.diagonal()
-                .map(|pivot| num_traits::Float::ln(pivot.abs().widen()))
-                .sum(),
-        );
+        let logarithms = lu.diagonal().map(|pivot| Float::ln(pivot.abs().widen()));
+        let y = T::narrow(logarithms.sum());
         Ok((y, scaled(a.is_tracked().then(|| lu.inverse()))))
     }
 }
@@ -79,11 +76,8 @@ impl<T: Real> Rule1<Array2<T>> for Det {
         if is_plain::<T>() && !a.is_tracked() {
             let y = match System::new(wide) {
                 Ok(lu) => lu.determinant_without(0),
-                Err(cause) => Real::from_constant(if cause == Breakdown::NotFinite {
-                    f64::NAN
-                } else {
-                    0.0
-                }),
+                Err(Breakdown::NotFinite) => Real::from_constant(f64::NAN),
+                Err(_) => Real::from_constant(0.0),
             };
             return Ok((T::narrow(y), scaled(None)));
         }
@@ -115,10 +109,8 @@ impl<W: Real<Base = f64>> System<W> {
     /// The determinant without its smallest pivots. Large and small factors take turns, so that it
     /// overflows only if the result does.
     fn determinant_without(&self, skipped: usize) -> W {
-        let (mut rest, mut y) = (
-            self.pivots().into_iter().skip(skipped),
-            W::from_constant(parity(self.rows())),
-        );
+        let mut rest = self.pivots().into_iter().skip(skipped);
+        let mut y = W::from_constant(parity(self.rows()));
         while let Some(pivot) = if y.detach().abs() > 1.0 {
             rest.next()
         } else {
@@ -131,15 +123,11 @@ impl<W: Real<Base = f64>> System<W> {
 
     /// det · inverse, which is accurate however ill-conditioned the matrix (Stewart, 1998).
     fn with_adjugate(&self) -> (W, Array2<W>) {
-        let (smallest, others) = (
-            self.pivots().first().copied().unwrap_or(W::one()),
-            self.determinant_without(1),
-        );
+        let smallest = self.pivots().first().copied().unwrap_or(W::one());
+        let others = self.determinant_without(1);
         let scaled_inverse = self.inverse_times(smallest);
-        (
-            self.determinant_without(0),
-            scaled_inverse.mapv_into(|x| x * others),
-        )
+        let det = self.determinant_without(0);
+        (det, scaled_inverse.mapv_into(|x| x * others))
     }
 }
 
@@ -169,28 +157,21 @@ fn with_adjugate<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> (W, Array2<W>) {
     let m = build((n, n), |i, j| a[(rows[i], columns[j])]);
     let b = System::new(copy(&m.slice(s![..rank, ..rank])))
         .expect("its pivots were just seen to be large");
-    let (det_b, inverse, d) = (
-        b.determinant_without(0),
-        b.inverse(),
-        m.slice(s![rank.., ..rank]),
-    );
+    let (det_b, inverse) = (b.determinant_without(0), b.inverse());
+    let d = m.slice(s![rank.., ..rank]);
     let (x, z) = (b.solve(&m.slice(s![..rank, rank..])), product(&d, &inverse));
     let (det_s, adj_s) = with_adjugate(&(&m.slice(s![rank.., rank..]) - product(&d, &x)));
 
     // adj = det B · (det S · [B⁻¹ 0; 0 0] + [X; −I] adj S [Z −I]).
     let minus_identity = -Array2::eye(n - rank);
     let tall = ndarray::concatenate![Axis(0), x, minus_identity];
-    let mut inner = product(
-        &product(&tall, &adj_s),
-        &ndarray::concatenate![Axis(1), z, minus_identity],
-    );
+    let wide = ndarray::concatenate![Axis(1), z, minus_identity];
+    let mut inner = product(&product(&tall, &adj_s), &wide);
     inner
         .slice_mut(s![..rank, ..rank])
         .zip_mut_with(&inverse, |inner, &x| *inner += det_s * x);
-    let (factor, mut adjugate) = (
-        det_b * (parity(&rows) * parity(&columns)),
-        Array2::zeros((n, n)),
-    );
+    let factor = det_b * (parity(&rows) * parity(&columns));
+    let mut adjugate = Array2::zeros((n, n));
     for ((j, i), &x) in inner.indexed_iter() {
         adjugate[(columns[j], rows[i])] = factor * x;
     }

@@ -55,10 +55,8 @@ impl Triangle {
             });
             return b;
         }
-        let (x, downwards) = (
-            elements_mut(&mut b),
-            matches!(self, Self::Lower | Self::UnitLower),
-        );
+        let x = elements_mut(&mut b);
+        let downwards = matches!(self, Self::Lower | Self::UnitLower);
         for step in 0..n {
             let (i, solved) = if downwards {
                 (step, 0..step)
@@ -181,27 +179,23 @@ impl<T: Real> Eliminated<T> {
     /// Pᵀ b.
     pub(crate) fn unpermute(&self, b: &ArrayRef2<T>) -> Array2<T> {
         let mut places = self.rows.clone();
-        self.rows
-            .iter()
-            .enumerate()
-            .for_each(|(place, &row)| places[row] = place);
+        for (place, &row) in self.rows.iter().enumerate() {
+            places[row] = place;
+        }
         build(b.dim(), |i, j| b[(places[i], j)])
     }
 
     /// a⁻¹ b.
     pub(crate) fn solve(&self, b: &ArrayRef2<T>) -> Array2<T> {
-        Triangle::Upper.solve(
-            &self.triangles,
-            Triangle::UnitLower.solve(&self.triangles, self.permute(b)),
-        )
+        let halfway = Triangle::UnitLower.solve(&self.triangles, self.permute(b));
+        Triangle::Upper.solve(&self.triangles, halfway)
     }
 
     /// a⁻ᵀ b.
     pub(crate) fn solve_transposed(&self, b: &ArrayRef2<T>) -> Array2<T> {
         let transposed = self.triangles.t();
-        self.unpermute(
-            &Triangle::UnitUpper.solve(&transposed, Triangle::Lower.solve(&transposed, copy(b))),
-        )
+        let halfway = Triangle::Lower.solve(&transposed, copy(b));
+        self.unpermute(&Triangle::UnitUpper.solve(&transposed, halfway))
     }
 }
 
@@ -317,10 +311,8 @@ impl<P: Primitive> Kernel for CholeskyBackwards<'_, P> {
             }
             // The register with the diagonal goes first, since the others need its share.
             for start in (0..j / width + 1).rev().map(|register| register * width) {
-                let (known, mut own) = (
-                    Lanes::load(simd, &factors[j], start),
-                    Lanes::load(simd, &rows[j], start),
-                );
+                let known = Lanes::load(simd, &factors[j], start);
+                let mut own = Lanes::load(simd, &rows[j], start);
                 for i in j + 1..n {
                     known
                         .mul_add(-shares[i], Lanes::load(simd, &rows[i], start))

@@ -35,7 +35,6 @@ const MANY: i32 = 30;
 /// Products round alike in any units, so the norm that counts is that of D⁻¹ A D for the best diagonal D.
 fn halvings<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> i32 {
     let needed = |norm: f64| (norm.min(f64::MAX) / REACH).log2().ceil().max(0.0) as i32;
-
     let mut sizes = a.mapv(|x| x.detach().abs());
     let mut fewest = needed(largest(&sizes.sum_axis(Axis(0))));
     // Each step evens out the column sums, between which the best norm lies, and gets one link further along a chain.
@@ -56,7 +55,6 @@ fn halvings<W: Real<Base = f64>>(a: &ArrayRef2<W>) -> i32 {
 }
 
 /// A matrix whose diagonal elements near 1 are held as their distances from 1, which keeps the digits of a slow rate.
-#[derive(Default)]
 struct Power<W> {
     rest: Array2<W>,
     /// What has been taken from each diagonal element: 1 or 0.
@@ -72,12 +70,10 @@ impl<W: Real<Base = f64>> Power<W> {
         }
         let Self { rest, taken } = self;
         let square = product(&rest, &rest);
-        Self {
-            rest: build(rest.dim(), |i, j| {
-                square[(i, j)] + rest[(i, j)] * (taken[i] + taken[j])
-            }),
-            taken,
-        }
+        let rest = build(rest.dim(), |i, j| {
+            square[(i, j)] + rest[(i, j)] * (taken[i] + taken[j])
+        });
+        Self { rest, taken }
     }
 
     fn whole(&self) -> Array2<W> {
@@ -105,15 +101,13 @@ fn is_determined(a: &ArrayRef2<f64>, squarings: i32) -> bool {
     else {
         return false;
     };
-    (0..squarings).all(|_| {
-        (y, other) = (
-            std::mem::take(&mut y).squared(),
-            std::mem::take(&mut other).squared(),
-        );
-        let is_apart =
-            largest(&(y.whole() - other.whole())) > 1e-3 * largest(&y.whole()) + f64::MIN_POSITIVE;
-        !is_apart
-    })
+    for _ in 0..squarings {
+        (y, other) = (y.squared(), other.squared());
+        if largest(&(y.whole() - other.whole())) > 1e-3 * largest(&y.whole()) + f64::MIN_POSITIVE {
+            return false;
+        }
+    }
+    true
 }
 
 /// Padé's approximant to the exponential of `a` after these halvings, unless that is not finite.
@@ -139,10 +133,8 @@ fn approximant<W: Real<Base = f64>>(a: &ArrayRef2<W>, halvings: i32) -> Option<P
     let (even, odd) = (alternate_terms(&b), product(&a, &alternate_terms(&b[1..])));
 
     let rest = System::new(even - &odd).ok()?.solve(&(&odd + &odd));
-    Some(Power {
-        rest,
-        taken: vec![1.0; a.nrows()],
-    })
+    let taken = vec![1.0; a.nrows()];
+    Some(Power { rest, taken })
 }
 
 /// The derivative at `a` along `da`.

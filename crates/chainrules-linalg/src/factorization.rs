@@ -115,24 +115,15 @@ impl<T: Real> LuFactors<T> {
     fn new(a: &ArrayRef2<T>) -> Result<Self, Error> {
         order("lu", a.shape());
         let lu = Eliminated::new(copy(a)).map_err(failed("lu"))?;
-        let (mut l, u) = (
-            masked(&lu.triangles, |i, j| i > j),
-            masked(&lu.triangles, |i, j| i <= j),
-        );
+        let mut l = masked(&lu.triangles, |i, j| i > j);
+        let u = masked(&lu.triangles, |i, j| i <= j);
         l.diag_mut().fill(T::one());
         Ok(Self { lu, l, u })
     }
 
     fn value(&self) -> Factors<T> {
-        (
-            self.lu
-                .rows
-                .iter()
-                .map(|&row| T::from_constant(row as f64))
-                .collect(),
-            copy(&self.l),
-            copy(&self.u),
-        )
+        let rows = self.lu.rows.iter().map(|&row| T::from_constant(row as f64));
+        (rows.collect(), copy(&self.l), copy(&self.u))
     }
 
     fn push(&self, da: &Array2<T>) -> Factors<T> {
@@ -148,17 +139,14 @@ impl<T: Real> LuFactors<T> {
 
     fn pull(&self, (_, dl, du): &Factors<T>) -> Array2<T> {
         let Self { lu, l, u } = self;
-        let (below, above) = (
-            product(&l.t(), &masked(dl, |i, j| i > j)),
-            product(&masked(du, |i, j| i <= j), &u.t()),
-        );
+        let below = product(&l.t(), &masked(dl, |i, j| i > j));
+        let above = product(&masked(du, |i, j| i <= j), &u.t());
         let df = build(
             l.dim(),
             |i, j| if i > j { below[(i, j)] } else { above[(i, j)] },
         );
-        lu.unpermute(
-            &Triangle::Lower.solve_on_the_right(&u.t(), &Triangle::UnitUpper.solve(&l.t(), df)),
-        )
+        let halfway = Triangle::UnitUpper.solve(&l.t(), df);
+        lu.unpermute(&Triangle::Lower.solve_on_the_right(&u.t(), &halfway))
     }
 }
 
@@ -209,29 +197,22 @@ impl<T: Real> QrFactors<T> {
 
     fn push(&self, da: &Array2<T>) -> (Array2<T>, Array2<T>) {
         let (q, k) = (&self.q, self.q.ncols());
-        let ((u, v), (dx, dy)) = (
-            self.r.view().split_at(Axis(1), k),
-            da.view().split_at(Axis(1), k),
-        );
+        let (u, v) = self.r.view().split_at(Axis(1), k);
+        let (dx, dy) = da.view().split_at(Axis(1), k);
+        let over_u = |a: &ArrayRef2<T>| Triangle::Upper.solve_on_the_right(&u, a);
         let inside = product(&q.t(), &dx);
-        let below = masked(&Triangle::Upper.solve_on_the_right(&u, &inside), |i, j| {
-            i > j
-        });
+        let below = masked(&over_u(&inside), |i, j| i > j);
         let turn = &below - &below.t();
-        let dq = product(q, &turn) + Triangle::Upper.solve_on_the_right(&u, &outside(q, &dx));
+        let dq = product(q, &turn) + over_u(&outside(q, &dx));
         let du = masked(&(inside - product(&turn, &u)), |i, j| i <= j);
-        (
-            dq,
-            concatenate![Axis(1), du, product(&q.t(), &dy) - product(&turn, &v)],
-        )
+        let dv = product(&q.t(), &dy) - product(&turn, &v);
+        (dq, concatenate![Axis(1), du, dv])
     }
 
     fn pull(&self, (dq, dr): &(Array2<T>, Array2<T>)) -> Array2<T> {
         let (q, k, dr) = (&self.q, self.q.ncols(), masked(dr, |i, j| i <= j));
-        let ((u, _), (du, dv)) = (
-            self.r.view().split_at(Axis(1), k),
-            dr.view().split_at(Axis(1), k),
-        );
+        let (u, _) = self.r.view().split_at(Axis(1), k);
+        let (du, dv) = dr.view().split_at(Axis(1), k);
         // Nothing that cancels is divided by U, whose rows may be tiny.
         let m = product(&q.t(), dq) + product(&self.r, &dr.t());
         let over_u = |a: &ArrayRef2<T>| Triangle::Lower.solve_on_the_right(&u.t(), a);

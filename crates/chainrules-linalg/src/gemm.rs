@@ -135,27 +135,17 @@ fn multiply_floats<P: Element + ComplexField>(
     } else if a.rows == 1 {
         gemv::multiply(out, add, b.transposed(), a.elements);
     } else if !a.by_rows && b.columns >= WORTH_TRANSPOSING {
-        multiply_floats(
-            out,
-            add,
-            Packed {
-                elements: &by_rows(a),
-                by_rows: true,
-                ..a
-            },
-            b,
-        );
+        let a = Packed {
+            elements: &by_rows(a),
+            by_rows: true,
+            ..a
+        };
+        multiply_floats(out, add, a, b);
     } else {
         let out = MatMut::from_row_major_slice_mut(out, a.rows, b.columns);
         let accumulate = if add { Accum::Add } else { Accum::Replace };
-        faer::linalg::matmul::matmul(
-            out,
-            accumulate,
-            a.faer(),
-            b.faer(),
-            P::nearest(1.0),
-            Par::Seq,
-        );
+        let one = P::nearest(1.0);
+        faer::linalg::matmul::matmul(out, accumulate, a.faer(), b.faer(), one, Par::Seq);
     }
 }
 

@@ -18,13 +18,8 @@ pub(crate) struct Qr {
 
 fn position_of_largest(range: Range<usize>, size: impl Fn(usize) -> f64) -> usize {
     let first = (range.start, 0.0);
-    range
-        .map(|i| (i, size(i)))
-        .fold(
-            first,
-            |best, next| if next.1 > best.1 { next } else { best },
-        )
-        .0
+    let larger = |best: (usize, f64), next: (usize, f64)| if next.1 > best.1 { next } else { best };
+    range.map(|i| (i, size(i))).fold(first, larger).0
 }
 
 /// Applies the reflections that are stored in the columns `block` of `a` to its later columns before `end`.
@@ -51,19 +46,14 @@ fn reflect(
 impl Qr {
     pub(crate) fn new(a: MatRef<f64>, pivots_columns: bool) -> Self {
         let (mut a, (m, n)) = (a.to_owned(), a.shape());
-        let (size, width) = (
-            m.min(n),
-            if pivots_columns {
-                1
-            } else {
-                recommended_block_size::<f64>(m, n)
-            },
-        );
-        let (mut rows, mut columns, mut factors) = (
-            Vec::from_iter(0..m),
-            Vec::from_iter(0..n),
-            Mat::zeros(width, size),
-        );
+        let size = m.min(n);
+        let width = if pivots_columns {
+            1
+        } else {
+            recommended_block_size::<f64>(m, n)
+        };
+        let (mut rows, mut columns) = (Vec::from_iter(0..m), Vec::from_iter(0..n));
+        let mut factors = Mat::zeros(width, size);
         let mut scratch = MemBuffer::new(
             apply_block_householder_on_the_left_in_place_scratch::<f64>(m, width, n),
         );
@@ -81,13 +71,8 @@ impl Qr {
                 rows.swap(k, largest);
                 let (mut head, tail) = a.get_mut(k.., k).split_at_row_mut(1);
                 factors[(k - start, k)] = make_householder_in_place(&mut head[0], tail).tau;
-                reflect(
-                    &mut a,
-                    k..k + 1,
-                    factors.submatrix(k - start, k, 1, 1),
-                    end,
-                    stack,
-                );
+                let factor = factors.submatrix(k - start, k, 1, 1);
+                reflect(&mut a, k..k + 1, factor, end, stack);
             }
             let len = end - start;
             upgrade_householder_factor(

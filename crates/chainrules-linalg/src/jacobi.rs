@@ -27,11 +27,8 @@ pub(crate) fn has_small(values: impl Iterator<Item = f64>) -> bool {
 /// Whether the scales of the rows and the columns could account for that.
 pub(crate) fn is_graded(a: MatRef<f64>) -> bool {
     let of_columns = |a: MatRef<f64>| {
-        spread(
-            a.col_iter()
-                .map(|column| column.norm_max())
-                .filter(|&size| size > 0.0),
-        )
+        let sizes = a.col_iter().map(|column| column.norm_max());
+        spread(sizes.filter(|&size| size > 0.0))
     };
     of_columns(a) * of_columns(a.transpose()) > TOLERATED
 }
@@ -66,10 +63,8 @@ pub(crate) fn eigh(a: MatRef<f64>) -> Result<(Vec<f64>, Mat<f64>), Breakdown> {
     let n = a.nrows();
     // With the large rows first, a rotation by a large angle never mixes a small row into a large one.
     let order = ascending(n, |j| -a.col(j).norm_max());
-    let (mut a, mut v) = (
-        Mat::from_fn(n, n, |i, j| a[(order[i], order[j])]),
-        select(Mat::identity(n, n).as_ref(), &order),
-    );
+    let mut a = Mat::from_fn(n, n, |i, j| a[(order[i], order[j])]);
+    let mut v = select(Mat::identity(n, n).as_ref(), &order);
     sweep(n, |p, q| {
         let (first, second, between) = (a[(p, p)], a[(q, q)], a[(p, q)]);
         if between == 0.0 {
@@ -88,10 +83,8 @@ pub(crate) fn eigh(a: MatRef<f64>) -> Result<(Vec<f64>, Mat<f64>), Breakdown> {
         between.abs() > f64::EPSILON * first.abs().sqrt() * second.abs().sqrt()
     })?;
     let order = ascending(n, |k| a[(k, k)]);
-    Ok((
-        order.iter().map(|&k| a[(k, k)]).collect(),
-        select(v.as_ref(), &order),
-    ))
+    let values = order.iter().map(|&k| a[(k, k)]).collect();
+    Ok((values, select(v.as_ref(), &order)))
 }
 
 /// The thin U, the singular values in descending order, and V, of a matrix that is not wide.
@@ -128,15 +121,11 @@ pub(crate) fn svd(a: MatRef<f64>) -> Result<(Mat<f64>, Vec<f64>, Mat<f64>), Brea
         cosine.abs() > 4.0 * f64::EPSILON * (n as f64).sqrt()
     })?;
     let order = ascending(n, |k| -s[k]);
-    let (s, x) = (
-        Vec::from_iter(order.iter().map(|&k| s[k])),
-        select(x.as_ref(), &order),
-    );
+    let s = Vec::from_iter(order.iter().map(|&k| s[k]));
+    let x = select(x.as_ref(), &order);
     // A singular value of 0 has left no direction.
-    let (completed, places) = (
-        Qr::new(x.as_ref(), false).q,
-        ascending(n, |j| columns[j] as f64),
-    );
+    let completed = Qr::new(x.as_ref(), false).q;
+    let places = ascending(n, |j| columns[j] as f64);
     let v = Mat::from_fn(n, n, |i, k| if s[k] < f64::MIN_POSITIVE { &completed } else { &x }[(places[i], k)]);
     Ok((select(u.as_ref(), &order), s, v))
 }

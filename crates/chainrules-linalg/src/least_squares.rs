@@ -38,16 +38,12 @@ where
     let (a, b) = (Lifted::<A, S>::new(&a), Lifted::<B, S>::new(&b));
     if rows >= columns {
         let (q, r) = of_full_rank::<S>(a)?;
-        UpperTriangular(r).solve(known_form::<Dense<D>, _>(apply(
-            MatrixProduct,
-            (transpose(q), b),
-        )))
+        let projected = apply(MatrixProduct, (transpose(q), b));
+        UpperTriangular(r).solve(known_form::<Dense<D>, _>(projected))
     } else {
         let (q, r) = of_full_rank::<S>(transpose(a))?;
-        Ok(apply(
-            MatrixProduct,
-            (q, LowerTriangular(transpose(r)).solve(b)?),
-        ))
+        let weights = LowerTriangular(transpose(r)).solve(b)?;
+        Ok(apply(MatrixProduct, (q, weights)))
     }
 }
 

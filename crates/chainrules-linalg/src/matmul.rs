@@ -167,12 +167,8 @@ fn multiply_stacks<T: Real>(
     }
     for index in 0..height {
         let start = if out.len() == size { 0 } else { index * size };
-        multiply(
-            &mut out[start..][..size],
-            add || (start == 0 && index > 0),
-            member(&a, index),
-            member(&b, index),
-        );
+        let (out, add) = (&mut out[start..][..size], add || (start == 0 && index > 0));
+        multiply(out, add, member(&a, index), member(&b, index));
     }
 }
 
@@ -183,26 +179,21 @@ fn product_shape<T, D: Dimension, E: Dimension>(
     a: &ArrayRef<T, D>,
     b: &ArrayRef<T, E>,
 ) -> (usize, usize, usize) {
-    let ((height, rows, inner), (other_height, other_inner, columns)) =
-        (left(a).dim(), right(b).dim());
+    let (height, rows, inner) = left(a).dim();
+    let (other_height, other_inner, columns) = right(b).dim();
     if inner != other_inner || (height != other_height && height != 1 && other_height != 1) {
         panic!("{}", Error::shape_mismatch("matmul", a.shape(), b.shape()));
     }
-    (
-        if height == 1 { other_height } else { height },
-        rows,
-        columns,
-    )
+    let height = if height == 1 { other_height } else { height };
+    (height, rows, columns)
 }
 
 fn sum_of_products<T: Real, D: Multiplies<E>, E: Dimension>(
     (height, rows, columns): (usize, usize, usize),
     factors: [Option<(&ArrayRef<T, D>, &ArrayRef<T, E>)>; 2],
 ) -> Of<D::Product, T> {
-    let (mut y, mut add) = (
-        Buffer::blank(checked_size(&[height, rows, columns]), T::zero()),
-        false,
-    );
+    let mut y = Buffer::blank(checked_size(&[height, rows, columns]), T::zero());
+    let mut add = false;
     for (a, b) in factors.into_iter().flatten() {
         multiply_stacks(&mut y, add, height, left(a), right(b));
         add = true;
@@ -210,10 +201,8 @@ fn sum_of_products<T: Real, D: Multiplies<E>, E: Dimension>(
     if !add {
         y.fill(T::zero());
     }
-    D::Product::from_elements(
-        &Extent::Axes(D::product_dim(height, rows, columns)),
-        y.into_vec(),
-    )
+    let extent = Extent::Axes(D::product_dim(height, rows, columns));
+    D::Product::from_elements(&extent, y.into_vec())
 }
 
 impl<T: Real, D: Multiplies<E>, E: Dimension + 'static> Rule2<Array<T, D>, Array<T, E>>
@@ -227,14 +216,14 @@ impl<T: Real, D: Multiplies<E>, E: Dimension + 'static> Rule2<Array<T, D>, Array
         a: &Described<Array<T, D>>,
         b: &Described<Array<T, E>>,
     ) -> Option<Description> {
-        let ((height, rows, columns), inner) =
-            (product_shape(&a.input, &b.input), left(&a.input).dim().2);
-        match (height == 1)
-            .then(|| unrolled::product([rows, inner, columns], a.elements(), b.elements()))
+        let (height, rows, columns) = product_shape(&a.input, &b.input);
+        let inner = left(&a.input).dim().2;
+        if height == 1
+            && let Some(y) = unrolled::product([rows, inner, columns], a.elements(), b.elements())
         {
-            Some(Some(elements)) => Some(elements.into()),
-            _ => Replay::<(Array<T, D>, Array<T, E>)>::new(*self).described(a, b),
+            return Some(y.into());
         }
+        Replay::<(Array<T, D>, Array<T, E>)>::new(*self).described(a, b)
     }
 
     both_modes! {

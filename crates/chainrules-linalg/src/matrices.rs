@@ -39,11 +39,8 @@ pub(crate) fn outside<T: Real>(basis: &ArrayRef2<T>, d: &ArrayRef2<T>) -> Array2
     for _ in 0..MOST_PROJECTIONS {
         let inside = product(basis, &product(&basis.t(), &rest));
         rest -= &inside;
-        if !inside
-            .iter()
-            .zip(&rest)
-            .any(|(inside, rest)| inside.plain().abs() > rest.plain().abs())
-        {
+        let mut pairs = inside.iter().zip(&rest);
+        if !pairs.any(|(inside, rest)| inside.plain().abs() > rest.plain().abs()) {
             break;
         }
     }
@@ -57,10 +54,8 @@ pub fn build<T: Real>(
     mut element: impl FnMut(usize, usize) -> T,
 ) -> Array2<T> {
     let mut y = blank(Ix2(rows, columns));
-    for (i, row) in elements_mut(&mut y)
-        .chunks_exact_mut(columns.max(1))
-        .enumerate()
-    {
+    let lines = elements_mut(&mut y).chunks_exact_mut(columns.max(1));
+    for (i, row) in lines.enumerate() {
         row.iter_mut()
             .enumerate()
             .for_each(|(j, y)| *y = element(i, j));

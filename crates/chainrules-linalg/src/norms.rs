@@ -1,7 +1,6 @@
 //! Norms other than the Euclidean one. Each has slope 0 at 0, and ties share the derivative.
 
 use chainrules_arrays::{max_element, sum, sum_axis};
-
 use chainrules_broadcast::{broadcast, broadcast_sum};
 use chainrules_core::num_traits::{Float, Zero};
 use chainrules_core::*;
@@ -51,11 +50,9 @@ pub fn norm_lp<A: Argument<Form: Container>>(x: A, p: f64) -> Result<A::Scalar, 
     if p == f64::INFINITY || largest.is_zero() || !largest.is_finite() {
         return Ok(largest);
     }
-    let (unit, number) = (ignore_derivatives(largest), A::Scalar::from_constant);
-    Ok(
-        broadcast_sum((x, unit), |(x, unit)| (x / unit).abs().powf(p)).powf(number(p.recip()))
-            * unit,
-    )
+    let unit = ignore_derivatives(largest);
+    let total = broadcast_sum((x, unit), |(x, unit)| (x / unit).abs().powf(p));
+    Ok(total.powf(A::Scalar::from_constant(p.recip())) * unit)
 }
 
 /// The operator norm that goes with [`norm_l1`]: the largest absolute column sum.

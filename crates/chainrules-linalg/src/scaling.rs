@@ -46,14 +46,12 @@ impl Scaling {
         let spread = high.checked_sub(low).filter(|&spread| spread > HARMLESS)?;
         let mut scaling = Self::by_assignment(&a.mapv(|x| exponent(x).map(|power| -power)))?;
         let (low, high) = range(scaling.rows.iter().copied());
-        scaling
-            .rows
-            .iter_mut()
-            .for_each(|power| *power -= low.midpoint(high));
+        let middle = low.midpoint(high);
+        scaling.rows.iter_mut().for_each(|power| *power -= middle);
         scaling
             .columns
             .iter_mut()
-            .for_each(|power| *power += low.midpoint(high));
+            .for_each(|power| *power += middle);
         // Powers can add up along a triangle, until they would take a right-hand side out of range.
         (high - low <= spread + 256).then_some(scaling)
     }
@@ -92,9 +90,9 @@ impl Scaling {
             rows[first] += length;
             for j in (0..n).filter(|&j| is_reached[j]) {
                 columns[j] -= length - distances[j];
-                owners[j]
-                    .into_iter()
-                    .for_each(|owner| rows[owner] += length - distances[j]);
+                if let Some(owner) = owners[j] {
+                    rows[owner] += length - distances[j];
+                }
             }
             while let Some(j) = last {
                 last = before[j];

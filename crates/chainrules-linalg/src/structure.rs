@@ -1,7 +1,6 @@
 //! Matrices with a structure, whose cotangents have it too.
 
 use chainrules_core::engine::Operand;
-
 use chainrules_core::*;
 use ndarray::{Array2, ArrayRef2};
 

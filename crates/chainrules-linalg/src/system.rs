@@ -49,11 +49,10 @@ impl<T: Real> System<T> {
     /// The pivots of the matrix itself, in that order.
     pub(crate) fn diagonal(&self) -> impl Iterator<Item = T> {
         self.lu.rows.iter().enumerate().map(|(k, &row)| {
-            match (&self.scaled, self.lu.triangles[(k, k)]) {
-                (Some((scaling, _)), pivot) => {
-                    shifted(pivot, -scaling.rows[row] - scaling.columns[k])
-                }
-                (None, pivot) => pivot,
+            let pivot = self.lu.triangles[(k, k)];
+            match &self.scaled {
+                Some((scaling, _)) => shifted(pivot, -scaling.rows[row] - scaling.columns[k]),
+                None => pivot,
             }
         })
     }
@@ -63,10 +62,8 @@ impl<T: Real> System<T> {
         let Some((Scaling { rows, columns }, a)) = &self.scaled else {
             return self.lu.solve(b);
         };
-        shifted_rows(
-            &refined(a, &shifted_rows(b, rows), |b| self.lu.solve(b)),
-            columns,
-        )
+        let x = refined(a, &shifted_rows(b, rows), |b| self.lu.solve(b));
+        shifted_rows(&x, columns)
     }
 
     /// a⁻ᵀ b.
@@ -74,12 +71,8 @@ impl<T: Real> System<T> {
         let Some((Scaling { rows, columns }, a)) = &self.scaled else {
             return self.lu.solve_transposed(b);
         };
-        shifted_rows(
-            &refined(&a.t(), &shifted_rows(b, columns), |b| {
-                self.lu.solve_transposed(b)
-            }),
-            rows,
-        )
+        let b = shifted_rows(b, columns);
+        shifted_rows(&refined(&a.t(), &b, |b| self.lu.solve_transposed(b)), rows)
     }
 
     pub(crate) fn inverse(&self) -> Array2<T> {

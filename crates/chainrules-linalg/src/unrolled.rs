@@ -34,11 +34,9 @@ pub(crate) fn product([rows, inner, columns]: [usize; 3], a: Seq, b: Seq) -> Opt
     } else if rows * columns == 1 {
         Some(a.dot(b))
     } else if rows > SMALL && columns <= VECTORS && a.is_constant() {
-        Some(Seq::of_columns(&Vec::from_iter(
-            b.columns(columns)
-                .into_iter()
-                .map(|b| a.times_vector(rows, b)),
-        )))
+        let vectors = b.columns(columns).into_iter();
+        let products = Vec::from_iter(vectors.map(|b| a.times_vector(rows, b)));
+        Some(Seq::of_columns(&products))
     } else if columns > SMALL && rows <= VECTORS && b.is_constant() {
         let transposed = Seq::join(&b.columns(columns));
         let row = |i| transposed.times_vector(columns, a.pick(i * inner..(i + 1) * inner));
@@ -64,11 +62,8 @@ pub struct Lower(Vec<Vec<Seq>>);
 impl Lower {
     /// The lower triangle of the matrix that has these elements.
     pub fn of(a: Seq, order: usize) -> Self {
-        Self(
-            (0..order)
-                .map(|i| (0..=i).map(|j| a.get(i * order + j)).collect())
-                .collect(),
-        )
+        let row = |i: usize| (0..=i).map(|j| a.get(i * order + j)).collect();
+        Self((0..order).map(row).collect())
     }
 
     /// The Cholesky factor of the symmetric part of that matrix, which must be finite and positive definite.
@@ -83,11 +78,8 @@ impl Lower {
             let pivot = square.apply(Sqrt);
             l[j].push(pivot);
             for i in j + 1..order {
-                let element = reduced(
-                    (a.get(i * order + j) + a.get(j * order + i)) * 0.5,
-                    &l[i],
-                    &l[j],
-                ) / pivot;
+                let mean = (a.get(i * order + j) + a.get(j * order + i)) * 0.5;
+                let element = reduced(mean, &l[i], &l[j]) / pivot;
                 l[i].push(element);
             }
         }
@@ -160,11 +152,8 @@ pub(crate) fn solve<T: Real, D: RightHandSide>(
             x.pick((0..x.len()).rev())
         }
     };
-    let (l, b, width) = (
-        Lower::of(turned(a.elements()), order),
-        turned(b.elements()),
-        len / order,
-    );
+    let l = Lower::of(turned(a.elements()), order);
+    let (b, width) = (turned(b.elements()), len / order);
     l.require_regular();
     let rows = Vec::from_iter((0..order).map(|i| b.pick(i * width..(i + 1) * width)));
     Some(turned(Seq::join(&l.solve(&rows))).into())
@@ -184,11 +173,8 @@ pub(crate) fn cholesky<T: Real>(a: &Described<Array2<T>>) -> Option<Description>
 pub(crate) fn pivots<A: Argument<Form = Vector>>(rows: A) -> Vec<usize> {
     let order = trace::paused(|| detach(ByRef(&rows))).mapv(Into::<f64>::into);
     if const { !is_plain::<A::Scalar>() } && trace::is_on() {
-        trace::Comparison::Equal.require(
-            Traced::of(&rows).elements,
-            Seq::data(&order.to_vec()),
-            true,
-        );
+        let rows = Traced::of(&rows).elements;
+        trace::Comparison::Equal.require(rows, Seq::data(&order.to_vec()), true);
     }
     order.iter().map(|&row| row as usize).collect()
 }

@@ -200,18 +200,12 @@ fn implicit<
         let (y, pullback) =
             EngineConfig::<S>::default().rrule_via_ad(|x| f(x, fixed.clone()), &point);
         if tangent::len(&y) != n {
-            return Err(Error::shape_mismatch(
-                function,
-                tangent::shape(solution),
-                tangent::shape(&y),
-            ));
+            let (left, right) = (tangent::shape(solution), tangent::shape(&y));
+            return Err(Error::shape_mismatch(function, left, right));
         }
         Slopes::new(n, |weights| {
-            let product = pullback.try_call(&tangent::map(
-                &tangent::unflatten(&y, weights),
-                Real::from_constant,
-            ));
-            let product = product.map_err(|error| match error {
+            let dy = tangent::map(&tangent::unflatten(&y, weights), Real::from_constant);
+            let product = pullback.try_call(&dy).map_err(|error| match error {
                 Error::Other(_) => Error::other(format!(
                     "{function}: the closure captures a tracked value: pass it among the parameters"
                 )),
@@ -229,12 +223,8 @@ fn implicit<
     let newton_step = |residual: Array1<S>| solver(residual).map_err(failed_within(function));
     let constant = |x: S| S::from_constant(x.plain());
     let change = |step: &Array1<f64>| {
-        let moved = Vec::from_iter(
-            start
-                .iter()
-                .zip(step)
-                .map(|(&x, &step)| x - S::Base::from_constant(step)),
-        );
+        let pairs = start.iter().zip(step);
+        let moved = Vec::from_iter(pairs.map(|(&x, &step)| x - S::Base::from_constant(step)));
         slopes.solver::<f64>()(jacobian_at(&moved)?.times(step) - slopes.times(step))
     };
 
@@ -243,11 +233,8 @@ fn implicit<
         let y = tangent::flatten(&to_scalars(f(shaped(&x), parameters.clone())));
         let residual = Array1::from_shape_fn(n, |i| y[i] - lambda * x[i]);
         if order == 0 {
-            let steps = Vec::from_iter(
-                newton_step(residual.mapv(constant))?
-                    .iter()
-                    .map(|step| step.detach()),
-            );
+            let steps = newton_step(residual.mapv(constant))?;
+            let steps = Vec::from_iter(steps.iter().map(|step| step.detach()));
             if let Some(step) = unsettled(&start, &steps, tolerance, change)? {
                 return Err(invalid(
                     "the Newton step from the solution",
@@ -256,10 +243,8 @@ fn implicit<
                 ));
             }
         }
-        for (x, step) in x
-            .iter_mut()
-            .zip(newton_step(residual.mapv(|r| r - constant(r)))?)
-        {
+        let steps = newton_step(residual.mapv(|r| r - constant(r)))?;
+        for (x, step) in x.iter_mut().zip(steps) {
             *x -= step;
         }
     }

@@ -28,22 +28,17 @@ pub(super) fn sparse(
         return Ok(None);
     }
     // The columns that each block of `height` rows reaches.
-    let (mut height, mut reached) = (
-        PARTS.pow((n - 1).ilog(PARTS) + 1),
-        vec![Vec::from_iter(0..n)],
-    );
+    let mut height = PARTS.pow((n - 1).ilog(PARTS) + 1);
+    let mut reached = vec![Vec::from_iter(0..n)];
     let (irregular, mut triplets) = (Vec::from_iter((0..n).map(irregular)), Vec::new());
     while height > 1 {
-        let (count, most) = (
-            reached.iter().map(Vec::len).sum::<usize>(),
-            n * reached.len(),
-        );
+        let count: usize = reached.iter().map(Vec::len).sum();
+        let most = n * reached.len();
         if reached.len() >= MOST_FULL_BLOCKS.min(n / PARTS) && 2 * count > most {
             return Ok(None);
         }
-        let groups = colours(n, reached.iter().map(Vec::as_slice).enumerate(), |_, _| {
-            true
-        });
+        let lines = reached.iter().map(Vec::as_slice).enumerate();
+        let groups = colours(n, lines, |_, _| true);
         height /= PARTS;
         let mut finer = vec![Vec::new(); n.div_ceil(height)];
         for (group, part) in groups

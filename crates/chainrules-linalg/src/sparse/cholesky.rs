@@ -160,17 +160,14 @@ impl Analysis {
             self.symbolic
                 .factorize_numeric_llt_scratch::<f64>(Par::Seq, Default::default()),
         );
-        let (matrix, stack) = (
-            SparseColMatRef::new(layout.transpose.as_ref(), a),
-            MemStack::new(&mut scratch),
-        );
+        let matrix = SparseColMatRef::new(layout.transpose.as_ref(), a);
         if let Err(LltError::NonPositivePivot { index }) = self.symbolic.factorize_numeric_llt(
             &mut l,
             matrix,
             Side::Lower,
             Default::default(),
             Par::Seq,
-            stack,
+            MemStack::new(&mut scratch),
             Default::default(),
         ) {
             // Only for single columns does faer count from 1.
@@ -193,10 +190,9 @@ impl Analysis {
     /// The same by plain loops, for a matrix that has passed that and whose entries carry derivatives.
     pub(super) fn factorize_by_loops<T: Real>(&self, a: &[T]) -> Vec<T> {
         let (mut l, mut depths) = (vec![T::zero(); self.len()], Vec::new());
-        self.of_entries
-            .iter()
-            .zip(a)
-            .for_each(|(&position, &a)| l[position] = a);
+        for (&position, &a) in self.of_entries.iter().zip(a) {
+            l[position] = a;
+        }
         for node in self.supernodes() {
             let (width, height) = (node.columns.len(), node.height());
             let (block, later) = l[node.start..].split_at_mut(node.block().len());
@@ -223,24 +219,18 @@ impl Analysis {
         let (n, k) = (self.owners.len(), b.len() / self.owners.len());
         let mut scratch = MemBuffer::new(self.symbolic.solve_in_place_scratch::<f64>(k, Par::Seq));
         let b = MatMut::from_row_major_slice_mut(b, n, k);
-        LltRef::new(&self.symbolic, l).solve_in_place_with_conj(
-            Conj::No,
-            b,
-            Par::Seq,
-            MemStack::new(&mut scratch),
-        );
+        let stack = MemStack::new(&mut scratch);
+        LltRef::new(&self.symbolic, l).solve_in_place_with_conj(Conj::No, b, Par::Seq, stack);
     }
 
     /// Pᵀ L⁻ᵀ z, which has the covariance A⁻¹ if z has the identity.
     pub(super) fn correlated(&self, l: &[f64], mut z: Vec<f64>) -> Vec<f64> {
         for node in self.supernodes().rev() {
             for j in node.columns.clone().rev() {
-                let (column, rows) = (
-                    &l[node.top(j) + node.depth(j)..],
-                    (j + 1..node.columns.end).chain(node.below.iter().copied()),
-                );
-                z[j] =
-                    (z[j] - rows.zip(&column[1..]).map(|(i, l)| l * z[i]).sum::<f64>()) / column[0];
+                let column = &l[node.top(j) + node.depth(j)..];
+                let rows = (j + 1..node.columns.end).chain(node.below.iter().copied());
+                let known: f64 = rows.zip(&column[1..]).map(|(i, l)| l * z[i]).sum();
+                z[j] = (z[j] - known) / column[0];
             }
         }
         self.order().1.iter().map(|&j| z[j]).collect()

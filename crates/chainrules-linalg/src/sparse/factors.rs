@@ -67,11 +67,8 @@ impl Factors {
         method: Method,
         a: &[f64],
     ) -> Result<Arc<Factor>, Error> {
-        let (known, layout, thread) = (
-            || self.known.lock().unwrap_or_else(PoisonError::into_inner),
-            &*self.layout,
-            current().id(),
-        );
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let (layout, thread) = (&*self.layout, current().id());
         if let Some(Known(.., factor)) = known()
             .iter()
             .find(|known| known.0 == method && known.2 == a)
@@ -96,10 +93,8 @@ impl Factors {
 
     /// The entries of (A + Aᵀ)/2, for a layout that has been factorised.
     pub(super) fn symmetric<T: Real>(&self, a: &[T]) -> Vec<T> {
-        let (half, mirrors) = (
-            T::from_constant(0.5),
-            self.layout.mirrors("").unwrap_or_default(),
-        );
+        let half = T::from_constant(0.5);
+        let mirrors = self.layout.mirrors("").unwrap_or_default();
         a.iter()
             .zip(mirrors)
             .map(|(&own, &mirror)| own * half + a[mirror] * half)
@@ -121,12 +116,10 @@ impl Factors {
         let analysis = Analysis::of(&self.layout);
         Ok(match scalars_as::<T::Wide, f64>(l) {
             Some(l) if is_plain::<T>() => read(analysis, l),
-            _ => read(
-                analysis,
-                &analysis.factorize_by_loops(
-                    &self.symmetric(&Vec::from_iter(a.iter().map(|a| a.widen()))),
-                ),
-            ),
+            _ => {
+                let a = self.symmetric(&Vec::from_iter(a.iter().map(|a| a.widen())));
+                read(analysis, &analysis.factorize_by_loops(&a))
+            }
         })
     }
 }

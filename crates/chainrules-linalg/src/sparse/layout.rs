@@ -72,15 +72,10 @@ impl Layout {
         let mut starts = vec![0; rows + 1];
         places.iter().for_each(|&(i, _)| starts[i + 1] += 1);
         (0..rows).for_each(|i| starts[i + 1] += starts[i]);
+        let indices = places.iter().map(|place| place.1).collect();
         let mut layout = Self {
             dim: (rows, columns),
-            transpose: SymbolicSparseColMat::new_checked(
-                columns,
-                rows,
-                starts,
-                None,
-                places.iter().map(|place| place.1).collect(),
-            ),
+            transpose: SymbolicSparseColMat::new_checked(columns, rows, starts, None, indices),
             places,
             given: None,
             mirrors: OnceLock::new(),
@@ -88,13 +83,8 @@ impl Layout {
             lu: OnceLock::new(),
         };
         if layout.places != given {
-            layout.given = Some((
-                given.to_vec(),
-                given
-                    .iter()
-                    .flat_map(|&place| layout.entry(place))
-                    .collect(),
-            ));
+            let entries = given.iter().flat_map(|&place| layout.entry(place));
+            layout.given = Some((given.to_vec(), entries.collect()));
         }
         Ok(layout)
     }

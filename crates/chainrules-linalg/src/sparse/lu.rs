@@ -28,13 +28,8 @@ impl Lu {
             symbolic.factorize_numeric_lu_scratch::<f64>(Par::Seq, Default::default()),
         );
         let transpose = SparseColMatRef::new(layout.transpose.as_ref(), a);
-        match symbolic.factorize_numeric_lu(
-            &mut numeric,
-            transpose,
-            Par::Seq,
-            MemStack::new(&mut scratch),
-            Default::default(),
-        ) {
+        let (stack, options) = (MemStack::new(&mut scratch), Default::default());
+        match symbolic.factorize_numeric_lu(&mut numeric, transpose, Par::Seq, stack, options) {
             // faer neither shows its pivots nor minds one of 0.
             Ok(_) => {
                 let lu = Self(numeric);
@@ -48,19 +43,13 @@ impl Lu {
     /// Replaces `b`, a matrix by rows, by A⁻¹ b, or by A⁻ᵀ b if it `transposes`.
     pub(super) fn solve(&self, layout: &Layout, b: &mut [f64], transposes: bool) {
         let (symbolic, k) = (analysis(layout), b.len() / layout.dim.0);
-        let (lu, b) = (
-            LuRef::new_unchecked(symbolic, &self.0),
-            MatMut::from_row_major_slice_mut(b, layout.dim.0, k),
-        );
+        let lu = LuRef::new_unchecked(symbolic, &self.0);
+        let b = MatMut::from_row_major_slice_mut(b, layout.dim.0, k);
         let mut scratch = MemBuffer::new(symbolic.solve_in_place_scratch::<f64>(k, Par::Seq));
+        let stack = MemStack::new(&mut scratch);
         match transposes {
-            true => lu.solve_in_place_with_conj(Conj::No, b, Par::Seq, MemStack::new(&mut scratch)),
-            false => lu.solve_transpose_in_place_with_conj(
-                Conj::No,
-                b,
-                Par::Seq,
-                MemStack::new(&mut scratch),
-            ),
+            true => lu.solve_in_place_with_conj(Conj::No, b, Par::Seq, stack),
+            false => lu.solve_transpose_in_place_with_conj(Conj::No, b, Par::Seq, stack),
         }
     }
 }

@@ -143,11 +143,8 @@ impl<S: Real> SparseMatrix<S> {
     #[track_caller]
     pub fn t(&self) -> Self {
         let (rows, columns) = self.dim();
-        Self::within(
-            (columns, rows),
-            self.places().iter().map(|&(i, j)| (j, i)),
-            ByRef(&self.values),
-        )
+        let places = self.places().iter().map(|&(i, j)| (j, i));
+        Self::within((columns, rows), places, ByRef(&self.values))
     }
 
     #[track_caller]
@@ -165,10 +162,8 @@ impl<S: Real> SparseMatrix<S> {
         S: Promote<B::Scalar, Output = U>,
     {
         self.check("matmul", self.dim().1 == dim_of(&x)[0], dim_of(&x).slice());
-        apply(
-            Product(self.factors.layout.clone()),
-            (ByRef(&self.values), x),
-        )
+        let rule = Product(self.factors.layout.clone());
+        apply(rule, (ByRef(&self.values), x))
     }
 
     /// The product with another sparse matrix.
@@ -192,11 +187,8 @@ impl<S: Real> SparseMatrix<S> {
             .iter()
             .zip(&right)
             .map(|(&k, &l)| (self.places()[k].0, other.places()[l].1));
-        SparseMatrix::within(
-            (self.dim().0, other.dim().1),
-            places,
-            broadcast(factors, |(a, b)| a * b),
-        )
+        let values = broadcast(factors, |(a, b)| a * b);
+        SparseMatrix::within((self.dim().0, other.dim().1), places, values)
     }
 
     #[track_caller]
@@ -209,14 +201,12 @@ impl<S: Real> SparseMatrix<S> {
         S: Promote<B::Scalar, Output = U>,
     {
         self.check("solve", self.dim().0 == dim_of(&b)[0], dim_of(&b).slice());
-        try_apply(
-            Solve {
-                factors: self.factors.clone(),
-                method,
-                transposes: false,
-            },
-            (ByRef(&self.values), b),
-        )
+        let rule = Solve {
+            factors: self.factors.clone(),
+            method,
+            transposes: false,
+        };
+        try_apply(rule, (ByRef(&self.values), b))
     }
 
     /// A⁻¹ b for a vector or a matrix b, by an LU factorisation with partial pivoting.
@@ -261,10 +251,8 @@ impl<S: Real> SparseMatrix<S> {
     #[doc(hidden)]
     #[track_caller]
     pub fn logdet_for(&self, function: &'static str) -> Result<S, Error> {
-        try_apply(
-            LogDet(self.factors.clone(), function),
-            (ByRef(&self.values),),
-        )
+        let rule = LogDet(self.factors.clone(), function);
+        try_apply(rule, (ByRef(&self.values),))
     }
 
     /// The diagonal of the inverse of a symmetric, positive definite matrix. For a precision matrix those are the variances.
@@ -273,10 +261,8 @@ impl<S: Real> SparseMatrix<S> {
     /// As [`cholesky_solve`](Self::cholesky_solve).
     #[track_caller]
     pub fn inverse_diagonal(&self) -> Result<At<Vector, S>, Error> {
-        try_apply(
-            InverseDiagonal(self.factors.clone()),
-            (ByRef(&self.values),),
-        )
+        let rule = InverseDiagonal(self.factors.clone());
+        try_apply(rule, (ByRef(&self.values),))
     }
 
     /// The same matrix and factors, at a scalar that covers its own.
@@ -313,21 +299,16 @@ impl<S: Real> SparseMatrix<S> {
             Lifted::<_, U>::new(&self.values),
             Lifted::<_, U>::new(&other.values),
         )));
-        SparseMatrix::within(
-            self.dim(),
-            self.places().iter().chain(other.places()).copied(),
-            values,
-        )
+        let places = self.places().iter().chain(other.places()).copied();
+        SparseMatrix::within(self.dim(), places, values)
     }
 
     #[track_caller]
     fn times<U: Real>(&self, factor: U) -> SparseMatrix<U> {
+        let values = Lifted::<_, U>::new(&self.values);
         SparseMatrix {
             factors: Factors::new(self.factors.layout.clone()),
-            values: broadcast(
-                (Lifted::<_, U>::new(&self.values), factor),
-                |(value, factor)| value * factor,
-            ),
+            values: broadcast((values, factor), |(value, factor)| value * factor),
         }
     }
 }
@@ -339,12 +320,8 @@ fn scattered<S: Real>(
     positions: &[usize],
     len: usize,
 ) -> At<Vector, S> {
-    scatter_add(
-        Lifted::<_, S>::new(&Array1::<S::Base>::zeros(len)),
-        Axis(0),
-        positions,
-        values,
-    )
+    let zeros = Array1::<S::Base>::zeros(len);
+    scatter_add(Lifted::<_, S>::new(&zeros), Axis(0), positions, values)
 }
 
 macro_rules! operators {

@@ -36,18 +36,11 @@ impl Layout {
         u: &ArrayRef<T, D>,
         v: &ArrayRef<T, D>,
     ) -> Array1<T> {
-        let (k, u, v, mut entries) = (
-            width(u),
-            elements(u),
-            elements(v),
-            blank(ndarray::Ix1(self.places.len())),
-        );
+        let (k, u, v) = (width(u), elements(u), elements(v));
+        let mut entries = blank(ndarray::Ix1(self.places.len()));
         for (entry, &(i, j)) in elements_mut(&mut entries).iter_mut().zip(&self.places) {
-            *entry = T::narrow(
-                (0..k)
-                    .map(|c| u[i * k + c].widen().strong_mul(v[j * k + c].widen()))
-                    .sum(),
-            );
+            let terms = (0..k).map(|c| u[i * k + c].widen().strong_mul(v[j * k + c].widen()));
+            *entry = T::narrow(terms.sum());
         }
         entries
     }
@@ -105,17 +98,11 @@ impl<T: Real, D: RightHandSide> Rule2<Array1<T>, Array<T, D>> for Product {
                 .iter()
                 .flat_map(|&(i, j)| (0..k).map(move |c| (i * k + c, j * k + c)))
         };
-        let products = a
+        let entries = a
             .elements()
-            .pick((0..places.len() * k).map(|term| term / k))
-            * x.elements().pick(terms().map(|term| term.1));
-        Some(
-            products
-                .scatter(
-                    &Vec::from_iter(terms().map(|term| term.0)),
-                    self.0.dim.0 * k,
-                )
-                .into(),
-        )
+            .pick((0..places.len() * k).map(|term| term / k));
+        let products = entries * x.elements().pick(terms().map(|term| term.1));
+        let targets = Vec::from_iter(terms().map(|term| term.0));
+        Some(products.scatter(&targets, self.0.dim.0 * k).into())
     }
 }

@@ -19,18 +19,15 @@ pub(super) fn check_rank(
     let mut y =
         Vec::from_iter((0..layout.dim.0).map(|i| 0.25 * irregular(i) * largest(&a[layout.row(i)])));
     solve(&mut y);
-    let (is_finite, size, columns) = (
-        y.iter().all(|y| y.is_finite()),
-        largest(&y),
-        layout.transpose.row_idx(),
-    );
-    y.iter_mut().for_each(|y| {
+    let is_finite = y.iter().all(|y| y.is_finite());
+    let (size, columns) = (largest(&y), layout.transpose.row_idx());
+    for y in &mut y {
         *y = if y.abs() > 1e-8 * size {
             *y / size
         } else {
             0.0
-        }
-    });
+        };
+    }
     let has_effect = |i: usize| {
         let terms = layout.row(i).map(|k| a[k] * y[columns[k]]);
         terms.clone().sum::<f64>().abs() > ROUNDING * terms.map(f64::abs).sum::<f64>()

@@ -31,17 +31,12 @@ impl Solve {
             return try_apply(self.clone(), (a, b)).map(into_scalars);
         }
         let (layout, mut x) = (&self.factors.layout, toolkit::map(b, T::plain));
-        let function = if self.method == Method::Lu {
-            "solve"
-        } else {
-            "cholesky_solve"
+        let function = match self.method {
+            Method::Lu => "solve",
+            Method::Cholesky => "cholesky_solve",
         };
-        match (
-            self.factors
-                .at(function, self.method, &elements(a))?
-                .as_deref(),
-            toolkit::elements_mut(&mut x),
-        ) {
+        let factor = self.factors.at(function, self.method, &elements(a))?;
+        match (factor.as_deref(), toolkit::elements_mut(&mut x)) {
             (None, _) | (_, []) => {}
             (Some(Factor::Lu(lu)), x) => lu.solve(layout, x, self.transposes),
             (Some(Factor::Cholesky(l)), x) => Analysis::of(layout).solve(l, x),
@@ -128,13 +123,8 @@ impl<T: Real> Rule1<Array1<T>> for LogDet {
     fn rrule(self, a: Input<Array1<T>>) -> Result<(T, impl Pullback1<T, Array1<T>>), Error> {
         let Self(factors, function) = self;
         let half = factors.with_cholesky(function, &elements(&a), |analysis, l| {
-            T::narrow(
-                analysis
-                    .of_diagonal
-                    .iter()
-                    .map(|&position| Float::ln(l[position]))
-                    .sum(),
-            )
+            let positions = analysis.of_diagonal.iter();
+            T::narrow(positions.map(|&position| Float::ln(l[position])).sum())
         })?;
         let (a, inverse) = (a.keep(), std::cell::OnceCell::new());
         Ok((half + half, move |&dy: &T, da: Sink<Array1<T>>| {
@@ -191,10 +181,8 @@ fn the_rules_are_right() {
         let entry = |&(i, j): &(usize, usize)| {
             0.4 * ((2 * i + j * j) as f64).cos() + if i == j { 4.0 } else { 0.0 }
         };
-        let (a, factors) = (
-            Array1::from_iter(layout.places.iter().map(entry)),
-            Factors::new(layout.clone()),
-        );
+        let a = Array1::from_iter(layout.places.iter().map(entry));
+        let factors = Factors::new(layout.clone());
         let b = ndarray::Array2::from_shape_fn((n, 2), |(i, j)| ((i + 3 * j) as f64).sin());
         test_rule(Product(layout), (&a, &b));
         for (method, transposes) in [

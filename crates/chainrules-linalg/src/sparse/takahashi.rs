@@ -14,11 +14,8 @@ use crate::matrices::{build, product};
 impl Analysis {
     /// Z, stored as `l` is.
     pub(super) fn inverse<T: Real>(&self, l: &[T]) -> Vec<T> {
-        let (mut z, mut depths, pooled) = (
-            vec![T::zero(); l.len()],
-            Vec::new(),
-            Pooled::<Matrix, T>::new,
-        );
+        let (mut z, mut depths) = (vec![T::zero(); l.len()], Vec::new());
+        let pooled = Pooled::<Matrix, T>::new;
         for node in self.supernodes().rev() {
             let (c, r, l) = (node.columns.len(), node.below.len(), &l[node.block()]);
             // In a chain every supernode is one short column, which takes less time than a call of a matrix product.
@@ -44,10 +41,8 @@ impl Analysis {
                 .expect("it is the block")
                 .split_at(Axis(1), c);
             let u = pooled(Triangle::Upper.solve(&l_cc, copy(&l_cr)));
-            let w = pooled(Triangle::Upper.solve(
-                &l_cc,
-                build((c, c), |i, j| T::from_constant(f64::from(i == j))),
-            ));
+            let identity = build((c, c), |i, j| T::from_constant(f64::from(i == j)));
+            let w = pooled(Triangle::Upper.solve(&l_cc, identity));
             let uz = pooled(product(&u, &pooled(z_rr)));
             let block = ArrayViewMut2::from_shape((c, c + r), &mut z[node.block()])
                 .expect("it is the block");

@@ -98,18 +98,13 @@ impl<T: Real> Decomposition<T> for Eigen<T> {
             return symmetric(&diagonal_sandwich(v, dvalues, v));
         }
         let m = product(&v.t(), dv);
-        let inner = build(m.dim(), |i, j| match i == j {
-            true => dvalues[i],
-            false
-                if gaps.is_undetermined(
-                    (i, j),
-                    is_hidden,
-                    &[m[(i, j)], m[(j, i)], dvalues[i], dvalues[j]],
-                ) =>
-            {
-                T::nan()
+        let inner = build(m.dim(), |i, j| {
+            let parts = [m[(i, j)], m[(j, i)], dvalues[i], dvalues[j]];
+            match i == j {
+                true => dvalues[i],
+                false if gaps.is_undetermined((i, j), is_hidden, &parts) => T::nan(),
+                false => gaps.divide(halves(&m, i, j).1, values[j] - values[i], (i, j)),
             }
-            false => gaps.divide(halves(&m, i, j).1, values[j] - values[i], (i, j)),
         });
         symmetric(&sandwich(v, &inner, v))
     }

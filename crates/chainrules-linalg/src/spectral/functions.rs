@@ -140,10 +140,8 @@ fn divided_difference<T: Real>(f: &dyn Fn(T) -> (T, T), a: T, b: T) -> T {
     let number = T::from_constant;
     let simpson = (slope(a) + slope((a + b) * number(0.5)) * number(4.0) + slope(b)) / number(6.0);
     let (fa, fb) = (value(a), value(b));
-    let (quotient, rounding) = (
-        (fa - fb) / (a - b),
-        T::epsilon() * (fa.abs() + fb.abs()) / (a - b).abs(),
-    );
+    let quotient = (fa - fb) / (a - b);
+    let rounding = T::epsilon() * (fa.abs() + fb.abs()) / (a - b).abs();
     if a == b || (simpson - quotient).abs() <= rounding * number(4.0) {
         simpson
     } else {
@@ -172,13 +170,10 @@ impl<T: Real> Mapped<T> {
     /// It is its own adjoint.
     fn derivative(&self, da: &Array2<T>) -> Array2<T> {
         let m = symmetric(&sandwich(&self.v.t(), da, &self.v.t()));
-        symmetric(&sandwich(
-            &self.v,
-            &build(m.dim(), |i, j| {
-                m[(i, j)].strong_mul(self.divided_differences[(i, j)])
-            }),
-            &self.v,
-        ))
+        let inner = build(m.dim(), |i, j| {
+            m[(i, j)].strong_mul(self.divided_differences[(i, j)])
+        });
+        symmetric(&sandwich(&self.v, &inner, &self.v))
     }
 }
 

@@ -30,11 +30,8 @@ pub fn svd<A: Argument<Form = Matrix>>(
 > {
     let watch = Watch::default();
     let (u, s, v) = unbundle(try_apply(watch.over(Svd), (a,))?);
-    Ok((
-        watch.vectors::<A::Scalar>(u),
-        s,
-        watch.vectors::<A::Scalar>(v),
-    ))
+    let u = watch.vectors::<A::Scalar>(u);
+    Ok((u, s, watch.vectors::<A::Scalar>(v)))
 }
 
 /// The singular values of [`svd`].
@@ -88,12 +85,8 @@ impl<T: Real> Decomposition<T> for Singular<T> {
             let (u, s, v) = check_finite(a)
                 .and_then(|()| backend::lend(a, backend::svd))
                 .map_err(failed("svd"))?;
-            let signs = signs(&u);
-            (
-                signed(&u, &signs),
-                s.mapv(T::from_constant),
-                signed(&v, &signs),
-            )
+            let (signs, s) = (signs(&u), s.mapv(T::from_constant));
+            (signed(&u, &signs), s, signed(&v, &signs))
         };
         Ok(Self {
             gaps: Gaps::new(usage, a, (&u, &s, &v)),
@@ -112,12 +105,9 @@ impl<T: Real> Decomposition<T> for Singular<T> {
         let dav = product(da, v);
         let p = product(&u.t(), &dav);
         let turn = |p: &ArrayRef2<T>| {
-            build(p.dim(), |i, j| {
-                if i == j {
-                    T::zero()
-                } else {
-                    gaps.turn(s, (i, j), [p[(i, j)], p[(j, i)]])
-                }
+            build(p.dim(), |i, j| match i == j {
+                true => T::zero(),
+                false => gaps.turn(s, (i, j), [p[(i, j)], p[(j, i)]]),
             })
         };
         let du = product(u, &turn(&p)) + self.outside(u, &dav);

@@ -120,10 +120,8 @@ impl Gaps {
             terms = sizes.sum_axis(ndarray::Axis(0)).to_vec();
         }
         // A cotangent's own rounding errors are divided by the distance too.
-        let (rounding, closest) = (
-            4.0 * f64::EPSILON * values.len() as f64,
-            T::epsilon().plain().powf(2.0 / 3.0),
-        );
+        let rounding = 4.0 * f64::EPSILON * values.len() as f64;
+        let closest = T::epsilon().plain().powf(2.0 / 3.0);
         let noise = values
             .iter()
             .zip(terms)
@@ -135,10 +133,8 @@ impl Gaps {
             usage,
         };
         if let Usage::Watched(Watch(flags)) = &gaps.usage {
-            flags.has_tie.set(
-                (0..gaps.values.len())
-                    .any(|k| gaps.is_tie((k, k)) || gaps.is_tie((k, k.saturating_sub(1)))),
-            );
+            let is_tied = |k: usize| gaps.is_tie((k, k)) || gaps.is_tie((k, k.saturating_sub(1)));
+            flags.has_tie.set((0..gaps.values.len()).any(is_tied));
         }
         gaps
     }
