@@ -7,11 +7,9 @@ pub fn colours<'a>(
     lines: impl Iterator<Item = (usize, &'a [usize])>,
     is_read: impl Fn(usize, usize) -> bool,
 ) -> Vec<Vec<usize>> {
-    let (mut groups, mut barred_for, mut groups_at) = (
-        Vec::<Vec<usize>>::new(),
-        Vec::new(),
-        vec![Vec::<usize>::new(); len],
-    );
+    let mut groups = Vec::<Vec<usize>>::new();
+    let mut barred_for = Vec::new();
+    let mut groups_at = vec![Vec::<usize>::new(); len];
     for (line, positions) in lines.filter(|line| !line.1.is_empty()) {
         positions
             .iter()

@@ -188,10 +188,8 @@ impl<P: Element, const WITH_Y: bool> Kernel for Dot<'_, P, WITH_Y> {
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         let width = Lanes::<S>::WIDTH;
         let mut sums = [Lanes::splat(simd, 0.0); UNROLL];
-        let (xs, ys) = (
-            self.x.chunks_exact(UNROLL * width),
-            self.y.chunks_exact(UNROLL * width),
-        );
+        let xs = self.x.chunks_exact(UNROLL * width);
+        let ys = self.y.chunks_exact(UNROLL * width);
         let (x_rest, y_rest) = (xs.remainder(), ys.remainder());
         for (x, y) in xs.zip(ys) {
             for k in 0..UNROLL {

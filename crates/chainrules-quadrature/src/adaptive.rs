@@ -52,10 +52,8 @@ impl Quadrature {
                 *total = [total[0] + sum, total[1] + sum.abs(), total[2] + error.abs()];
             }
         }
-        let (rounding, per_sum) = (
-            50.0 * T::epsilon().plain(),
-            totals.len() / estimates[0].sums.len(),
-        );
+        let rounding = 50.0 * T::epsilon().plain();
+        let per_sum = totals.len() / estimates[0].sums.len();
         let allowed = totals.iter().enumerate().map(|(k, &[sum, size, error])| {
             // The slope of a term such as p/p is nothing but the value's rounding.
             let of_value = match (k / per_sum).checked_sub(1) {
@@ -94,23 +92,14 @@ impl Quadrature {
                 estimates.push(finite.ok_or_else(|| failure(piece, "the integrand or its derivative is NaN or infinite, or its integral diverges"))?);
             }
             let (unmet, count) = (self.unmet(&estimates, parameters), estimates.len());
-            let is_doubtful = count < THOROUGH
-                && estimates
-                    .iter()
-                    .all(|estimate| estimate.floats.iter().all(|&x| x == 0.0));
+            let is_zero = |estimate: &Estimate<T>| estimate.floats.iter().all(|&x| x == 0.0);
+            let is_doubtful = count < THOROUGH && estimates.iter().all(is_zero);
             let is_coarse = |estimate: &mut Estimate<T>| {
-                is_doubtful
-                    || estimate
-                        .errors
-                        .iter()
-                        .zip(&unmet)
-                        .any(|(error, allowed)| error.abs() * count as f64 >= *allowed)
+                let mut errors = estimate.errors.iter().zip(&unmet);
+                is_doubtful || errors.any(|(error, allowed)| error.abs() * count as f64 >= *allowed)
             };
-            pending.extend(
-                estimates
-                    .extract_if(.., is_coarse)
-                    .flat_map(|estimate| estimate.piece.halves()),
-            );
+            let coarse = estimates.extract_if(.., is_coarse);
+            pending.extend(coarse.flat_map(|estimate| estimate.piece.halves()));
             if let Some(&narrowest) = pending.iter().min_by(|a, b| a.width.total_cmp(&b.width))
                 && estimates.len() + pending.len() > MOST_PIECES
             {

@@ -31,10 +31,8 @@ impl<S: Real<Inner = T>, T: Real> Integral<S> {
         nodes: &[(T, [T; 2])],
         parameters: &[T],
     ) -> Result<([T; 2], Pullback<[T; 2], Array1<T>>), Error> {
-        let (failure, points) = (
-            Cell::new(None),
-            Vec::from_iter(nodes.iter().map(|node| S::lift(node.0))),
-        );
+        let failure = Cell::new(None);
+        let points = Vec::from_iter(nodes.iter().map(|node| S::lift(node.0)));
         let weighed = |parameters: At<Vector, S>| {
             let heights =
                 (self.heights)(&points, parameters).map_err(|error| failure.set(Some(error)));
@@ -63,10 +61,8 @@ impl<S: Real<Inner = T>, T: Real> Integral<S> {
     ) -> Result<Estimate<T>, Error> {
         let nodes = Piece::nodes().map(|[share, weight, of_error]| {
             let (x, length) = piece.point(share, limits);
-            (
-                x,
-                [weight, of_error].map(|weight| length * T::from_constant(weight)),
-            )
+            let weights = [weight, of_error].map(|weight| length * T::from_constant(weight));
+            (x, weights)
         });
         let (values, pullback) = self.sums(&Vec::from_iter(nodes), parameters)?;
         let with_slopes = |k: usize| {
@@ -89,15 +85,11 @@ impl<S: Real<Inner = T>, T: Real> Integral<S> {
         let step = T::epsilon().plain().powf(0.4);
         let height = |share: f64, nudge: f64| {
             let nudged = parameters.iter().enumerate().map(|(j, &p)| {
-                p + T::from_constant(
-                    nudge * step * irregular(j) * if p.is_zero() { 1.0 } else { p.plain() },
-                )
+                let unit = if p.is_zero() { 1.0 } else { p.plain() };
+                p + T::from_constant(nudge * step * irregular(j) * unit)
             });
-            Some(vec![
-                self.height(piece.point(share, limits).0, &Vec::from_iter(nudged))
-                    .ok()?
-                    .plain(),
-            ])
+            let x = piece.point(share, limits).0;
+            Some(vec![self.height(x, &Vec::from_iter(nudged)).ok()?.plain()])
         };
         let rounding = height(0.5, 0.0).map_or(0.0, |middle| step * middle[0].abs());
         let Some(share) = moving_jump(rounding, height) else {
@@ -148,11 +140,11 @@ impl<S: Real<Inner = T>, T: Real> Integral<S> {
             )?,
         };
         if tracked[2] || parameters.iter().any(|p| !p.is_constant()) {
-            let mut pieces = estimates
-                .iter()
-                .map(|estimate| estimate.piece)
-                .filter(|piece| piece.width < SUSPICIOUS && piece.start > 0.0);
-            pieces.try_for_each(|piece| self.refuse_moving_jump(piece, ordered, parameters))?;
+            for &Estimate { piece, .. } in &estimates {
+                if piece.width < SUSPICIOUS && piece.start > 0.0 {
+                    self.refuse_moving_jump(piece, ordered, parameters)?;
+                }
+            }
         }
         let total = |k: usize| {
             let terms = estimates.iter().flat_map(|estimate| estimate.sums.get(k));
@@ -162,11 +154,8 @@ impl<S: Real<Inner = T>, T: Real> Integral<S> {
             true => self.height(limits[k], parameters),
             false => Ok(T::zero()),
         };
-        Ok((
-            total(0),
-            [-at_limit(0)?, at_limit(1)?],
-            (1..=parameters.len()).map(total).collect(),
-        ))
+        let (y, of_limits) = (total(0), [-at_limit(0)?, at_limit(1)?]);
+        Ok((y, of_limits, (1..=parameters.len()).map(total).collect()))
     }
 }
 

@@ -98,10 +98,8 @@ pub fn gamma_tails<T: Smooth>(a: T, (x, ln_x): Logged<T>) -> Tails<T> {
         Tails::from_lower(lower.ln(), density)
     } else if a.plain() < 1.0 && x.plain() < 2.0 {
         let series = power_series(a, |n| (-x / n, T::one()));
-        Tails::from_lower(
-            a * ln_x - ln_gamma_gap(T::one(), a) + series.ln_1p(),
-            density,
-        )
+        let ln_lower = a * ln_x - ln_gamma_gap(T::one(), a) + series.ln_1p();
+        Tails::from_lower(ln_lower, density)
     } else if x <= a {
         let fraction = lower_fraction(a, lambda, T::one(), |_| (x, x, T::one()));
         Tails::from_lower(ln_weight + fraction.ln(), density)
