@@ -25,14 +25,13 @@ pub struct Flat;
     message = "`{Self}` is not a distribution that a model can use",
     note = "a distribution's constructor needs a `?`, and its parameters are `f64` or tracked"
 )]
-pub trait Family<Kind> {
+pub trait Family<Kind>: Sealed<Kind> {
     /// The form of one draw.
     type Variate: Rank;
 
     /// The axes whose elements are not independent: none for a univariate distribution.
     type Event: Dimension;
 
-    /// The private result seals the trait.
     #[doc(hidden)]
     fn erased(&self) -> impl Erased;
 
@@ -41,6 +40,15 @@ pub trait Family<Kind> {
     #[track_caller]
     fn total<X: Argument<Form: Container>>(&self, x: &X, shape: &[usize]) -> Var<f64>;
 }
+
+/// Seals [`Family`]. A private result would not, since an impl could return [`Flat`].
+pub trait Sealed<Kind> {}
+
+impl<D: Univariate> Sealed<Elementwise> for D {}
+impl<D: Multivariate> Sealed<Whole> for D {}
+impl<D: Rowwise> Sealed<EachRow> for ByRow<D> {}
+impl Sealed<Self> for Flat {}
+impl<Kind, D: Sealed<Kind>> Sealed<Borrowed<Kind>> for &D {}
 
 /// The rest, with which the code of a statement is compiled only once. `shape` is that of the statement's value.
 pub trait Erased {
