@@ -30,11 +30,8 @@ impl Loss {
             Self::Huber(c) if z > 1.0 => [c * (2.0 * z - 1.0).sqrt(), z.recip(), 0.0],
             Self::Cauchy(c) if z > 1e-100 => {
                 let weight = (1.0 + z * z).recip();
-                [
-                    c * (z * z).ln_1p().sqrt(),
-                    weight,
-                    weight * (2.0 * weight - 1.0),
-                ]
+                let root = c * (z * z).ln_1p().sqrt();
+                [root, weight, weight * (2.0 * weight - 1.0)]
             }
             _ => [r.abs(), 1.0, 1.0],
         }
@@ -43,10 +40,8 @@ impl Loss {
     /// The s for which the covariance of `free` parameters is s² (JᵀJ)⁻¹ (Huber, Robust Statistics, 1981, section 7.6).
     pub(super) fn spread(self, residuals: &Array1<f64>, free: usize) -> f64 {
         let (m, n) = (residuals.len() as f64, free as f64);
-        let (psi, curvature) = (
-            residuals.mapv(|r| r * self.at(r)[1]),
-            residuals.mapv(|r| self.at(r)[2]),
-        );
+        let psi = residuals.mapv(|r| r * self.at(r)[1]);
+        let curvature = residuals.mapv(|r| self.at(r)[2]);
         let mean = curvature.sum() / m;
         let correction = 1.0 + n / m * (curvature - mean).pow2().sum() / m / (mean * mean);
         if m > n && mean > 0.0 {

@@ -125,36 +125,31 @@ impl LeastSquares {
     }
 
     /// A factor for the square of each residual, in proportion to 1 over its variance. A residual with the weight 0 is left out.
-    pub fn weights(self, weights: impl IntoIterator<Item: Borrow<f64>>) -> Self {
-        Self {
-            weights: Some(collected(weights)),
-            ..self
-        }
+    pub fn weights(mut self, weights: impl IntoIterator<Item: Borrow<f64>>) -> Self {
+        self.weights = Some(collected(weights));
+        self
     }
 
     /// The least and the greatest value of each parameter, which may be infinite. Equal bounds fix a parameter.
     pub fn bounds(
-        self,
+        mut self,
         low: impl IntoIterator<Item: Borrow<f64>>,
         high: impl IntoIterator<Item: Borrow<f64>>,
     ) -> Self {
-        Self {
-            bounds: Some([collected(low), collected(high)]),
-            ..self
-        }
+        self.bounds = Some([collected(low), collected(high)]);
+        self
     }
 
     /// What stands for the square of each weighted residual.
-    pub fn loss(self, loss: Loss) -> Self {
-        Self { loss, ..self }
+    pub fn loss(mut self, loss: Loss) -> Self {
+        self.loss = loss;
+        self
     }
 
     /// The most steps. The default is 5,000.
-    pub fn max_iterations(self, max_iterations: usize) -> Self {
-        Self {
-            max_iterations,
-            ..self
-        }
+    pub fn max_iterations(mut self, max_iterations: usize) -> Self {
+        self.max_iterations = max_iterations;
+        self
     }
 
     /// [`least_squares`] with these options.
@@ -171,9 +166,8 @@ impl LeastSquares {
         Y: Argument<Scalar = Var<f64>>,
     {
         let flat = |x: Var<Array1<f64>>| {
-            Ok(flatten(residuals(Tracked::parted(retype(unflatten(
-                start, x,
-            ))))?))
+            let point = Tracked::parted(retype(unflatten(start, x)));
+            Ok(flatten(residuals(point)?))
         };
         let entries = RefCell::new(Entries::new(0..usize::MAX));
         self.solved(start, &|x| try_evaluate(&flat, x), &|x| {
@@ -196,14 +190,10 @@ impl LeastSquares {
         Y: Argument<Scalar = Dual<f64, 8>> + 'static,
     {
         let values = |x: &[f64]| {
-            let y = residuals(tangent::unflatten(
-                start,
-                &Vec::from_iter(x.iter().map(|&x| Dual::constant(x))),
-            ))?;
-            Ok(tangent::flatten(&to_scalars(y))
-                .into_iter()
-                .map(Dual::value)
-                .collect())
+            let constants = Vec::from_iter(x.iter().map(|&x| Dual::constant(x)));
+            let y = residuals(tangent::unflatten(start, &constants))?;
+            let y = tangent::flatten(&to_scalars(y));
+            Ok(y.into_iter().map(Dual::value).collect())
         };
         self.solved(start, &values, &|x| {
             try_jacobian_forward(&residuals, &tangent::unflatten(start, x))
@@ -216,31 +206,17 @@ impl LeastSquares {
         residuals: &dyn Fn(&[f64]) -> Result<Array1<f64>, Error>,
         jacobian: &dyn Fn(&[f64]) -> Result<Array2<f64>, Error>,
     ) -> Result<Solution<V>, Error> {
-        let (
-            Solution {
-                point,
-                standard_errors,
-                covariance,
-                residuals,
-                cost,
-                residual_sd,
-                iterations,
-            },
-            mut shaped,
-        ) = (
-            Search::run(self, residuals, jacobian, tangent::flatten(start).into())?,
-            start.clone(),
-        );
-        tangent::assign(&mut shaped, &tangent::unflatten(start, &point.to_vec()));
-        let standard_errors = tangent::unflatten(start, &standard_errors.to_vec());
+        let flat = Search::run(self, residuals, jacobian, tangent::flatten(start).into())?;
+        let mut point = start.clone();
+        tangent::assign(&mut point, &tangent::unflatten(start, &flat.point.to_vec()));
         Ok(Solution {
-            point: shaped,
-            standard_errors,
-            covariance,
-            residuals,
-            cost,
-            residual_sd,
-            iterations,
+            point,
+            standard_errors: tangent::unflatten(start, &flat.standard_errors.to_vec()),
+            covariance: flat.covariance,
+            residuals: flat.residuals,
+            cost: flat.cost,
+            residual_sd: flat.residual_sd,
+            iterations: flat.iterations,
         })
     }
 }
@@ -256,10 +232,8 @@ fn jacobian(
     }
     allocatable::<f64>(&<[usize; 2]>::from(entries.dim()));
     let mut jacobian = Array2::zeros(entries.dim());
-    entries
-        .places()
-        .iter()
-        .zip(&entries.values)
-        .for_each(|(&place, &slope)| jacobian[place] = slope);
+    for (&place, &slope) in entries.places().iter().zip(&entries.values) {
+        jacobian[place] = slope;
+    }
     Ok(jacobian)
 }

@@ -2,9 +2,9 @@
 
 use chainrules_arrays::norm;
 use chainrules_core::Error;
-use ndarray::{Array1, Array2, Axis, Zip, aview1};
+use ndarray::{Array1, Array2, Axis, Zip};
 
-use super::subproblem::{Linear, Subproblem};
+use super::subproblem::{Linear, Subproblem, unit};
 use super::{LeastSquares, Loss, NotConverged, NotIdentified, Solution};
 
 /// A point is a minimum if the next step would be below this many standard errors, or this share of the parameters.
@@ -43,6 +43,15 @@ pub(super) struct Search<'a> {
     roots: Array1<f64>,
 }
 
+fn invalid(parameter: &'static str, requirement: &'static str, value: f64) -> Error {
+    Error::InvalidParameter {
+        function: "least_squares",
+        parameter,
+        value,
+        requirement,
+    }
+}
+
 fn require(
     parameter: &'static str,
     requirement: &'static str,
@@ -50,26 +59,16 @@ fn require(
     len: usize,
     holds: impl Fn(usize, f64) -> bool,
 ) -> Result<(), Error> {
-    let function = "least_squares";
     if x.len() != len {
         return Err(Error::other(format!(
-            "{function}: {parameter} must have {len} elements, but has {}",
+            "least_squares: {parameter} must have {len} elements, but has {}",
             x.len()
         )));
     }
-    let invalid = |k: usize| {
-        Error::InvalidParameter {
-            function,
-            parameter,
-            value: x[k],
-            requirement,
-        }
-        .at_element(&[len], k)
-    };
-    (0..len)
-        .find(|&k| !holds(k, x[k]))
-        .map(invalid)
-        .map_or(Ok(()), Err)
+    match (0..len).find(|&k| !holds(k, x[k])) {
+        Some(k) => Err(invalid(parameter, requirement, x[k]).at_element(&[len], k)),
+        None => Ok(()),
+    }
 }
 
 /// `None` for a rejection.
@@ -109,13 +108,11 @@ impl<'a> Search<'a> {
             n,
             |j, x| x.is_finite() && (low[j]..=high[j]).contains(&x),
         )?;
-        require(
-            "the scale of the loss",
-            "positive and finite",
-            &aview1(&[loss.scale()]).to_owned(),
-            1,
-            |_, c| c > 0.0 && c.is_finite(),
-        )?;
+        let scale = loss.scale();
+        if !(scale > 0.0 && scale.is_finite()) {
+            let error = invalid("the scale of the loss", "positive and finite", scale);
+            return Err(error.at_element(&[1], 0));
+        }
         let len = residuals(&start.to_vec())?.len();
         let weights = options.weights.clone().unwrap_or_else(|| Array1::ones(len));
         require(
@@ -151,7 +148,7 @@ impl<'a> Search<'a> {
             r.is_finite() || !counts(i)
         })?;
         Ok(Point {
-            size: norm(self.weighted(&residuals).mapv(|r| self.loss.at(r)[0])),
+            size: norm(&self.weighted(&residuals).mapv(|r| self.loss.at(r)[0])),
             x,
             residuals,
         })
@@ -168,20 +165,10 @@ impl<'a> Search<'a> {
                 column.fill(0.0);
             }
         }
-        if let Some((k, &value)) = jacobian
-            .iter()
-            .enumerate()
-            .find(|(_, slope)| !slope.is_finite())
-        {
-            let (n, function, parameter, requirement) =
-                (point.x.len(), "least_squares", "the Jacobian", "finite");
-            return Err(Error::InvalidParameter {
-                function,
-                parameter,
-                value,
-                requirement,
-            }
-            .at_element(&[self.len, n], self.kept[k / n] * n + k % n));
+        let mut slopes = jacobian.indexed_iter();
+        if let Some(((i, j), &slope)) = slopes.find(|(_, slope)| !slope.is_finite()) {
+            let (n, error) = (point.x.len(), invalid("the Jacobian", "finite", slope));
+            return Err(error.at_element(&[self.len, n], self.kept[i] * n + j));
         }
         Linear::new(&jacobian, &(residuals * factors))
     }
@@ -213,37 +200,26 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn is_minimum(
-        &self,
-        Station {
-            point,
-            linear,
-            subproblem,
-        }: &Station,
-    ) -> bool {
-        let sizes = Zip::from(&point.x)
+    fn is_minimum(&self, here: &Station) -> bool {
+        let sizes = Zip::from(&here.point.x)
             .and(&self.start)
             .map_collect(|x, start| x.abs().max(1e-4 * start.abs()));
-        let effects = (linear.lengths() * sizes).select(Axis(0), &subproblem.free);
-        let spread = norm(
-            self.weighted(&point.residuals)
-                .mapv(|r| r * self.loss.at(r)[1].sqrt()),
-        ) / (self.kept.len().max(1) as f64).sqrt();
-        subproblem.offset() <= (STANDARD_ERRORS * spread).max(LAST_DIGITS * norm(effects))
+        let effects = (here.linear.lengths() * sizes).select(Axis(0), &here.subproblem.free);
+        let residuals = self.weighted(&here.point.residuals);
+        let reweighted = residuals.mapv(|r| r * self.loss.at(r)[1].sqrt());
+        let spread = norm(&reweighted) / (self.kept.len().max(1) as f64).sqrt();
+        here.subproblem.offset() <= (STANDARD_ERRORS * spread).max(LAST_DIGITS * norm(&effects))
     }
 
     /// Where a step ends. One that would pass a bound is bent along it or cut short at it, whichever promises more.
     fn destination(
         &self,
-        Station {
-            point,
-            linear,
-            subproblem,
-        }: &Station,
+        here: &Station,
         scales: &Array1<f64>,
         radius: f64,
     ) -> Result<Array1<f64>, Error> {
-        let (x, [low, high]) = (&point.x, &self.bounds);
+        let (linear, subproblem) = (&here.linear, &here.subproblem);
+        let (x, [low, high]) = (&here.point.x, &self.bounds);
         let (mut step, mut free) = (subproblem.step(scales, radius)?, subproblem.free.clone());
         while let fewer = self.free(free.iter().copied(), x, &step)
             && fewer.len() < free.len()
@@ -269,22 +245,14 @@ impl<'a> Search<'a> {
             })
         };
         let [bent, cut] = [1.0, (0..x.len()).map(room).fold(1.0, f64::min)].map(after);
-        Ok(
-            if linear.gain(&(&bent - x), point.size) >= linear.gain(&(&cut - x), point.size) {
-                bent
-            } else {
-                cut
-            },
-        )
+        let gain = |end: &Array1<f64>| linear.gain(&(end - x), here.point.size);
+        Ok(if gain(&bent) >= gain(&cut) { bent } else { cut })
     }
 
     fn descend(&self, max_iterations: usize) -> Result<Solution<Array1<f64>>, Error> {
         let mut here = self.station(self.point(self.start.clone())?)?;
-        let mut scales = here
-            .linear
-            .lengths()
-            .mapv(|length| if length > 0.0 { length } else { 1.0 });
-        let mut radius = norm(&scales * &self.start).max(1e-3 * here.point.size);
+        let mut scales = here.linear.lengths().mapv(unit);
+        let mut radius = norm(&(&scales * &self.start)).max(1e-3 * here.point.size);
         let (mut least_size, mut least_offset) = (here.point.size, here.subproblem.offset());
         let (mut iterations, mut failures) = (0, 0);
         while here.subproblem.offset() > 1e-12 * here.point.size
@@ -295,7 +263,7 @@ impl<'a> Search<'a> {
             }
             let x = self.destination(&here, &scales, radius)?;
             let (step, size) = (&x - &here.point.x, here.point.size);
-            let (length, promised) = (norm(&scales * &step), here.linear.gain(&step, size));
+            let (length, promised) = (norm(&(&scales * &step)), here.linear.gain(&step, size));
             if !(length > 0.0 && length.is_finite()) {
                 break;
             }
@@ -307,11 +275,10 @@ impl<'a> Search<'a> {
                 && gained > 1e-4 * promised
                 && trial.as_ref().is_some_and(|trial| trial.size < least_size);
             let is_level = failures < PATIENCE && promised < NOISE && gained > -NOISE;
-            let next = trial
-                .filter(|_| is_lower || is_level)
-                .map(|trial| tried(self.station(trial)))
-                .transpose()?
-                .flatten();
+            let next = match trial {
+                Some(trial) if is_lower || is_level => tried(self.station(trial))?,
+                _ => None,
+            };
             let Some(next) =
                 next.filter(|next| is_lower || next.subproblem.offset() < 0.99 * least_offset)
             else {
@@ -372,8 +339,8 @@ impl<'a> Search<'a> {
         let residual_sd = self
             .loss
             .spread(&self.weighted(&point.residuals), subproblem.free.len());
-        let (covariance, Point { x, residuals, size }) =
-            (subproblem.covariance(residual_sd), point);
+        let covariance = subproblem.covariance(residual_sd);
+        let Point { x, residuals, size } = point;
         Ok(Solution {
             point: x,
             standard_errors: covariance.diag().sqrt(),

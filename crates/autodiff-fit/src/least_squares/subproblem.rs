@@ -8,6 +8,11 @@ use ndarray::{Array1, Array2, Axis, s};
 /// With its columns scaled to length 1, a Jacobian has no effect in a direction whose singular value is below this.
 const NO_EFFECT: f64 = 1e-13;
 
+/// What a column of this length is divided by.
+pub(super) fn unit(length: f64) -> f64 {
+    if length > 0.0 { length } else { 1.0 }
+}
+
 /// The R of the Jacobian's QR factorisation, and Qᵀ times the residuals.
 pub(super) struct Linear {
     r: Array2<f64>,
@@ -41,10 +46,7 @@ impl Linear {
     }
 
     pub(super) fn restricted(&self, free: Vec<usize>) -> Result<Subproblem, Error> {
-        let units = self
-            .lengths()
-            .select(Axis(0), &free)
-            .mapv(|length| if length > 0.0 { length } else { 1.0 });
+        let units = self.lengths().select(Axis(0), &free).mapv(unit);
         let (u, sigma, v) = svd(self.r.select(Axis(1), &free) / &units)?;
         let rank = sigma.iter().take_while(|&&sigma| sigma > NO_EFFECT).count();
         let reachable = self.c.matmul(u.slice(s![.., ..rank]));
@@ -84,21 +86,21 @@ impl Subproblem {
         let c = self.reachable.matmul(&u) / radius;
         let damped = |lambda: f64| &c * &sigma / (sigma.pow2() + lambda);
         // The step shortens as λ grows, so bisect in its logarithm.
-        let (mut low, mut high) = (f64::MIN_POSITIVE, norm(&c * &sigma).max(f64::MIN_POSITIVE));
+        let mut low = f64::MIN_POSITIVE;
+        let mut high = norm(&(&c * &sigma)).max(low);
         while high > 1.01 * low && high.is_finite() {
             let middle = low.sqrt() * high.sqrt();
-            if norm(damped(middle)) <= 1.0 {
+            if norm(&damped(middle)) <= 1.0 {
                 high = middle
             } else {
                 low = middle
             }
         }
         let mut step = Array1::zeros(self.len);
-        let own = v.matmul(damped(high)) * -radius / scales;
-        self.free
-            .iter()
-            .zip(own)
-            .for_each(|(&j, change)| step[j] = change);
+        let own = v.matmul(&damped(high)) * -radius / scales;
+        for (&j, change) in self.free.iter().zip(own) {
+            step[j] = change;
+        }
         Ok(step)
     }
 
@@ -108,7 +110,7 @@ impl Subproblem {
         self.free
             .iter()
             .zip(idle.rows())
-            .filter(|(_, shares)| norm(shares) > 1e-6)
+            .filter(|(_, shares)| norm(*shares) > 1e-6)
             .map(|(&j, _)| j)
             .collect()
     }

@@ -92,11 +92,8 @@ impl<'a> Descent<'a> {
                 self.history.push_front((step, change));
             }
             let now = [self.here.value, largest(&self.here.gradient)];
-            idle = if now[0] < lows[0] || now[1] < lows[1] {
-                0
-            } else {
-                idle + 1
-            };
+            let is_new_low = now[0] < lows[0] || now[1] < lows[1];
+            idle = if is_new_low { 0 } else { idle + 1 };
             lows = [lows[0].min(now[0]), lows[1].min(now[1])];
         }
         let floors = self
@@ -187,12 +184,8 @@ impl<'a> Descent<'a> {
         self.obstacle = None;
         for _ in (0..MOST_TRIALS).take_while(|_| slope < 0.0) {
             let x = &self.here.x + direction * length;
-
-            match self
-                .try_at(&x)?
-                .filter(|point| point.value <= ceiling)
-                .map(|point| (point.gradient.dot(direction) / slope, point))
-            {
+            let point = self.try_at(&x)?.filter(|point| point.value <= ceiling);
+            match point.map(|point| (point.gradient.dot(direction) / slope, point)) {
                 Some((-0.9..=0.9, point)) => return Ok(Some(point)),
                 Some((0.9.., point)) => (short, lower) = (length, Some(point)),
                 _ => long = length,

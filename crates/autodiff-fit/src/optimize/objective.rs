@@ -90,8 +90,7 @@ impl<T: Primitive, V: Differentiable<Scalar = T>, F: FnMut(Var<V>) -> Result<Var
         } = &mut *self.state.borrow_mut();
         let bits = |x: &T| Into::<f64>::into(*x).to_bits();
         if let Some(last) = last
-            .as_ref()
-            .filter(|last| last.at.iter().map(bits).eq(at.iter().map(bits)))
+            && last.at.iter().map(bits).eq(at.iter().map(bits))
         {
             return Ok(read(last));
         }
