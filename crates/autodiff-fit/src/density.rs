@@ -51,11 +51,8 @@ impl Density<'_> {
     /// # Errors
     /// If none is found.
     pub fn starting_point(&mut self, seed: u64) -> Result<Vec<f64>, Error> {
-        starting_point(
-            &self.posterior,
-            &mut self.gradient,
-            &mut StdRng::seed_from_u64(seed),
-        )
+        let mut rng = StdRng::seed_from_u64(seed);
+        starting_point(&self.posterior, &mut self.gradient, &mut rng)
     }
 
     /// Writes the gradient at `theta` into `out`, and returns the log density, which is −∞ outside the support.
@@ -98,15 +95,12 @@ impl Density<'_> {
             max_depth: None,
         };
         let mut slopes = vec![0.0; dim];
-        Fit::tabulate(
-            (plan, seed, None),
-            [Statistic::LogDensity],
-            |chain, draw, ledger| {
-                let theta = draws.slice(s![chain, draw, ..]).to_vec();
-                self.posterior.record(&theta, ledger)?;
-                Ok([self.gradient.at(&theta, &mut slopes)?])
-            },
-        )
+        let how = (plan, seed, None);
+        Fit::tabulate(how, [Statistic::LogDensity], &mut |chain, draw, ledger| {
+            let theta = draws.slice(s![chain, draw, ..]).to_vec();
+            self.posterior.record(&theta, ledger)?;
+            Ok([self.gradient.at(&theta, &mut slopes)?])
+        })
     }
 
     /// Whether a program gives the gradient.

@@ -47,12 +47,10 @@ impl Fault {
                         "{function}: {element} must be {requirement}, but is {value:?}"
                     ),
                 };
-                Ok(
-                    match violation.filter(|location| !is_in_library(location)) {
-                        Some(location) => fault.at(location),
-                        None => fault,
-                    },
-                )
+                match violation {
+                    Some(location) if !is_in_library(location) => Ok(fault.at(location)),
+                    _ => Ok(fault),
+                }
             }
             Error::Integration { cause, .. } => Ok(Self {
                 reason: format!("Ode: {cause}"),

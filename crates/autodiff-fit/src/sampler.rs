@@ -12,7 +12,8 @@ use measure_base::engine::NOT_NEGATIVE;
 use ndarray::Dimension;
 use rand::{SeedableRng, rngs::StdRng};
 
-use crate::fit::{Fit, Method, check_name, paths_for};
+use crate::fit::{Fit, Method, Statistic, check_name, paths_for};
+use crate::ledger::Ledger;
 use crate::model::posterior::{Posterior, Shared, Starts, inspect};
 use crate::model::{Model, Origin, Purpose, Values, values};
 use crate::record::{Named, Role};
@@ -169,15 +170,13 @@ impl<'a> Sampler<'a> {
                 }
             }
         };
+        let files = self.csv.as_ref().map(|path| paths_for(path, chains));
         let run = Run {
             settings: self.settings,
             target: posterior,
             progress: &progress,
             stop: self.stop,
-            files: &self
-                .csv
-                .as_ref()
-                .map_or(Vec::new(), |path| paths_for(path, chains)),
+            files: &files.unwrap_or_default(),
         };
         run.sample(&gradient)
     }
@@ -214,15 +213,22 @@ impl<'a> Sampler<'a> {
     /// error.
     pub fn prior(&self, model: impl Fn(&mut Model) -> Result<(), Error>) -> Result<Fit, Error> {
         self.settings.validate("Sampler")?;
-        let how = (
-            self.settings.plan(Method::Prior),
-            self.settings.seed,
-            self.stop,
-        );
-        self.written(Fit::tabulate(how, [], |_, _, ledger| {
-            until_accepted(PRIOR_TRIES, ledger, |ledger| {
-                inspect(&model, &[], (Purpose::Predict, Origin::Prior), ledger).map(|()| [])
-            })
+        self.independent(Method::Prior, PRIOR_TRIES, [], &mut |ledger| {
+            inspect(&model, &[], (Purpose::Predict, Origin::Prior), ledger).map(|()| [])
+        })
+    }
+
+    /// A fit of independent draws, each of which is the first of `tries` attempts that is not rejected.
+    pub(crate) fn independent<const N: usize>(
+        &self,
+        method: Method,
+        tries: usize,
+        statistics: [Statistic; N],
+        attempt: &mut dyn FnMut(&mut Ledger) -> Result<[f64; N], Error>,
+    ) -> Result<Fit, Error> {
+        let how = (self.settings.plan(method), self.settings.seed, self.stop);
+        self.written(Fit::tabulate(how, statistics, &mut |_, _, ledger| {
+            until_accepted(tries, ledger, attempt)
         })?)
     }
 
@@ -241,26 +247,23 @@ impl<'a> Sampler<'a> {
         posterior: &Posterior<'m>,
         has_jacobian: bool,
     ) -> Result<(Gradient<'m>, Vec<f64>), Error> {
-        let (mut gradient, mut rng) = (
-            posterior.gradient(has_jacobian),
-            StdRng::seed_from_u64(self.settings.seed),
-        );
+        let mut gradient = posterior.gradient(has_jacobian);
+        let mut rng = StdRng::seed_from_u64(self.settings.seed);
         let theta = starting_point(posterior, &mut gradient, &mut rng)?;
         if self.csv.is_some() {
-            let entries = posterior.check(&theta)?.entries;
-            let mut written = entries
-                .iter()
-                .filter(|entry| entry.role != Role::Observation);
-            written.try_for_each(|entry| check_name(&entry.named.name))?;
+            for entry in posterior.check(&theta)?.entries {
+                if entry.role != Role::Observation {
+                    check_name(&entry.named.name)?;
+                }
+            }
         }
         Ok((gradient, theta))
     }
 
     pub(crate) fn written(&self, fit: Fit) -> Result<Fit, Error> {
-        self.csv
-            .as_ref()
-            .map(|path| fit.write_csv(path))
-            .transpose()?;
+        if let Some(path) = &self.csv {
+            fit.write_csv(path)?;
+        }
         Ok(fit)
     }
 }

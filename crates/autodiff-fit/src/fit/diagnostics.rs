@@ -121,10 +121,9 @@ impl Diagnostics {
                 Vec::from_iter(pair.columns().into_iter().map(|x| Complex::new(x[0], x[1])));
             signal.resize(padded, Complex::ZERO);
             fft.process(&mut signal);
-            power
-                .iter_mut()
-                .zip(signal)
-                .for_each(|(sum, z)| sum.re += z.norm_sqr());
+            for (sum, z) in power.iter_mut().zip(signal) {
+                sum.re += z.norm_sqr();
+            }
         }
         // The real part of a real signal's transform is the same in both directions.
         fft.process(&mut power);
@@ -184,13 +183,8 @@ fn halves(draws: ArrayView2<f64>) -> Option<Array2<f64>> {
     let usable = half >= 4
         && draws.iter().all(|x| x.is_finite())
         && draws.iter().any(|&x| x != draws[(0, 0)]);
-    usable.then(|| {
-        concatenate![
-            Axis(0),
-            draws.slice(s![.., ..half]),
-            draws.slice(s![.., len - half..])
-        ]
-    })
+    let (first, last) = (s![.., ..half], s![.., len - half..]);
+    usable.then(|| concatenate![Axis(0), draws.slice(first), draws.slice(last)])
 }
 
 fn chain_means(draws: &Array2<f64>) -> Array1<f64> {

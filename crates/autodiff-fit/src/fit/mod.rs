@@ -10,6 +10,7 @@ mod warning;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use chainrules_core::Error;
@@ -136,13 +137,9 @@ pub struct Rejection {
 
 impl Columns {
     /// The first `len` rows of each chain.
-    fn new<'a>(
-        named: Vec<Named>,
-        len: usize,
-        chains: impl ExactSizeIterator<Item = &'a [f64]>,
-    ) -> Self {
+    fn new(named: Vec<Named>, len: usize, chains: Vec<&[f64]>) -> Self {
         let (count, width) = (chains.len(), named.iter().map(Named::len).sum());
-        let values = Vec::from_iter(chains.map(|rows| &rows[..len * width])).concat();
+        let values = Vec::from_iter(chains.iter().map(|rows| &rows[..len * width])).concat();
         let values = Array3::from_shape_vec((count, len, width), values);
         Self {
             named,
@@ -198,12 +195,11 @@ impl Columns {
 
     /// The columns of all these names.
     fn select(&self, names: &[&str]) -> Result<Vec<usize>, Error> {
-        let spans = names.iter().map(|name| Ok(self.find(name)?.1));
-        Ok(spans
-            .collect::<Result<Vec<_>, Error>>()?
-            .into_iter()
-            .flatten()
-            .collect())
+        let mut columns = Vec::new();
+        for name in names {
+            columns.extend(self.find(name)?.1);
+        }
+        Ok(columns)
     }
 }
 
@@ -238,19 +234,13 @@ impl Fit {
         }
         let len = ledgers.iter().map(|ledger| ledger.len).min().unwrap_or(0);
         let statistics = statistics.iter().map(Statistic::named).collect();
+        let statistic_rows = ledgers.iter().map(|ledger| &ledger.statistics[..]);
+        let value_rows = ledgers.iter().map(|ledger| &ledger.values[..]);
         Ok(Self {
             plan,
             caveats,
-            statistics: Columns::new(
-                statistics,
-                len,
-                ledgers.iter().map(|ledger| &ledger.statistics[..]),
-            ),
-            quantities: Columns::new(
-                named.into(),
-                len,
-                ledgers.iter().map(|ledger| &ledger.values[..]),
-            ),
+            statistics: Columns::new(statistics, len, statistic_rows.collect()),
+            quantities: Columns::new(named.into(), len, value_rows.collect()),
             rejections,
         })
     }
@@ -259,7 +249,7 @@ impl Fit {
     pub(crate) fn tabulate<const N: usize>(
         (plan, seed, stop): (Plan, u64, Option<&AtomicBool>),
         statistics: [Statistic; N],
-        mut draw: impl FnMut(usize, usize, &mut Ledger) -> Result<[f64; N], Error>,
+        draw: &mut dyn FnMut(usize, usize, &mut Ledger) -> Result<[f64; N], Error>,
     ) -> Result<Self, Error> {
         let mut ledgers = Vec::from_iter((0..plan.chains).map(|chain| Ledger::new(seed, chain)));
         for index in (0..plan.draws).take_while(|_| !stop.is_some_and(|flag| flag.load(Relaxed))) {
@@ -325,6 +315,10 @@ impl Fit {
             energy.outer_iter().map(diagnostics::bfmi).collect()
         })
     }
+}
+
+fn cannot_write(path: &Path, error: std::io::Error) -> Error {
+    Error::other(format!("cannot write {}: {error}", path.display()))
 }
 
 impl Caveats {

@@ -8,7 +8,7 @@ use ndarray::ArrayView2;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::{Fit, Statistic};
+use super::{Fit, Statistic, cannot_write};
 
 const MOST_ROWS: usize = 100;
 const ROWS_BY_DEFAULT: usize = 12;
@@ -55,10 +55,8 @@ fn label(x: &f64) -> String {
 impl Row<'_> {
     fn range(&self) -> Range<f64> {
         let all = || self.draws.iter().copied().filter(|&x| is_drawable(x));
-        let (low, high) = (
-            all().reduce(f64::min).unwrap_or(0.0),
-            all().reduce(f64::max).unwrap_or(0.0),
-        );
+        let low = all().reduce(f64::min).unwrap_or(0.0);
+        let high = all().reduce(f64::max).unwrap_or(0.0);
         let margin = match (high - low).max(1e-7 * high.abs()) {
             ..1e-290 => 0.5,
             width => 0.03 * width,
@@ -93,20 +91,14 @@ impl Row<'_> {
             .y_label_formatter(&label)
             .draw()?;
         for (chain, colour) in self.draws.outer_iter().zip(COLOURS.iter().cycle()) {
-            let points = chain
-                .iter()
-                .copied()
-                .enumerate()
-                .step_by(len.div_ceil(MOST_POINTS));
-            chart.draw_series(LineSeries::new(
-                points.filter(|(_, x)| is_drawable(*x)),
-                colour.mix(0.6),
-            ))?;
+            let all = chain.iter().copied().enumerate();
+            let points = all
+                .step_by(len.div_ceil(MOST_POINTS))
+                .filter(|(_, x)| is_drawable(*x));
+            chart.draw_series(LineSeries::new(points, colour.mix(0.6)))?;
         }
-        chart.draw_series(
-            self.divergent_draws()
-                .map(|point| Circle::new(point, 2, RED.filled())),
-        )?;
+        let dot = |point| Circle::new(point, 2, RED.filled());
+        chart.draw_series(self.divergent_draws().map(dot))?;
         Ok(())
     }
 
@@ -116,9 +108,8 @@ impl Row<'_> {
         for &x in self.draws.iter().filter(|&&x| is_drawable(x)) {
             counts[(((x - range.start) / width) as usize).min(BINS - 1)] += 1.0;
         }
-        let (top, edge) = (counts.into_iter().fold(1.0, f64::max), |bin| {
-            range.start + width * bin as f64
-        });
+        let top = counts.into_iter().fold(1.0, f64::max);
+        let edge = |bin| range.start + width * bin as f64;
         let mut builder = ChartBuilder::on(area);
         builder
             .margin_top(22)
@@ -132,16 +123,12 @@ impl Row<'_> {
             .x_label_formatter(&label)
             .draw()?;
         let bar = |bin| {
-            Rectangle::new(
-                [(edge(bin), 0.0), (edge(bin + 1), counts[bin])],
-                BLACK.mix(0.35).filled(),
-            )
+            let corners = [(edge(bin), 0.0), (edge(bin + 1), counts[bin])];
+            Rectangle::new(corners, BLACK.mix(0.35).filled())
         };
         chart.draw_series((0..BINS).map(bar))?;
-        chart.draw_series(
-            self.divergent_draws()
-                .map(|(_, x)| PathElement::new([(x, 0.0), (x, 0.1 * top)], RED)),
-        )?;
+        let tick = |(_, x)| PathElement::new([(x, 0.0), (x, 0.1 * top)], RED);
+        chart.draw_series(self.divergent_draws().map(tick))?;
         Ok(())
     }
 }
@@ -180,17 +167,11 @@ impl Fit {
         }
         let flags = self.statistic(Statistic::Divergent);
         let divergent = flags.iter().flat_map(|flags| flags.indexed_iter());
-        let divergent = Vec::from_iter(
-            divergent
-                .filter(|(_, flag)| **flag > 0.0)
-                .map(|(draw, _)| draw),
-        );
+        let divergent =
+            Vec::from_iter(divergent.filter_map(|(draw, &flag)| (flag > 0.0).then_some(draw)));
         // XML has no way to write a control character.
-        let names = Vec::from_iter(
-            columns
-                .iter()
-                .map(|&i| elements[i].replace(char::is_control, " ")),
-        );
+        let printable = |&i: &usize| elements[i].replace(char::is_control, " ");
+        let names = Vec::from_iter(columns.iter().map(printable));
         let rows = columns.iter().zip(&names).map(|(&i, name)| Row {
             name,
             draws: self.quantities.column(i),
@@ -202,7 +183,6 @@ impl Fit {
         );
         let mut svg = String::new();
         draw(&mut svg, &Vec::from_iter(rows), &legend).map_err(Error::other)?;
-        std::fs::write(path, svg)
-            .map_err(|error| Error::other(format!("cannot write {}: {error}", path.display())))
+        std::fs::write(path, svg).map_err(|error| cannot_write(path, error))
     }
 }

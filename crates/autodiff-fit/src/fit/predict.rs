@@ -54,17 +54,13 @@ impl Fit {
 
     fn again(&self, model: &Closure, purpose: Purpose, seed: u64) -> Result<Self, Error> {
         let (chains, draws) = self.dim();
+        let plan = Plan {
+            chains,
+            draws,
+            ..self.plan
+        };
         // The bits are flipped so that the seed of the fit, used again, does not repeat its random numbers.
-        let how = (
-            Plan {
-                chains,
-                draws,
-                ..self.plan
-            },
-            !seed,
-            None,
-        );
-        let new = Self::tabulate(how, [], |chain, draw, ledger| {
+        let new = Self::tabulate((plan, !seed, None), [], &mut |chain, draw, ledger| {
             let given = Given::draw(&self.quantities.named, self.quantities.row(chain, draw));
             inspect(model, &[], (purpose, Origin::Draw(given)), ledger).map(|()| [])
         })?;

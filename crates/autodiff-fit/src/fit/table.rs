@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use chainrules_core::Error;
 
-use super::{Fit, Method, Summary};
+use super::{Fit, Method, Rejection, Summary};
 
 /// An array with more elements than this shows only those at its `ENDS`.
 const LONGEST: usize = 10;
@@ -141,21 +141,14 @@ impl Fit {
 
     /// The most common rejections after warm-up, and the warnings, each on a new line.
     pub(crate) fn write_verdict(&self, out: &mut dyn Write, summary: &[Summary]) -> fmt::Result {
-        let rejections = self
-            .rejections
-            .iter()
-            .filter(|rejection| rejection.count > 0);
-        for rejection in rejections.take(MOST_REASONS) {
-            paragraph(
-                out,
-                "rejected:",
-                &format!("{} × {}", rejection.count, rejection.reason),
-            )?;
+        let after_warmup = self.rejections.iter().filter(|each| each.count > 0);
+        for Rejection { count, reason, .. } in after_warmup.take(MOST_REASONS) {
+            paragraph(out, "rejected:", &format!("{count} × {reason}"))?;
         }
-        let warnings = self.warnings_from(summary);
-        warnings
-            .iter()
-            .try_for_each(|warning| paragraph(out, "warning:", &warning.to_string()))
+        for warning in self.warnings_from(summary) {
+            paragraph(out, "warning:", &warning.to_string())?;
+        }
+        Ok(())
     }
 }
 
@@ -168,11 +161,8 @@ impl fmt::Display for Fit {
                 continue;
             }
             lines.extend(span.clone().take(ENDS).map(Line::Column));
-            lines.push(Line::Remark(format!(
-                "… {} more of {}",
-                span.len() - 2 * ENDS,
-                named.name
-            )));
+            let (more, name) = (span.len() - 2 * ENDS, &named.name);
+            lines.push(Line::Remark(format!("… {more} more of {name}")));
             lines.extend((span.end - ENDS..span.end).map(Line::Column));
         }
         self.write(f, lines)

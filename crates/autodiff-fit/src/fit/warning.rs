@@ -160,10 +160,8 @@ impl Fit {
     }
 
     pub(crate) fn warnings_from(&self, summary: &[Summary]) -> Vec<Warning> {
-        let (draws, planned) = (
-            self.dim().0 * self.dim().1,
-            self.plan.chains.saturating_mul(self.plan.draws),
-        );
+        let draws = self.dim().0 * self.dim().1;
+        let planned = self.plan.chains.saturating_mul(self.plan.draws);
         let mut warnings = vec![
             (draws < planned).then_some(Warning::Unfinished { draws, planned }),
             self.caveats
@@ -175,23 +173,19 @@ impl Fit {
         ];
         match self.plan.method {
             _ if draws == 0 => {}
-            Method::Sample => warnings.extend(
-                self.of_trajectories()
-                    .into_iter()
-                    .chain(self.of_mixing(summary)),
-            ),
+            Method::Sample => {
+                warnings.extend(self.of_trajectories());
+                warnings.extend(self.of_mixing(summary));
+            }
             Method::Laplace => warnings.push(self.of_approximation()),
             Method::Prior | Method::Mode => {}
         }
-        let is_not_finite =
-            |(i, _): &(usize, _)| self.quantities.column(*i).iter().any(|x| !x.is_finite());
-        let mut suspects = summary
-            .iter()
-            .enumerate()
-            .filter(|(_, row)| !row.mean.is_finite());
-        let first = suspects.find(is_not_finite);
-        warnings.push(first.map(|(_, row)| Warning::NotFinite {
-            name: row.name.clone(),
+        let is_not_finite = |&i: &usize| {
+            !summary[i].mean.is_finite() && self.quantities.column(i).iter().any(|x| !x.is_finite())
+        };
+        let first = (0..summary.len()).find(is_not_finite);
+        warnings.push(first.map(|i| Warning::NotFinite {
+            name: summary[i].name.clone(),
         }));
         warnings.into_iter().flatten().collect()
     }

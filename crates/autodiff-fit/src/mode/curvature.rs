@@ -82,10 +82,8 @@ pub(super) fn precision_factor(
         )));
     }
     let mut matrix = Array2::zeros((dim, dim));
-    for i in 0..dim {
-        matrix
-            .row_mut(i)
-            .assign(&column(target, gradient, mode, i)?);
+    for (i, mut row) in matrix.outer_iter_mut().enumerate() {
+        row.assign(&column(target, gradient, mode, i)?);
     }
     // A smaller pivot is within the error of the differences.
     let is_resolved = |l: &Array2<f64>| {

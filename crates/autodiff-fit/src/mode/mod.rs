@@ -15,7 +15,7 @@ use rand::RngExt;
 use crate::fit::{Fit, Method, Plan, Statistic};
 use crate::model::posterior::Posterior;
 use crate::optimize::descent::{Descent, MOST_ITERATIONS, Point};
-use crate::run::{Gradient, Target, accepted, until_accepted};
+use crate::run::{Gradient, Target, accepted};
 use crate::{Model, Sampler};
 use curvature::{confirm_top, precision_factor};
 
@@ -50,15 +50,12 @@ impl Sampler<'_> {
             draws: 1,
             ..self.settings.plan(Method::Mode)
         };
-        self.written(Fit::tabulate(
-            (plan, self.settings.seed, None),
-            [Statistic::LogDensity],
-            |_, _, ledger| {
-                posterior
-                    .record(&top.x.to_vec(), ledger)
-                    .map(|()| [-top.value])
-            },
-        )?)
+        let how = (plan, self.settings.seed, None);
+        let fit = Fit::tabulate(how, [Statistic::LogDensity], &mut |_, _, ledger| {
+            posterior.record(&top.x.to_vec(), ledger)?;
+            Ok([-top.value])
+        })?;
+        self.written(fit)
     }
 
     /// Draws from the Laplace approximation: the normal distribution on the unconstrained coordinates that has the curvature of
@@ -82,24 +79,14 @@ impl Sampler<'_> {
             gradient = posterior.gradient(true);
         }
         let (standard, mut slopes) = (Normal::new(0.0, 1.0)?, mode.to_vec());
-        let how = (
-            self.settings.plan(Method::Laplace),
-            self.settings.seed,
-            self.stop,
-        );
         let statistics = [Statistic::LogDensity, Statistic::LogApproximation];
-        self.written(Fit::tabulate(how, statistics, |_, _, ledger| {
-            until_accepted(TRIES, ledger, |ledger| {
-                let z = Array1::from_shape_simple_fn(mode.len(), || {
-                    ledger.rng.sample::<f64, _>(standard)
-                });
-                let theta = (&mode + solve(UpperTriangular(factor.t()), &z)?).to_vec();
-                let logp = accepted(posterior, &mut gradient, &theta, &mut slopes)?;
-                posterior
-                    .record(&theta, ledger)
-                    .map(|()| [logp, -0.5 * z.dot(&z)])
-            })
-        })?)
+        self.independent(Method::Laplace, TRIES, statistics, &mut |ledger| {
+            let z = Array1::<f64>::from_shape_simple_fn(mode.len(), || ledger.rng.sample(standard));
+            let theta = (&mode + solve(UpperTriangular(factor.t()), &z)?).to_vec();
+            let logp = accepted(posterior, &mut gradient, &theta, &mut slopes)?;
+            posterior.record(&theta, ledger)?;
+            Ok([logp, -0.5 * z.dot(&z)])
+        })
     }
 
     /// The minimum of the negated log density.

@@ -51,27 +51,23 @@ impl<'a> Given<'a> {
     /// The values for this statement, which may be one of several with its name.
     pub(super) fn take(&mut self, site: Site) -> Result<Option<Vec<f64>>, Error> {
         let (len, owner) = (site.shape.iter().product(), self.owner());
-        let Some(Supply {
-            shape,
-            values,
-            used,
-        }) = self.supplies.get_mut(site.name)
-        else {
+        let Some(supply) = self.supplies.get_mut(site.name) else {
             // A file has no column for an empty array.
             return Ok((len == 0).then(Vec::new));
         };
+        let Supply { shape, values, .. } = *supply;
         if self.is_start && shape.is_empty() {
-            *used = 1;
+            supply.used = 1;
             return Ok(Some(vec![values[0]; len]));
         }
-        let fits = *shape == site.shape || shape.len() == 1 || shape.get(1..) == Some(site.shape);
-        let Some(next) = values.get(*used..*used + len).filter(|_| fits) else {
+        let fits = shape == site.shape || shape.len() == 1 || shape.get(1..) == Some(site.shape);
+        let Some(next) = values[supply.used..].get(..len).filter(|_| fits) else {
             return Err(site.error(format_args!(
                 "has the shape {:?} here, but {shape:?} in {owner}",
                 site.shape
             )));
         };
-        *used += len;
+        supply.used += len;
         Ok(Some(next.into()))
     }
 

@@ -11,7 +11,7 @@ use super::family::Erased;
 use super::map::{Flattened, Map};
 use crate::fault::Fault;
 use crate::ledger::Ledger;
-use crate::record::{Role, Site, index_of};
+use crate::record::{Role, Site, index_of, indexed};
 
 /// Stan's name for it, which ArviZ and loo look for.
 pub(crate) const LOG_LIKELIHOOD: &str = "log_lik";
@@ -117,7 +117,7 @@ impl Inspection<'_> {
                 let draw = prior.draw(site.shape, &mut self.ledger.rng);
                 let mut x = draw.ok_or_else(|| no_draws(site))?;
                 if map.is_ordering() && prior.shape().ndim() == 0 {
-                    x.sort_by(f64::total_cmp);
+                    x.sort_unstable_by(f64::total_cmp);
                 }
                 let x = constant(x);
                 match is_explicit && coordinates(map, x).is_none() {
@@ -159,7 +159,7 @@ impl Inspection<'_> {
         self.ledger.caveats.has_ignored_terms |= is_left_out;
         match terms.iter().position(|term| !term.is_finite()) {
             Some(i) if self.checks() => {
-                let element = crate::record::indexed("term", &index_of(site.shape, i));
+                let element = indexed("term", &index_of(site.shape, i));
                 let fault = Fault {
                     reason: "add_term: the term is not finite".into(),
                     detail: format!("add_term: {element} is {:?}", terms[i]),
@@ -189,12 +189,8 @@ impl Inspection<'_> {
 
     /// NaN for a generated quantity that was rejected, so that a long run does not end there.
     fn stand_in(&mut self, site: Site, error: Error) -> Result<(IxDyn, Vec<f64>), Error> {
-        let Some(shape) = self
-            .ledger
-            .recorder
-            .expected()
-            .map(|named| IxDyn(&named.shape))
-        else {
+        let expected = self.ledger.recorder.expected();
+        let Some(shape) = expected.map(|named| IxDyn(&named.shape)) else {
             return Err(error);
         };
         let place = format!("{}: `{}` is left NaN", site.location, site.name);
@@ -204,8 +200,8 @@ impl Inspection<'_> {
 
     /// Why the term of the statement that was last recorded, whose value is `x`, is not finite.
     pub(super) fn blame(&self, site: Site, law: &dyn Erased, x: &[f64]) -> Error {
-        let (Site { name, shape, .. }, family, recorder) =
-            (site, law.name(), &self.ledger.recorder);
+        let Site { name, shape, .. } = site;
+        let (family, recorder) = (law.name(), &self.ledger.recorder);
         let element = |shape: &[usize], position| {
             recorder.element(recorder.entries.len() - 1, name, &index_of(shape, position))
         };

@@ -87,13 +87,8 @@ impl Model<'_> {
     where
         E: IntoDimension<Dim: DimAdd<P::Event, Output: 'static>>,
     {
-        let shape = IxDyn(
-            &[
-                shape.into_dimension().slice(),
-                prior.erased().event().slice(),
-            ]
-            .concat(),
-        );
+        let (batch, event) = (shape.into_dimension(), prior.erased().event());
+        let shape = IxDyn(&[batch.slice(), event.slice()].concat());
         self.parameter::<Dense<Batch<E, P::Event>>, _>(name, shape, None, &prior)
     }
 
@@ -294,11 +289,8 @@ fn require_fit(site: Site, law: &dyn Erased) -> Result<(), Error> {
 }
 
 fn require_room(site: Site) -> Result<(), Error> {
-    match has_room::<f64>(
-        site.shape
-            .iter()
-            .fold(1, |len, &axis| axis.saturating_mul(len)),
-    ) {
+    let len = site.shape.iter().copied().fold(1, usize::saturating_mul);
+    match has_room::<f64>(len) {
         true => Ok(()),
         false => Err(site.error(format_args!(
             "has the shape {:?}, for which there is no memory",

@@ -118,12 +118,8 @@ impl Target for Posterior<'_> {
             rng,
             theta: &mut theta,
         };
-        inspect(
-            &*self.model,
-            &[],
-            (Purpose::Check, origin),
-            &mut Ledger::new(0, 0),
-        )?;
+        let how = (Purpose::Check, origin);
+        inspect(&*self.model, &[], how, &mut Ledger::new(0, 0))?;
         match theta.is_empty() {
             true => Err(Error::other(
                 "the model has no parameter that is free to vary",
@@ -160,11 +156,7 @@ impl Target for Posterior<'_> {
     }
 
     fn record(&self, theta: &[f64], ledger: &mut Ledger) -> Result<(), Error> {
-        inspect(
-            &*self.model,
-            theta,
-            (Purpose::Record, Origin::Coordinates),
-            ledger,
-        )
+        let how = (Purpose::Record, Origin::Coordinates);
+        inspect(&*self.model, theta, how, ledger)
     }
 }

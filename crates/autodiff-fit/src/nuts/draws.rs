@@ -55,26 +55,15 @@ impl Draws {
 impl fmt::Display for Draws {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let summary = self.summary();
-        let width = self
-            .names
-            .iter()
-            .map(|name| name.chars().count())
-            .max()
-            .unwrap_or(0);
+        let widths = self.names.iter().map(|name| name.chars().count());
+        let width = widths.max().unwrap_or(0);
         writeln!(
             f,
             "{:width$} {:>10} {:>10} {:>6} {:>7}",
             "", "mean", "sd", "R-hat", "ESS"
         )?;
-        for Summary {
-            name,
-            mean,
-            sd,
-            r_hat,
-            ess,
-            ..
-        } in &summary
-        {
+        for row @ Summary { name, mean, sd, .. } in &summary {
+            let (r_hat, ess) = (row.r_hat, row.ess);
             // Three digits of the sd, and the mean to the same place.
             let decimals = if sd.is_normal() {
                 (2.0 - sd.log10().floor()).clamp(0.0, 12.0) as usize

@@ -68,59 +68,34 @@ impl<'a> Nuts<'a> {
     }
 
     /// The number of chains, up to 32,768. Each runs on a thread of its own.
-    pub fn chains(self, chains: usize) -> Self {
-        Self {
-            settings: Settings {
-                chains,
-                ..self.settings
-            },
-            ..self
-        }
+    pub fn chains(mut self, chains: usize) -> Self {
+        self.settings.chains = chains;
+        self
     }
 
     /// The iterations per chain that tune the step size and the metric, and are not kept.
-    pub fn warmup(self, warmup: usize) -> Self {
-        Self {
-            settings: Settings {
-                warmup,
-                ..self.settings
-            },
-            ..self
-        }
+    pub fn warmup(mut self, warmup: usize) -> Self {
+        self.settings.warmup = warmup;
+        self
     }
 
     /// The draws to keep per chain.
-    pub fn draws(self, draws: usize) -> Self {
-        Self {
-            settings: Settings {
-                draws,
-                ..self.settings
-            },
-            ..self
-        }
+    pub fn draws(mut self, draws: usize) -> Self {
+        self.settings.draws = draws;
+        self
     }
 
     /// The same seed gives the same draws on the same machine. The default is 0.
-    pub fn seed(self, seed: u64) -> Self {
-        Self {
-            settings: Settings {
-                seed,
-                ..self.settings
-            },
-            ..self
-        }
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
+        self
     }
 
     /// The mean acceptance probability that warm-up aims for, 0.8 by default. A higher one takes
     /// smaller steps, with fewer divergences.
-    pub fn target_accept(self, target_accept: f64) -> Self {
-        Self {
-            settings: Settings {
-                target_accept,
-                ..self.settings
-            },
-            ..self
-        }
+    pub fn target_accept(mut self, target_accept: f64) -> Self {
+        self.settings.target_accept = target_accept;
+        self
     }
 
     /// Whether the gradient comes from a [`Compiled`](autodiff_compile::Compiled) program, which the chains share. By default
@@ -131,11 +106,9 @@ impl<'a> Nuts<'a> {
     }
 
     /// Calls `progress(done, total)` after each iteration, from the chains' threads.
-    pub fn progress(self, progress: &'a (dyn Fn(usize, usize) + Sync)) -> Self {
-        Self {
-            progress: Some(progress),
-            ..self
-        }
+    pub fn progress(mut self, progress: &'a (dyn Fn(usize, usize) + Sync)) -> Self {
+        self.progress = Some(progress);
+        self
     }
 
     /// Draws from the density whose logarithm `model` returns.
@@ -166,21 +139,14 @@ impl<'a> Nuts<'a> {
         require("Nuts", dim, self.dim > 0, "at least 1")?;
         settings.validate("Nuts")?;
         let vectors = VECTORS_PER_CHAIN * settings.chains;
-        require(
-            "Nuts",
-            dim,
-            has_room::<f64>(self.dim.saturating_mul(vectors)),
-            "small enough for the memory",
-        )?;
+        let has_memory = has_room::<f64>(self.dim.saturating_mul(vectors));
+        require("Nuts", dim, has_memory, "small enough for the memory")?;
 
         let mut gradient = Gradient::new(target.model, self.compile);
         if self.compile {
             // It is compiled here, so that the draws do not depend on which thread is first. The chains report a failure.
-            _ = starting_point(
-                target,
-                &mut gradient,
-                &mut StdRng::seed_from_u64(settings.seed),
-            );
+            let mut rng = StdRng::seed_from_u64(settings.seed);
+            _ = starting_point(target, &mut gradient, &mut rng);
         }
         let (done, total) = (AtomicUsize::new(0), settings.chains * settings.iterations());
         let progress = |_| {
@@ -234,14 +200,14 @@ impl Target for HandWritten<'_> {
 
 impl fmt::Debug for Nuts<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        (f.debug_struct("Nuts")
+        f.debug_struct("Nuts")
             .field("dim", &self.dim)
-            .field("chains", &self.settings.chains))
-        .field("warmup", &self.settings.warmup)
-        .field("draws", &self.settings.draws)
-        .field("seed", &self.settings.seed)
-        .field("target_accept", &self.settings.target_accept)
-        .field("compile", &self.compile)
-        .finish_non_exhaustive()
+            .field("chains", &self.settings.chains)
+            .field("warmup", &self.settings.warmup)
+            .field("draws", &self.settings.draws)
+            .field("seed", &self.settings.seed)
+            .field("target_accept", &self.settings.target_accept)
+            .field("compile", &self.compile)
+            .finish_non_exhaustive()
     }
 }

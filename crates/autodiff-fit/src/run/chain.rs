@@ -35,23 +35,19 @@ pub(super) fn sample(
     index: usize,
     is_over: &dyn Fn() -> bool,
 ) -> Result<Ledger, Error> {
-    let (
-        Run {
-            settings, target, ..
-        },
-        plan,
-    ) = (run, run.settings.plan(Method::Sample));
+    let (settings, target) = (&run.settings, run.target);
+    let plan = settings.plan(Method::Sample);
     let mut seeds = StdRng::seed_from_u64(settings.seed);
     let mut rng = std::iter::repeat_with(|| StdRng::from_rng(&mut seeds))
         .nth(index)
         .expect("the seeds never end");
-    let start = starting_point(*target, &mut gradient, &mut rng)?;
+    let start = starting_point(target, &mut gradient, &mut rng)?;
     let create = |path| Writer::create(path, &plan, Default::default());
     let mut writer = run.files.get(index).map(|path| create(path)).transpose()?;
 
     let shared = Shared::default();
     let density = Density {
-        target: *target,
+        target,
         gradient,
         dim: start.len(),
         shared: &shared,
@@ -81,10 +77,8 @@ pub(super) fn sample(
                 (depth, steps, is_divergent) = (0, 0, false);
                 target.record(&next.theta, &mut ledger)?;
                 if let (Some(writer), 0) = (&mut writer, ledger.len) {
-                    writer.headings(
-                        &Statistic::OF_NUTS.each_ref().map(Statistic::named),
-                        ledger.quantities(),
-                    )?;
+                    let named = Statistic::OF_NUTS.each_ref().map(Statistic::named);
+                    writer.headings(&named, ledger.quantities())?;
                 }
                 let values = ledger.commit(&statistics, &plan)?;
                 if let Some(writer) = &mut writer {
@@ -142,10 +136,8 @@ fn begin<'a, 'g: 'a>(
         }};
     }
     let mut diagonal = DiagNutsSettings::default();
-    diagonal
-        .adapt_options
-        .mass_matrix_options
-        .use_grad_based_estimate = settings.scales_by_slopes;
+    let options = &mut diagonal.adapt_options.mass_matrix_options;
+    options.use_grad_based_estimate = settings.scales_by_slopes;
     Ok(match settings.metric {
         Metric::Diagonal => chain!(diagonal),
         Metric::LowRank => chain!(LowRankNutsSettings::default()),

@@ -58,14 +58,10 @@ pub(crate) fn accepted(
     theta: &[f64],
     slopes: &mut [f64],
 ) -> Result<f64, Error> {
-    match gradient.at(theta, slopes) {
-        Ok(logp)
-            if slopes
-                .iter()
-                .fold(logp.is_finite(), |all, slope| all & slope.is_finite()) =>
-        {
-            Ok(logp)
-        }
+    let outcome = gradient.at(theta, slopes);
+    let and_finite = |all: bool, slope: &f64| all & slope.is_finite();
+    match outcome {
+        Ok(logp) if slopes.iter().fold(logp.is_finite(), and_finite) => Ok(logp),
         outcome => {
             Err(diagnose(target, outcome, theta, slopes).map_or_else(|error| error, Error::from))
         }
@@ -122,11 +118,8 @@ impl Run<'_> {
             std::mem::forget(unless_finished);
             Ok(ledger)
         })?;
-        Fit::from_ledgers(
-            self.settings.plan(Method::Sample),
-            &Statistic::OF_NUTS,
-            ledgers,
-        )
+        let plan = self.settings.plan(Method::Sample);
+        Fit::from_ledgers(plan, &Statistic::OF_NUTS, ledgers)
     }
 
     fn in_threads<'g>(

@@ -72,51 +72,35 @@ impl Settings {
     }
 
     pub(crate) fn plan(&self, method: Method) -> Plan {
+        let is_markov = method == Method::Sample;
         Plan {
             method,
             chains: self.chains,
             draws: self.draws,
-            thin: if method == Method::Sample {
-                self.thin
-            } else {
-                1
-            },
-            max_depth: (method == Method::Sample).then_some(self.max_depth),
+            thin: if is_markov { self.thin } else { 1 },
+            max_depth: is_markov.then_some(self.max_depth),
         }
     }
 
     pub(crate) fn validate(&self, function: &'static str) -> Result<(), Error> {
-        let counts @ [chains, warmup, draws, _, depth] = [
+        let counts @ [chains, warmup, draws, thin, depth] = [
             ("chains", self.chains),
             ("warmup", self.warmup),
             ("draws", self.draws),
             ("thin", self.thin),
             ("max_depth", self.max_depth),
         ];
+        let require = |setting, holds, requirement| require(function, setting, holds, requirement);
         for count in counts {
-            require(function, count, count.1 > 0, "at least 1")?;
+            require(count, count.1 > 0, "at least 1")?;
         }
-        require(
-            function,
-            chains,
-            self.chains <= MOST_CHAINS,
-            "at most 32768",
-        )?;
-        require(function, depth, self.max_depth <= MOST_DEPTH, "at most 30")?;
+        require(chains, self.chains <= MOST_CHAINS, "at most 32768")?;
+        require(depth, self.max_depth <= MOST_DEPTH, "at most 30")?;
         let has_memory = has_room::<f64>(self.draws.saturating_mul(self.chains));
-        require(function, draws, has_memory, "small enough for the memory")?;
-        let longest = if self.warmup >= self.thin {
-            warmup
-        } else {
-            counts[3]
-        };
+        require(draws, has_memory, "small enough for the memory")?;
+        let longest = if warmup.1 >= thin.1 { warmup } else { thin };
         let total = self.iterations().saturating_mul(self.chains);
-        require(
-            function,
-            longest,
-            total < usize::MAX,
-            "small enough to count",
-        )?;
+        require(longest, total < usize::MAX, "small enough to count")?;
         let is_probability = self.target_accept > 0.0 && self.target_accept < 1.0;
         measure_base::engine::require(
             is_probability,

@@ -29,7 +29,7 @@ impl Tally {
 pub(crate) fn until_accepted<T>(
     tries: usize,
     ledger: &mut Ledger,
-    mut attempt: impl FnMut(&mut Ledger) -> Result<T, Error>,
+    attempt: &mut dyn FnMut(&mut Ledger) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let mut faults = Tally::default();
     for _ in 0..tries {

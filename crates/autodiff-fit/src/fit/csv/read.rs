@@ -7,7 +7,7 @@ use chainrules_core::Error;
 
 use super::{METHODS, VERSION};
 use crate::fit::{Caveats, Columns, Fit, Plan};
-use crate::record::Named;
+use crate::record::{Named, index_of};
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
@@ -54,9 +54,8 @@ impl<'a> Comments<'a> {
     }
 
     fn plan(&self) -> Result<Plan, String> {
-        if let Some(version) = self
-            .count("autodiff_format")?
-            .filter(|&version| version > VERSION)
+        if let Some(version) = self.count("autodiff_format")?
+            && version > VERSION
         {
             return Err(format!(
                 "it has version {version} of the format, and this release reads up to {VERSION}"
@@ -112,17 +111,11 @@ fn arrange<'a>(
     }
     let (mut quantities, mut order) = (Vec::new(), Vec::new());
     for (name, mut elements) in groups {
-        elements.sort();
+        elements.sort_unstable();
         let shape = Vec::from_iter(elements[elements.len() - 1].0.iter().map(|i| i + 1));
-        let is_whole = shape
-            .iter()
-            .try_fold(1_usize, |len, &axis| len.checked_mul(axis))
-            == Some(elements.len())
-            && elements
-                .iter()
-                .enumerate()
-                .all(|(i, (index, _))| *index == crate::record::index_of(&shape, i));
-        if !is_whole {
+        let len = shape.iter().copied().try_fold(1, usize::checked_mul);
+        let is_in_place = |i: usize| elements[i].0 == index_of(&shape, i);
+        if len != Some(elements.len()) || !(0..elements.len()).all(is_in_place) {
             return Err(format!(
                 "the columns of `{name}` are not each element of one array once"
             ));
@@ -233,29 +226,18 @@ impl Fit {
         let first = chains
             .first()
             .ok_or_else(|| Error::other("read_csv: there are no files"))?;
-        let plan = Plan {
-            chains: chains.len(),
-            draws: chains
-                .iter()
-                .map(|chain| chain.len.max(chain.plan.draws))
-                .fold(0, usize::max),
-            ..first.plan
-        };
-        let caveats = chains
-            .iter()
-            .map(|chain| chain.caveats)
-            .fold(first.caveats, Caveats::or);
+        let (mut plan, mut caveats) = (first.plan, first.caveats);
+        plan.chains = chains.len();
+        for chain in &chains {
+            plan.draws = plan.draws.max(chain.plan.draws).max(chain.len);
+            caveats = caveats.or(chain.caveats);
+        }
         chains.retain(|chain| chain.len > 0);
         let len = chains.iter().map(|chain| chain.len).min().unwrap_or(0);
         let [statistics, quantities] = [0, 1].map(|part| {
-            let named = chains
-                .first()
-                .map_or(Vec::new(), |chain| chain.parts[part].0.clone());
-            Columns::new(
-                named,
-                len,
-                chains.iter().map(|chain| &chain.parts[part].1[..]),
-            )
+            let named = chains.first().map(|chain| chain.parts[part].0.clone());
+            let rows = chains.iter().map(|chain| &chain.parts[part].1[..]);
+            Columns::new(named.unwrap_or_default(), len, rows.collect())
         });
         Ok(Self {
             plan,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use chainrules_core::Error;
 
 use super::{METHODS, VERSION, check_name, paths_for};
-use crate::fit::{Caveats, Fit, Plan};
+use crate::fit::{Caveats, Fit, Plan, cannot_write};
 use crate::record::{Named, index_of};
 
 /// Each line goes to the system as soon as it is whole, so a killed process loses no draw.
@@ -25,11 +25,8 @@ fn columns(named: &Named) -> impl Iterator<Item = (String, usize)> {
     let reversed = Vec::from_iter(named.shape.iter().rev().copied());
     (0..named.len()).map(move |column| {
         let (mut heading, mut position) = (named.name.clone(), 0);
-        for (i, len) in index_of(&reversed, column)
-            .into_iter()
-            .rev()
-            .zip(&named.shape)
-        {
+        let index = index_of(&reversed, column).into_iter().rev();
+        for (i, len) in index.zip(&named.shape) {
             heading += &format!(".{}", i + 1);
             position = position * len + i;
         }
@@ -50,13 +47,10 @@ fn check_names(quantities: &[Named]) -> Result<(), Error> {
     Ok(())
 }
 
-fn failure(path: &Path, error: std::io::Error) -> Error {
-    Error::other(format!("cannot write {}: {error}", path.display()))
-}
-
 impl<'a> Writer<'a> {
     pub(crate) fn create(path: &'a Path, plan: &Plan, caveats: Caveats) -> Result<Self, Error> {
         let method = METHODS.iter().find(|(method, _)| *method == plan.method);
+        let flag = |is_set: bool| is_set.then(|| "1".into());
         let settings = [
             ("autodiff_format", Some(VERSION.to_string())),
             ("method", method.map(|(_, name)| name.to_string())),
@@ -64,19 +58,13 @@ impl<'a> Writer<'a> {
             ("thin", Some(plan.thin.to_string())),
             ("save_warmup", Some("0".into())),
             ("max_depth", plan.max_depth.map(|depth| depth.to_string())),
-            (
-                "unread_jacobian",
-                caveats.has_unread_jacobian.then(|| "1".into()),
-            ),
-            (
-                "ignored_terms",
-                caveats.has_ignored_terms.then(|| "1".into()),
-            ),
+            ("unread_jacobian", flag(caveats.has_unread_jacobian)),
+            ("ignored_terms", flag(caveats.has_ignored_terms)),
         ];
         let comments = settings.map(|(key, value)| Some(format!("# {key} = {}\n", value?)));
         let mut writer = Self {
             path,
-            file: File::create(path).map_err(|error| failure(path, error))?,
+            file: File::create(path).map_err(|error| cannot_write(path, error))?,
             order: Vec::new(),
             line: comments.into_iter().flatten().collect(),
         };
@@ -102,10 +90,8 @@ impl<'a> Writer<'a> {
     /// Each number has the fewest digits that give it back exactly.
     pub(crate) fn row(&mut self, statistics: &[f64], values: &[f64]) -> Result<(), Error> {
         let mut digits = ryu::Buffer::new();
-        for &x in statistics
-            .iter()
-            .chain(self.order.iter().map(|&i| &values[i]))
-        {
+        let ordered = self.order.iter().map(|&i| &values[i]);
+        for &x in statistics.iter().chain(ordered) {
             let text = digits.format(x);
             self.line += text.strip_suffix(".0").unwrap_or(text);
             self.line.push(',');
@@ -119,7 +105,7 @@ impl<'a> Writer<'a> {
         self.line.push('\n');
         let outcome = self.file.write_all(self.line.as_bytes());
         self.line.clear();
-        outcome.map_err(|error| failure(self.path, error))
+        outcome.map_err(|error| cannot_write(self.path, error))
     }
 }
 
