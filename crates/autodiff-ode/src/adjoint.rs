@@ -24,9 +24,8 @@ struct Adjoint<'a> {
 impl Adjoint<'_> {
     fn move_to(&mut self, t: f64) {
         self.z[0] = t;
-        self.history
-            .0
-            .state_at(t - self.history.1, &mut self.z[1..=self.value.len()]);
+        let (history, start) = self.history;
+        history.state_at(t - start, &mut self.z[1..=self.value.len()]);
     }
 
     /// Takes the cotangent `y` of the state, and perhaps the parameters, from the first time of `span` back to the second.
@@ -42,9 +41,8 @@ impl Adjoint<'_> {
             return Ok(());
         }
         let Some(mass) = problem.mass() else {
-            return stepper
-                .run(self, span, y, None, &mut |_| Ok(None))
-                .map(drop);
+            stepper.run(self, span, y, None, &mut |_| Ok(None))?;
+            return Ok(());
         };
         // The part of the cotangent that falls on the constraints goes straight to the parameters.
         self.move_to(span[0]);
@@ -70,9 +68,9 @@ impl Adjoint<'_> {
         stepper.run(self, span, y, Some(slope), &mut |_| Ok(None))?;
         let lambda = y[..n].to_vec();
         y[..n].fill(0.0);
-        mass.entries
-            .iter()
-            .for_each(|&(i, j, value)| y[j] += value * lambda[i]);
+        for &(i, j, value) in &mass.entries {
+            y[j] += value * lambda[i];
+        }
         Ok(())
     }
 }
@@ -82,12 +80,9 @@ impl System for Adjoint<'_> {
         if t != self.z[0] {
             self.move_to(t);
         }
-        self.rate.pull(
-            self.z,
-            &y[..self.value.len()],
-            &mut self.value,
-            &mut self.pulled,
-        )?;
+        let lambda = &y[..self.value.len()];
+        self.rate
+            .pull(self.z, lambda, &mut self.value, &mut self.pulled)?;
         rate.copy_from_slice(&self.pulled[1..=rate.len()]);
         Ok(())
     }
@@ -95,9 +90,9 @@ impl System for Adjoint<'_> {
     fn jacobian(&mut self, t: f64, _: &[f64], entries: &mut Vec<Entry>) -> Result<(), Error> {
         self.move_to(t);
         self.rate.jacobian(self.z, self.value.len(), entries)?;
-        entries
-            .iter_mut()
-            .for_each(|entry| *entry = transposed(*entry));
+        for entry in entries {
+            *entry = transposed(*entry);
+        }
         Ok(())
     }
 }
@@ -115,36 +110,23 @@ pub(crate) fn pull(
         return Ok(vec![f64::NAN; z.len()]);
     }
     // As in the forward pass, a cotangent times the size of its number, or 1, is as accurate as the states make the result.
-    let (mut sizes, mut z) = (
-        Vec::from_iter(z[1..len].iter().map(|x| x.abs().max(1.0))),
-        z.to_vec(),
-    );
+    let mut sizes = Vec::from_iter(z[1..len].iter().map(|x| x.abs().max(1.0)));
     for record in &outcome.records {
         if let Record::Stretch { history, .. } = record {
             history.widen(&mut sizes[..n]);
         }
     }
-    let errors = states
-        .iter()
-        .zip(problem.atol.iter().cycle())
-        .map(|(du, atol)| du.abs() * atol);
-    let error = errors
-        .fold(
-            stop_time.abs() * problem.atol.iter().copied().fold(f64::MAX, f64::min),
-            f64::max,
-        )
-        .max(1e-290);
+    let pairs = states.iter().zip(problem.atol.iter().cycle());
+    let errors = pairs.map(|(du, atol)| du.abs() * atol);
+    let of_stop = stop_time.abs() * problem.atol.iter().copied().fold(f64::MAX, f64::min);
+    let error = errors.fold(of_stop, f64::max).max(1e-290);
+    let atol = sizes.iter().map(|size| error / size).collect();
     let mass = problem
         .mass()
         .map(|mass| mass.entries.iter().copied().map(transposed).collect());
-    let mut stepper = Stepper::new(
-        problem,
-        0,
-        sizes.iter().map(|size| error / size).collect(),
-        mass,
-    );
+    let mut stepper = Stepper::new(problem, 0, atol, mass);
 
-    let mut dz = vec![0.0; z.len()];
+    let (mut z, mut dz) = (z.to_vec(), vec![0.0; z.len()]);
     if outcome.has_stopped {
         dz[0] = stop_time;
         dz[1..=n].copy_from_slice(&states[states.len() - n..]);
@@ -169,22 +151,14 @@ pub(crate) fn pull(
             pulled: dz.clone(),
             z: &mut z,
         };
-        for i in outputs
-            .rev()
-            .filter(|i| states[i * n..][..n].iter().any(|&du| du != 0.0))
-        {
-            adjoint.pull(
-                problem,
-                &mut stepper,
-                [t, outcome.times[i]],
-                &mut dz[1..len],
-            )?;
-            add_scaled(&mut dz[1..=n], 1.0, &states[i * n..]);
-            dz[0] -= dot(
-                outcome.slopes.get(i * n..).unwrap_or_default(),
-                &states[i * n..][..n],
-            );
-            t = outcome.times[i];
+        for i in outputs.rev() {
+            let (time, du) = (outcome.times[i], &states[i * n..][..n]);
+            if du.iter().any(|&du| du != 0.0) {
+                adjoint.pull(problem, &mut stepper, [t, time], &mut dz[1..len])?;
+                add_scaled(&mut dz[1..=n], 1.0, du);
+                dz[0] -= dot(outcome.slopes.get(i * n..).unwrap_or_default(), du);
+                t = time;
+            }
         }
         adjoint.pull(problem, &mut stepper, [t, from], &mut dz[1..len])?;
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use autodiff_tape::{Tracked, Var};
 use chainrules_arrays::{flatten, unflatten};
-use chainrules_core::engine::outlined;
-use chainrules_core::{Argument, Error, Form, Of, Promote, Vector};
+use chainrules_core::engine::{outlined, retype};
+use chainrules_core::{Argument, Error, Form, Of, Point, Promote, Vector, tangent};
 use ndarray::{Array1, s};
 
 use crate::function::Flat;
@@ -35,9 +35,7 @@ impl<R: Sealed<K, Kind>, K: Form, Kind> Returned<K, Kind> for R {}
 
 impl<A: Argument<Scalar: Promote<Var<f64>, Output = Var<f64>>>> Sealed<A::Form, Whole> for A {
     fn into_tracked(self) -> Result<Var<Of<A::Form, f64>>, Error> {
-        Ok(chainrules_core::engine::retype(A::promote::<Var<f64>>(
-            &self,
-        )))
+        Ok(retype(A::promote::<Var<f64>>(&self)))
     }
 }
 
@@ -86,7 +84,7 @@ impl<U: Tracked<Scalar = f64>, P: Tracked<Scalar = f64>> Closure<U, P> {
         }))
     }
 
-    pub(crate) fn to_number<R: Returned<chainrules_core::Point, Kind>, Kind>(
+    pub(crate) fn to_number<R: Returned<Point, Kind>, Kind>(
         f: impl Fn(Var<f64>, U, P) -> R + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(move |t, u, p| {
@@ -100,12 +98,7 @@ impl<U: Tracked<Scalar = f64>, P: Tracked<Scalar = f64>> Closure<U, P> {
         Of<U::Form, f64>: Send + Sync,
         Of<P::Form, f64>: Send + Sync,
     {
-        use chainrules_core::engine::retype;
-        let (f, likes, n) = (
-            self.0.clone(),
-            likes.clone(),
-            chainrules_core::tangent::len(&likes.0),
-        );
+        let (f, likes, n) = (self.0.clone(), likes.clone(), tangent::len(&likes.0));
         Arc::new(move |z| {
             let u = U::parted(retype(unflatten(&likes.0, z.slice(s![1..=n]))));
             let p = P::parted(retype(unflatten(&likes.1, z.slice(s![n + 1..]))));

@@ -35,23 +35,14 @@ impl Linearized {
 
 impl Derivative for Linearized {
     fn push(&self, [first, parameters, times]: [&[f64]; 3]) -> Result<Vec<f64>, Error> {
-        let Self {
-            problem,
-            z,
-            wanted,
-            outcome,
-            ..
-        } = self;
-        let (n, dz, len) = (
-            problem.n(),
-            [&times[..1], first, parameters].concat(),
-            outcome.states.len(),
-        );
+        let (problem, wanted, outcome) = (&self.problem, &self.wanted, &self.outcome);
+        let (n, len) = (problem.n(), outcome.states.len());
+        let dz = [&times[..1], first, parameters].concat();
         let mut dy = if outcome.records.is_empty() {
             let direction = Vec::from_iter(wanted.iter().map(|&i| dz[i]));
             self.rows().map(|row| dot(row, &direction)).collect()
         } else {
-            let (at, direction) = ((&z[..], &self.times[..]), Tangents { k: 1, rows: dz });
+            let (at, direction) = ((&self.z[..], &self.times[..]), Tangents { k: 1, rows: dz });
             problem
                 .with_functions(|functions| {
                     forward::solve(problem, functions, at, direction, false, wanted)
@@ -65,11 +56,8 @@ impl Derivative for Linearized {
             });
         }
         dy.resize(len + usize::from(outcome.has_stopped), 0.0);
-        for ((du, slope), &dt) in dy
-            .chunks_exact_mut(n)
-            .zip(outcome.slopes.chunks_exact(n))
-            .zip(times)
-        {
+        let slopes = outcome.slopes.chunks_exact(n);
+        for ((du, slope), &dt) in dy.chunks_exact_mut(n).zip(slopes).zip(times) {
             add_scaled(du, dt, slope);
         }
         dy.splice(len..len, times[..self.reached()].iter().copied());
@@ -77,16 +65,10 @@ impl Derivative for Linearized {
     }
 
     fn pull(&self, dy: &[f64]) -> Result<[Vec<f64>; 3], Error> {
-        let Self {
-            problem,
-            z,
-            wanted,
-            outcome,
-            ..
-        } = self;
+        let (problem, wanted, outcome) = (&self.problem, &self.wanted, &self.outcome);
         let (n, (states, times)) = (problem.n(), dy.split_at(outcome.states.len()));
         let (times, stop_time) = times.split_at(self.reached());
-        let mut dz = vec![0.0; z.len()];
+        let mut dz = vec![0.0; self.z.len()];
         if outcome.records.is_empty() {
             let mut sums = vec![0.0; wanted.len()];
             self.rows()
@@ -94,22 +76,17 @@ impl Derivative for Linearized {
                 .for_each(|(row, &factor)| add_scaled(&mut sums, factor, row));
             wanted.iter().zip(sums).for_each(|(&i, sum)| dz[i] = sum);
         } else {
-            let (len, cotangents) = (
-                (n + 1).max(wanted[wanted.len() - 1] + 1),
-                (states, stop_time.iter().sum()),
-            );
+            let len = (n + 1).max(wanted[wanted.len() - 1] + 1);
+            let cotangents = (states, stop_time.iter().sum());
             dz = problem.with_functions(|functions| {
-                adjoint::pull(problem, functions, (z, outcome), cotangents, len)
+                adjoint::pull(problem, functions, (&self.z, outcome), cotangents, len)
             })?;
         }
         let mut dt = times.to_vec();
         dt.resize(self.times.len(), 0.0);
         dt[0] += dz[0];
-        for ((dt, slope), du) in dt
-            .iter_mut()
-            .zip(outcome.slopes.chunks_exact(n))
-            .zip(states.chunks_exact(n))
-        {
+        let slopes = outcome.slopes.chunks_exact(n);
+        for ((dt, slope), du) in dt.iter_mut().zip(slopes).zip(states.chunks_exact(n)) {
             *dt += dot(slope, du);
         }
         Ok([dz[1..=n].to_vec(), dz[n + 1..].to_vec(), dt])

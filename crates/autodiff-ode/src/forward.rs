@@ -1,6 +1,6 @@
 //! The pass forwards in time: the states, their derivatives in some directions, and the record that an adjoint needs.
 
-use chainrules_core::Error;
+use chainrules_core::{Error, Real};
 
 use crate::function::Function;
 use crate::history::History;
@@ -11,7 +11,7 @@ use crate::outcome::{Outcome, Record, Tangents};
 use crate::pace::{Pace, is_timeless};
 use crate::problem::{Functions, Problem};
 use crate::roots::{self, Watch};
-use crate::stepper::{Stepper, System};
+use crate::stepper::{Step, Stepper, System};
 use crate::switches::Switches;
 
 /// The equations of u, and then of the rows of its derivative S: dS/dt = ∂f/∂u S + ∂f/∂p dp.
@@ -82,29 +82,19 @@ pub(crate) fn solve(
     let k = tangents.k;
     // A derivative is as accurate as the state, for a change of a large number by its size or of a small one by 1.
     let reach = |j: usize| {
-        (0..z.len())
-            .map(|i| tangents.rows[i * k + j].abs() / z[i].abs().max(1.0))
-            .sum::<f64>()
+        let shares = (0..z.len()).map(|i| tangents.rows[i * k + j].abs() / z[i].abs().max(1.0));
+        let reach: f64 = shares.sum();
+        if reach > 0.0 { reach } else { 1.0 }
     };
-    let reaches = Vec::from_iter(
-        (0..k)
-            .map(reach)
-            .map(|reach| if reach > 0.0 { reach } else { 1.0 }),
-    );
-    let of_tangents = problem
-        .atol
-        .iter()
-        .flat_map(|atol| reaches.iter().map(move |reach| atol * reach));
+    let reaches = Vec::from_iter((0..k).map(reach));
+    let of_row = |&atol: &f64| reaches.iter().map(move |reach| atol * reach);
+    let of_tangents = problem.atol.iter().flat_map(of_row);
     let atol = Vec::from_iter(problem.atol.iter().copied().chain(of_tangents));
     let mut may_shift = k > 0 || keeps_records;
     loop {
+        let mass = problem.mass().map(|mass| mass.entries.clone());
         let mut pass = Pass {
-            stepper: Stepper::new(
-                problem,
-                k,
-                atol.clone(),
-                problem.mass().map(|mass| mass.entries.clone()),
-            ),
+            stepper: Stepper::new(problem, k, atol.clone(), mass),
             watches: vec![Watch::default(); functions.roots.len()],
             pace: may_shift.then(|| Pace::new(problem, times[0])),
             is_time_moving: wanted.first() == Some(&0),
@@ -128,11 +118,8 @@ impl Pass<'_> {
     /// Gives false if the pass must be made again, with no shifts in time.
     fn run(&mut self) -> Result<bool, Error> {
         let (problem, times, end) = (self.problem, self.times, self.times[self.times.len() - 1]);
-        let mut jumps = problem
-            .jumps
-            .iter()
-            .filter(|jump| (times[0]..end).contains(&jump.0))
-            .peekable();
+        let is_due = |jump: &&(f64, usize)| (times[0]..end).contains(&jump.0);
+        let mut jumps = problem.jumps.iter().filter(is_due).peekable();
         self.leave_event()?;
         while self.outcome.times.len() < times.len() && !self.outcome.has_stopped {
             let to = jumps.peek().map_or(end, |jump| jump.0);
@@ -150,12 +137,8 @@ impl Pass<'_> {
                 }
             }
         }
-        let is_finite = self
-            .outcome
-            .states
-            .iter()
-            .chain(&self.outcome.tangents)
-            .all(|x| x.is_finite());
+        let mut numbers = self.outcome.states.iter().chain(&self.outcome.tangents);
+        let is_finite = numbers.all(|x| x.is_finite());
         is_finite.then_some(true).ok_or(Error::Integration {
             time: self.z[0],
             cause: "the state or its derivative is not finite",
@@ -195,7 +178,7 @@ impl Pass<'_> {
     }
 
     fn settle(&mut self) -> Result<(), Error> {
-        let Some(mass) = self.problem.mass().filter(|mass| mass.has_constraints()) else {
+        let Some(mass) = self.problem.constraints() else {
             return Ok(());
         };
         mass.settle(self.problem, &mut self.functions.rate, &mut self.z)?;
@@ -225,19 +208,12 @@ impl Pass<'_> {
 
     /// Lets the time move with a solution that has sped up.
     fn shift(&mut self, slope: Vec<f64>) -> Result<(), Error> {
-        if !is_timeless(
-            &mut self.functions.rate,
-            self.z.clone(),
-            slope.len(),
-            self.times[0],
-        ) {
+        let rate = &mut self.functions.rate;
+        if !is_timeless(rate, self.z.clone(), slope.len(), self.times[0]) {
             self.pace = None;
         }
-        let Some(gradient) = self
-            .pace
-            .as_ref()
-            .and_then(|pace| pace.shift(self.z.len(), &slope))
-        else {
+        let pace = self.pace.as_ref();
+        let Some(gradient) = pace.and_then(|pace| pace.shift(self.z.len(), &slope)) else {
             return Ok(());
         };
         self.is_time_moving = true;
@@ -247,36 +223,25 @@ impl Pass<'_> {
 
     /// Carries out the events whose conditions have just fallen. The first of them sets the time.
     fn meet_root(&mut self, slope: Vec<f64>) -> Result<(), Error> {
-        let fallen = Vec::from_iter(
-            (0..self.watches.len()).filter(|&number| self.watches[number].has_fallen()),
-        );
+        let has_fallen = |&number: &usize| self.watches[number].has_fallen();
+        let fallen = Vec::from_iter((0..self.watches.len()).filter(has_fallen));
         self.is_time_moving = true;
-        let (gradient, pace) = roots::gradient(
-            &mut self.functions.roots[fallen[0]].condition,
-            &self.z,
-            &slope,
-        )?;
+        let condition = &mut self.functions.roots[fallen[0]].condition;
+        let (mut gradient, pace) = roots::gradient(condition, &self.z, &slope)?;
         if pace > 0.0 {
             return Err(Error::Integration {
                 time: self.z[0],
                 cause: "events come ever faster, or a condition only touches 0",
             });
         }
-        self.link(Link::Follow {
-            gradient: gradient
-                .iter()
-                .map(|&x| chainrules_core::Real::strong_mul(x, -pace.recip()))
-                .collect(),
-            slope,
-        })?;
-        if fallen
-            .iter()
-            .any(|&number| self.functions.roots[number].reset.is_none())
-        {
+        for x in &mut gradient {
+            *x = x.strong_mul(-pace.recip());
+        }
+        self.link(Link::Follow { gradient, slope })?;
+        let is_stop = |&number: &usize| self.functions.roots[number].reset.is_none();
+        if fallen.iter().any(is_stop) {
             self.outcome.put(self.z[0], &self.y(), self.problem.n());
-            self.outcome
-                .tangents
-                .extend(&self.tangents.rows[..self.tangents.k]);
+            self.outcome.tangents.extend(self.tangents.of_time());
             self.outcome.has_stopped = true;
             return Ok(());
         }
@@ -288,16 +253,10 @@ impl Pass<'_> {
 
     /// Goes towards the time `to`, and puts out the states on the way. It gives the slope where it ends, if a derivative may need that.
     fn advance(&mut self, to: f64) -> Result<(End, Vec<f64>), Error> {
-        let (n, from, first_output, mut y) = (
-            self.problem.n(),
-            self.z[0],
-            self.outcome.times.len(),
-            self.y(),
-        );
-        let (needs_slopes, shifts) = (
-            self.wanted.first() == Some(&0) || self.is_time_moving,
-            self.tangents.rows[..self.tangents.k].to_vec(),
-        );
+        let (n, from, mut y) = (self.problem.n(), self.z[0], self.y());
+        let first_output = self.outcome.times.len();
+        let needs_slopes = self.wanted.first() == Some(&0) || self.is_time_moving;
+        let shifts = self.tangents.of_time().to_vec();
         let mut slopes = Vec::new();
         while self.times.get(self.outcome.times.len()) == Some(&from) {
             self.outcome.put(from, &y, n);
@@ -307,12 +266,8 @@ impl Pass<'_> {
         }
         self.pace.iter_mut().for_each(|pace| pace.restart(&y[..n]));
         let mut initial_slope = self.problem.mass().map(|_| self.slope()).transpose()?;
-        let Self {
-            functions: Functions { rate, roots, .. },
-            outcome,
-            z,
-            ..
-        } = self;
+        let Functions { rate, roots, .. } = self.functions;
+        let (outcome, z) = (&mut self.outcome, &mut self.z);
         let mut system = Sensitivities {
             rate,
             n,
@@ -329,64 +284,49 @@ impl Pass<'_> {
 
         let (mut history, mut reached) = (History::default(), (End::Reached, Vec::new()));
         let (mut visited, mut switches) = (Vec::new(), Switches::default());
-        z[0] = self.stepper.run(
-            &mut system,
-            [from, to],
-            &mut y,
-            initial_slope,
-            &mut |step| {
-                let root = if roots.is_empty() {
-                    None
-                } else {
-                    roots::first_fall(roots, &mut self.watches, step, (z, n))?
-                };
-                if self.keeps_records {
-                    history.push(step, n);
+        let mut observe = |step: &mut Step| {
+            let root = if roots.is_empty() {
+                None
+            } else {
+                roots::first_fall(roots, &mut self.watches, step, (z, n))?
+            };
+            if self.keeps_records {
+                history.push(step, n);
+            }
+            if root.is_none() && !self.wanted.is_empty() {
+                switches.see(step, n);
+            }
+            let last = step.time(root.unwrap_or(step.span[1]));
+            while let Some(&time) = self.times.get(outcome.times.len())
+                && time <= last
+            {
+                outcome.put(time, step.at(time - from), n);
+                if needs_slopes {
+                    slopes.push(step.slope_at(time - from, n));
                 }
-                if root.is_none() && !self.wanted.is_empty() {
-                    switches.see(step, n);
+            }
+            let [start, end] = step.span;
+            if self.is_time_moving {
+                visited.push(step.time(start.midpoint(end)));
+                visited.extend_from_slice(&step.end()[..n]);
+            }
+            let has_quickened = |pace: &mut Pace| pace.has_quickened(last, end - start, step.end());
+            let (why, point) = match root {
+                Some(point) => (End::Root, point),
+                None if last == to && needs_slopes => (End::Reached, end),
+                None if last < to && self.pace.as_mut().is_some_and(has_quickened) => {
+                    (End::Quickened, end)
                 }
-                let last = step.time(root.unwrap_or(step.span[1]));
-                while let Some(&time) = self
-                    .times
-                    .get(outcome.times.len())
-                    .filter(|&&time| time <= last)
-                {
-                    outcome.put(time, step.at(time - from), n);
-                    if needs_slopes {
-                        slopes.push(step.slope_at(time - from, n));
-                    }
-                }
-                let [start, end] = step.span;
-                if self.is_time_moving {
-                    visited.extend(
-                        [step.time(start.midpoint(end))]
-                            .iter()
-                            .chain(&step.end()[..n]),
-                    );
-                }
-                let (why, point) = match root {
-                    Some(point) => (End::Root, point),
-                    None if last == to && needs_slopes => (End::Reached, end),
-                    None if last < to
-                        && self.pace.as_mut().is_some_and(|pace| {
-                            pace.has_quickened(last, end - start, step.end())
-                        }) =>
-                    {
-                        (End::Quickened, end)
-                    }
-                    None => return Ok(None),
-                };
-                reached = (why, step.slope_at(point, n));
-                Ok(Some(point))
-            },
-        )?;
-        switches.refuse(
-            self.problem,
-            rate,
-            z,
-            1 + self.wanted.last().map_or(n, |&last| last.max(n)),
-        )?;
+                None => return Ok(None),
+            };
+            reached = (why, step.slope_at(point, n));
+            Ok(Some(point))
+        };
+        z[0] = self
+            .stepper
+            .run(&mut system, [from, to], &mut y, initial_slope, &mut observe)?;
+        let moving = 1 + self.wanted.last().map_or(n, |&last| last.max(n));
+        switches.refuse(self.problem, rate, z, moving)?;
         z[1..=n].copy_from_slice(&y[..n]);
         self.tangents.rows[self.tangents.k..][..y.len() - n].copy_from_slice(&y[n..]);
         if self.keeps_records {
@@ -396,19 +336,11 @@ impl Pass<'_> {
                 outputs: first_output..outcome.times.len(),
             });
         }
-        let constraints = self.problem.mass().filter(|mass| mass.has_constraints());
+        let constraints = self.problem.constraints();
         for (i, mut slope) in (first_output..).zip(slopes) {
             if let Some(mass) = constraints {
-                mass.settle_slope(
-                    rate,
-                    &[
-                        &outcome.times[i..=i],
-                        &outcome.states[i * n..][..n],
-                        &z[n + 1..],
-                    ]
-                    .concat(),
-                    &mut slope,
-                )?;
+                let (time, state) = (&outcome.times[i..=i], &outcome.states[i * n..][..n]);
+                mass.settle_slope(rate, &[time, state, &z[n + 1..]].concat(), &mut slope)?;
             }
             outcome.put_slope(i, &slope, &shifts);
         }

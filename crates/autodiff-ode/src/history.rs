@@ -24,15 +24,11 @@ impl History {
     }
 
     pub(crate) fn state_at(&self, elapsed: f64, u: &mut [f64]) {
-        let step = self
-            .spans
-            .partition_point(|span| span[1] < elapsed)
-            .min(self.spans.len() - 1);
+        let ended = self.spans.partition_point(|span| span[1] < elapsed);
+        let step = ended.min(self.spans.len() - 1);
         let ([start, end], n) = (self.spans[step], u.len());
-        let (x, states) = (
-            (elapsed - start) / (end - start),
-            &self.states[step * NODES.len() * n..],
-        );
+        let x = (elapsed - start) / (end - start);
+        let states = &self.states[step * NODES.len() * n..];
         // Lagrange's form, in the differences from the first node so that a constant stays exact.
         u.copy_from_slice(&states[..n]);
         for i in 1..NODES.len() {
@@ -49,10 +45,9 @@ impl History {
     /// Raises each of `sizes` to the greatest of its component.
     pub(crate) fn widen(&self, sizes: &mut [f64]) {
         for state in self.states.chunks_exact(sizes.len()) {
-            sizes
-                .iter_mut()
-                .zip(state)
-                .for_each(|(size, u)| *size = size.max(u.abs()));
+            for (size, u) in sizes.iter_mut().zip(state) {
+                *size = size.max(u.abs());
+            }
         }
     }
 }

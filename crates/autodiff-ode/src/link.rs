@@ -6,7 +6,6 @@
 use chainrules_core::{Error, Real};
 
 use crate::function::Function;
-use crate::mass::Mass;
 use crate::outcome::Tangents;
 use crate::problem::Functions;
 
@@ -51,13 +50,6 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, &b)| a.strong_mul(b)).sum()
 }
 
-fn mass_of(functions: &Functions) -> std::sync::Arc<Mass> {
-    functions
-        .mass
-        .clone()
-        .expect("constraints come from a mass matrix")
-}
-
 impl Link {
     pub(crate) fn push(
         &self,
@@ -90,12 +82,11 @@ impl Link {
                 rows[states].copy_from_slice(&product);
             }
             Self::Settle { z } => {
-                let mass = mass_of(functions);
-                functions
-                    .rate
-                    .push(z, (rows, k), &mut value, &mut product)?;
+                let Functions { rate, mass, .. } = functions;
+                let mass = mass.as_ref().expect("constraints come from a mass matrix");
+                rate.push(z, (rows, k), &mut value, &mut product)?;
                 mass.clear_rows(&mut product, false);
-                mass.divider(&mut functions.rate, z, false)?(&mut product)?;
+                mass.divider(rate, z, false)?(&mut product)?;
                 add_scaled(&mut rows[states], -1.0, &product);
             }
         }
@@ -123,10 +114,11 @@ impl Link {
                 add_scaled(dz, 1.0, &pulled);
             }
             Self::Settle { z } => {
-                let mass = mass_of(functions);
-                mass.divider(&mut functions.rate, z, true)?(&mut du)?;
+                let Functions { rate, mass, .. } = functions;
+                let mass = mass.as_ref().expect("constraints come from a mass matrix");
+                mass.divider(rate, z, true)?(&mut du)?;
                 mass.clear_rows(&mut du, false);
-                functions.rate.pull(z, &du, &mut value, &mut pulled)?;
+                rate.pull(z, &du, &mut value, &mut pulled)?;
                 add_scaled(dz, -1.0, &pulled);
             }
         }

@@ -1,6 +1,6 @@
 //! The factorisation of a matrix that is given by its entries.
 
-use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
+use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::linalg::lu::{LuRef, NumericLu, SymbolicLu, factorize_symbolic_lu};
 use faer::sparse::{Argsort, Pair, SparseColMat, SymbolicSparseColMat};
 use faer::{Conj, MatMut, Par};
@@ -29,10 +29,6 @@ pub(crate) struct Lu {
     is_regular: bool,
 }
 
-fn on_stack<R>(size: StackReq, work: impl FnOnce(&mut MemStack) -> R) -> R {
-    work(MemStack::new(&mut MemBuffer::new(size)))
-}
-
 impl Lu {
     pub(crate) fn factorize(&mut self, n: usize, entries: impl Iterator<Item = Entry>) {
         self.n = n;
@@ -49,18 +45,13 @@ impl Lu {
         match (&self.analysis, &self.sparse) {
             _ if k == 0 => {}
             _ if !self.is_regular => b.fill(f64::NAN),
-            (Some(Analysis { symbolic, .. }), Some(numeric)) => on_stack(
-                symbolic.solve_in_place_scratch::<f64>(k, Par::Seq),
-                |stack| {
-                    let b = MatMut::from_row_major_slice_mut(b, n, k);
-                    LuRef::new_unchecked(symbolic, numeric).solve_in_place_with_conj(
-                        Conj::No,
-                        b,
-                        Par::Seq,
-                        stack,
-                    );
-                },
-            ),
+            (Some(Analysis { symbolic, .. }), Some(numeric)) => {
+                let lu = LuRef::new_unchecked(symbolic, numeric);
+                let b = MatMut::from_row_major_slice_mut(b, n, k);
+                let mut buffer =
+                    MemBuffer::new(symbolic.solve_in_place_scratch::<f64>(k, Par::Seq));
+                lu.solve_in_place_with_conj(Conj::No, b, Par::Seq, MemStack::new(&mut buffer));
+            }
             _ if k == 1 => self.substitute(b, 1),
             _ => self.substitute(b, k),
         }
@@ -74,13 +65,8 @@ impl Lu {
         entries.for_each(|(i, j, value)| a[i * n + j] += value);
         exchanges.clear();
         for j in 0..n {
-            let largest = (j..n).fold(j, |best, i| {
-                if a[i * n + j].abs() > a[best * n + j].abs() {
-                    i
-                } else {
-                    best
-                }
-            });
+            let size = |i: usize| a[i * n + j].abs();
+            let largest = (j..n).fold(j, |best, i| if size(i) > size(best) { i } else { best });
             exchanges.push(largest);
             (0..n).for_each(|column| a.swap(j * n + column, largest * n + column));
             let (pivot_row, below) = a[j * n..].split_at_mut(n);
@@ -100,22 +86,17 @@ impl Lu {
     fn substitute(&self, b: &mut [f64], k: usize) {
         let (n, (a, exchanges)) = (self.n, &self.dense);
         let subtract = |row: &mut [f64], factors: &[f64], others: &[f64]| {
-            for (&factor, other) in factors
-                .iter()
-                .zip(others.chunks_exact(k))
-                .filter(|pair| *pair.0 != 0.0)
-            {
+            let pairs = factors.iter().zip(others.chunks_exact(k));
+            for (&factor, other) in pairs.filter(|pair| *pair.0 != 0.0) {
                 row.iter_mut()
                     .zip(other)
                     .for_each(|(x, other)| *x -= factor * other);
             }
         };
-        for (i, &other) in exchanges
-            .iter()
-            .enumerate()
-            .filter(|&(i, &other)| i != other)
-        {
-            (0..k).for_each(|column| b.swap(i * k + column, other * k + column));
+        for (i, &other) in exchanges.iter().enumerate() {
+            if i != other {
+                (0..k).for_each(|column| b.swap(i * k + column, other * k + column));
+            }
         }
         for i in 1..n {
             let (above, rest) = b.split_at_mut(i * k);
@@ -132,14 +113,7 @@ impl Lu {
         let (places, values): (Vec<_>, Vec<_>) = entries
             .map(|(i, j, value)| (Pair::new(i, j), value))
             .unzip();
-        let is_same = |known: &Analysis| {
-            known.places.len() == places.len()
-                && known
-                    .places
-                    .iter()
-                    .zip(&places)
-                    .all(|(a, b)| (a.row, a.col) == (b.row, b.col))
-        };
+        let is_same = |known: &Analysis| known.places == places;
         if !self.analysis.as_ref().is_some_and(is_same) {
             let (pattern, order) =
                 SymbolicSparseColMat::try_new_from_indices(self.n, self.n, &places).ok()?;
@@ -151,33 +125,17 @@ impl Lu {
                 symbolic,
             });
         }
-        let (
-            Analysis {
-                pattern,
-                order,
-                symbolic,
-                ..
-            },
-            numeric,
-        ) = (
-            self.analysis.as_ref()?,
-            self.sparse.get_or_insert_with(NumericLu::new),
-        );
-        let matrix = SparseColMat::new_from_argsort(pattern.clone(), order, &values).ok()?;
-        on_stack(
-            symbolic.factorize_numeric_lu_scratch::<f64>(Par::Seq, Default::default()),
-            |stack| {
-                symbolic
-                    .factorize_numeric_lu(
-                        numeric,
-                        matrix.as_ref(),
-                        Par::Seq,
-                        stack,
-                        Default::default(),
-                    )
-                    .ok()
-                    .map(drop)
-            },
-        )
+        let known = self.analysis.as_ref()?;
+        let numeric = self.sparse.get_or_insert_with(NumericLu::new);
+        let matrix =
+            SparseColMat::new_from_argsort(known.pattern.clone(), &known.order, &values).ok()?;
+        let (symbolic, params) = (&known.symbolic, Default::default);
+        let size = symbolic.factorize_numeric_lu_scratch::<f64>(Par::Seq, params());
+        let mut buffer = MemBuffer::new(size);
+        let stack = MemStack::new(&mut buffer);
+        symbolic
+            .factorize_numeric_lu(numeric, matrix.as_ref(), Par::Seq, stack, params())
+            .ok()
+            .map(drop)
     }
 }

@@ -76,25 +76,23 @@ impl Mass {
         if self.has_constraints() {
             rate.jacobian(z, n, &mut jacobian)?;
         }
-        let entries = jacobian
+        let of_constraints = jacobian
             .into_iter()
-            .filter(|entry| self.is_constraint[entry.0])
-            .chain(self.entries.iter().copied());
-        lu.factorize(
-            n,
-            entries.map(|entry| {
-                if is_transposed {
-                    transposed(entry)
-                } else {
-                    entry
-                }
-            }),
-        );
+            .filter(|entry| self.is_constraint[entry.0]);
+        let entries = of_constraints.chain(self.entries.iter().copied());
+        let oriented = |entry| {
+            if is_transposed {
+                transposed(entry)
+            } else {
+                entry
+            }
+        };
+        lu.factorize(n, entries.map(oriented));
         Ok(move |b: &mut [f64]| {
             lu.solve(b);
             let cause = "the mass matrix, with the slopes of the constraints in its rows of zeros, is singular or not finite";
-            b.iter()
-                .all(|x| x.is_finite())
+            let is_finite = b.iter().all(|x| x.is_finite());
+            is_finite
                 .then_some(())
                 .ok_or(Error::Integration { time, cause })
         })

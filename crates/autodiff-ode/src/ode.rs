@@ -134,13 +134,10 @@ impl<U: Tracked<Scalar = f64>, P: Tracked<Scalar = f64>> Ode<U, P> {
         condition: impl Fn(Var<f64>, U, P) -> C + Send + Sync + 'static,
         reset: impl Fn(Var<f64>, U, P) -> R + Send + Sync + 'static,
     ) -> Self {
-        let reset = Some(Closure::to_state(
-            "Ode: the state before and after a reset",
-            reset,
-        ));
+        let reset = Closure::to_state("Ode: the state before and after a reset", reset);
         self.equation.roots.push(Root {
             condition: Closure::to_number(condition),
-            reset,
+            reset: Some(reset),
         });
         self
     }
@@ -184,19 +181,14 @@ impl<U: Tracked<Scalar = f64>, P: Tracked<Scalar = f64>> Ode<U, P> {
         Of<P::Form, f64>: Send + Sync,
     {
         let likes = Arc::new((outline(&first), outline(&parameters)));
-        let problem = Problem::new(
-            self.equation.map(|closure| closure.flat(&likes)),
-            tangent::len(&likes.0),
-        )?;
-        solution::<U::Form, S>(
-            Arc::new(problem),
-            &likes.0,
-            [
-                Argument::promote::<S>(&flatten(first)),
-                Argument::promote::<S>(&flatten(parameters)),
-                C::promote::<S>(&times),
-            ],
-        )
+        let equation = self.equation.map(|closure| closure.flat(&likes));
+        let problem = Problem::new(equation, tangent::len(&likes.0))?;
+        let arguments = [
+            Argument::promote::<S>(&flatten(first)),
+            Argument::promote::<S>(&flatten(parameters)),
+            C::promote::<S>(&times),
+        ];
+        solution::<U::Form, S>(Arc::new(problem), &likes.0, arguments)
     }
 }
 

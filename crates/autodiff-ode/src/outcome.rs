@@ -16,11 +16,15 @@ impl Tangents {
     /// Each direction changes one of these `elements`, of `len` in all.
     pub(crate) fn units(len: usize, elements: &[usize]) -> Self {
         let (k, mut rows) = (elements.len(), vec![0.0; len * elements.len()]);
-        elements
-            .iter()
-            .enumerate()
-            .for_each(|(j, i)| rows[i * k + j] = 1.0);
+        for (j, i) in elements.iter().enumerate() {
+            rows[i * k + j] = 1.0;
+        }
         Self { k, rows }
+    }
+
+    /// The changes of the time.
+    pub(crate) fn of_time(&self) -> &[f64] {
+        &self.rows[..self.k]
     }
 }
 

@@ -22,14 +22,10 @@ pub(crate) struct Pace {
 
 impl Pace {
     pub(crate) fn new(problem: &Problem, first_time: f64) -> Self {
-        let sizes = problem
-            .atol
-            .iter()
-            .map(|atol| atol / problem.rtol)
-            .collect();
+        let sizes = problem.atol.iter().map(|atol| atol / problem.rtol);
         Self {
             first_time,
-            sizes,
+            sizes: sizes.collect(),
             last: Vec::new(),
             least_speed: f64::INFINITY,
         }
@@ -56,10 +52,8 @@ impl Pace {
     /// The gradient, in a z of this length, of the shift that leaves the least of a derivative.
     pub(crate) fn shift(&self, len: usize, slope: &[f64]) -> Option<Vec<f64>> {
         let (pairs, mut gradient) = (slope.iter().zip(&self.sizes), vec![0.0; len]);
-        let speed_squared: f64 = pairs
-            .clone()
-            .map(|(slope, size)| (slope / size).powi(2))
-            .sum();
+        let squares = pairs.clone().map(|(slope, size)| (slope / size).powi(2));
+        let speed_squared: f64 = squares.sum();
         for (i, (slope, size)) in pairs.enumerate() {
             gradient[1 + i] = -slope / size / size / speed_squared;
         }

@@ -36,13 +36,10 @@ impl<F> Equation<F> {
             condition: f(&root.condition),
             reset: root.reset.as_ref().map(&f),
         };
+        let jump = |(times, jump): &(Arc<[f64]>, F)| (times.clone(), f(jump));
         Equation {
             rate: f(&self.rate),
-            jumps: self
-                .jumps
-                .iter()
-                .map(|(times, jump)| (times.clone(), f(jump)))
-                .collect(),
+            jumps: self.jumps.iter().map(jump).collect(),
             roots: self.roots.iter().map(root).collect(),
             mass: self.mass.clone(),
             settings: self.settings.clone(),
@@ -74,10 +71,9 @@ impl Problem {
             n > 0.0
         })?;
         let Equation { mass, settings, .. } = &equation;
-        let method = settings.method.unwrap_or(if mass.is_some() {
-            Method::Bdf
-        } else {
-            Method::Explicit
+        let method = settings.method.unwrap_or(match mass {
+            Some(_) => Method::Bdf,
+            None => Method::Explicit,
         });
         if let Some(mass) = mass {
             mass.check(n)?;
@@ -113,6 +109,11 @@ impl Problem {
         self.equation.mass.as_deref()
     }
 
+    /// The mass matrix, if it makes any constraints.
+    pub(crate) fn constraints(&self) -> Option<&Mass> {
+        self.mass().filter(|mass| mass.has_constraints())
+    }
+
     pub(crate) fn max_steps(&self) -> usize {
         self.equation.settings.max_steps
     }
@@ -139,10 +140,9 @@ impl Problem {
             tracked.max(self.n())
         };
         // An adjoint costs about as much as eight of those. It also restarts at each time, which is dear for an implicit method.
-        let restarts = if self.method == Method::Explicit {
-            times / 4
-        } else {
-            times
+        let restarts = match self.method {
+            Method::Explicit => times / 4,
+            _ => times,
         };
         let cheaper = if products <= 8 + restarts {
             Sensitivity::Forward
@@ -159,12 +159,10 @@ impl Flow for Problem {
         [first, parameters, times]: [&[f64]; 3],
         tracked: [bool; 3],
     ) -> Result<Solved, Error> {
-        require(
-            "the number of times",
-            "at least 1",
-            &[times.len() as f64],
-            |_, len| len > 0.0,
-        )?;
+        let count = [times.len() as f64];
+        require("the number of times", "at least 1", &count, |_, len| {
+            len > 0.0
+        })?;
         require("times", "finite and ascending", times, |i, t| {
             (t - times[0]).is_finite() && t >= times[i.max(1) - 1]
         })?;
@@ -176,12 +174,8 @@ impl Flow for Problem {
             (1..n + 1, tracked[0]),
             (n + 1..z.len(), tracked[1]),
         ];
-        let wanted = Vec::from_iter(
-            parts
-                .into_iter()
-                .filter(|part| part.1)
-                .flat_map(|part| part.0),
-        );
+        let parts = parts.into_iter().filter(|part| part.1);
+        let wanted = Vec::from_iter(parts.flat_map(|part| part.0));
         let is_adjoint = !wanted.is_empty()
             && self.sensitivity(wanted.len(), times.len()) == Sensitivity::Adjoint;
         let seeds = Tangents::units(z.len(), if is_adjoint { &[] } else { &wanted });

@@ -36,12 +36,8 @@ pub(crate) fn gradient(
 ) -> Result<(Vec<f64>, f64), Error> {
     let mut gradient = vec![0.0; z.len()];
     condition.pull(z, &[1.0], &mut [0.0], &mut gradient)?;
-    let pace = gradient[0]
-        + gradient[1..]
-            .iter()
-            .zip(slope)
-            .map(|(a, b)| a * b)
-            .sum::<f64>();
+    let in_state: f64 = gradient[1..].iter().zip(slope).map(|(a, b)| a * b).sum();
+    let pace = gradient[0] + in_state;
     Ok((gradient, pace))
 }
 
@@ -57,10 +53,8 @@ impl Watch {
         z: &[f64],
         slope: &[f64],
     ) -> Result<(), Error> {
-        let (value, zero) = (
-            value(condition, z)?,
-            if self.has_fallen { self.value } else { 0.0 },
-        );
+        let value = value(condition, z)?;
+        let zero = if self.has_fallen { self.value } else { 0.0 };
         let is_armed = value > 0.0 || (value >= zero && gradient(condition, z, slope)?.1 > 0.0);
         *self = Self {
             value,

@@ -63,11 +63,10 @@ pub(crate) fn require(
         value: values[i],
         requirement,
     };
-    Err(if values.len() > 1 {
-        error.at_element(&[values.len()], i)
-    } else {
-        error
-    })
+    match values.len() {
+        1 => Err(error),
+        len => Err(error.at_element(&[len], i)),
+    }
 }
 
 impl Settings {

@@ -29,12 +29,11 @@ pub(crate) struct Switches {
 impl Switches {
     #[inline]
     pub(crate) fn see(&mut self, step: &mut Step, n: usize) {
-        let length = step.span[1] - step.span[0];
+        let span = step.span;
+        let length = span[1] - span[0];
         if length < SHORT * self.longest {
-            self.suspects.push(
-                step.span
-                    .map(|point| [&[step.time(point)], &step.at(point)[..n]].concat()),
-            );
+            let at = |point| [&[step.time(point)], &step.at(point)[..n]].concat();
+            self.suspects.push(span.map(at));
         }
         self.longest = length.max(FADING * self.longest);
     }
@@ -56,13 +55,8 @@ impl Switches {
                     z[i] += nudge * NUDGE * irregular(i) * size(z[i], start.get(i), end.get(i))
                 });
                 rate.value(&z, &mut rates).ok()?;
-                Some(
-                    rates
-                        .iter()
-                        .enumerate()
-                        .map(|(i, rate)| rate * (end[0] - start[0]) / tolerance(i))
-                        .collect(),
-                )
+                let scaled = |i: usize| rates[i] * (end[0] - start[0]) / tolerance(i);
+                Some((0..rates.len()).map(scaled).collect())
             };
             if moving_jump(NEGLIGIBLE, change).is_some() {
                 return Err(Error::other(format!(

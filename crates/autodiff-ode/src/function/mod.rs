@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use autodiff_tape::{Var, try_evaluate, try_pullback};
+use chainrules_core::toolkit::elements;
 use chainrules_core::{Error, Real};
 use ndarray::{Array1, aview1};
 
@@ -137,29 +138,20 @@ impl Function {
 
     /// This takes a pullback for each of the result's `len` elements, and relies on no pattern.
     fn linearized(&mut self, z: &[f64], len: usize) -> Result<&Linearization, Error> {
-        let Self {
-            flat,
-            program,
-            last,
-        } = self;
+        let last = &mut self.last;
         if last.z == z {
             return Ok(last);
         }
         last.z.clear();
         last.entries.clear();
         last.value.resize(len, 0.0);
-        if !program.rows(z, &mut last.value, |i, row| {
-            push_row(&mut last.entries, i, row)
-        })? {
-            let ((value, pullback), mut unit) = (try_pullback(&**flat, z)?, Array1::zeros(len));
+        let visit = |i, row: &[f64]| push_row(&mut last.entries, i, row);
+        if !self.program.rows(z, &mut last.value, visit)? {
+            let ((value, pullback), mut unit) = (try_pullback(&*self.flat, z)?, Array1::zeros(len));
             write(&mut last.value, &value);
             for i in 0..len {
                 unit[i] = 1.0;
-                push_row(
-                    &mut last.entries,
-                    i,
-                    &chainrules_core::toolkit::elements(&pullback.try_call(&unit)?),
-                );
+                push_row(&mut last.entries, i, &elements(&pullback.try_call(&unit)?));
                 unit[i] = 0.0;
             }
         }

@@ -97,16 +97,13 @@ impl Program {
         if dz.len() > MOST_JOINT {
             return Ok(k < y.len() && self.push_each(z, (dz, k), y, dy)?);
         }
-        let place = self
-            .joint
-            .iter()
-            .position(|joint| joint.0 == k)
-            .unwrap_or_else(|| {
-                self.joint.push((k, compiled(&self.flat)));
-                self.joint.len() - 1
-            });
-        self.joint[place]
-            .1
+        let known = self.joint.iter().position(|joint| joint.0 == k);
+        let place = known.unwrap_or_else(|| {
+            self.joint.push((k, compiled(&self.flat)));
+            self.joint.len() - 1
+        });
+        let (_, joint) = &mut self.joint[place];
+        joint
             .try_pushforwards_into(k, [z, dz], y, dy)
             .map(|()| true)
     }
@@ -128,11 +125,9 @@ impl Program {
             if j == 0 && k > 1 && !self.compiled.is_compiled() {
                 return Ok(false);
             }
-            dy[j..]
-                .iter_mut()
-                .step_by(k)
-                .zip(&*product)
-                .for_each(|(dy, &slope)| *dy = slope);
+            for (dy, &slope) in dy[j..].iter_mut().step_by(k).zip(&*product) {
+                *dy = slope;
+            }
         }
         Ok(true)
     }
@@ -179,13 +174,8 @@ impl Program {
             return Ok(false);
         }
         entries.clear();
-        entries.extend(
-            found
-                .places()
-                .iter()
-                .zip(&found.values)
-                .map(|(&(i, j), &slope)| (i, j - 1, slope)),
-        );
+        let slopes = found.places().iter().zip(&found.values);
+        entries.extend(slopes.map(|(&(i, j), &slope)| (i, j - 1, slope)));
         Ok(true)
     }
 }

@@ -1,6 +1,6 @@
 //! A system in the terms of diffsol. Its matrices have a fixed pattern, so the true ones stay with the [`Calls`].
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 
 use diffsol::{
     ConstantOp, FaerContext, FaerSparseMat, FaerVec, LaError, LaLinearOp, LinearOp, Matrix,
@@ -143,6 +143,12 @@ pub(super) struct NewtonSolver<'a, 'b> {
     pub(super) matrix: Option<FaerSparseMat<f64>>,
 }
 
+impl<'b> NewtonSolver<'_, 'b> {
+    fn calls(&self) -> RefMut<'_, Calls<'b>> {
+        self.calls.expect("the solver is set up").borrow_mut()
+    }
+}
+
 impl LinearSolver<FaerSparseMat<f64>> for NewtonSolver<'_, '_> {
     fn set_sparsity<
         C: LaLinearOp<T = f64, V = FaerVec<f64>, M = FaerSparseMat<f64>, C = FaerContext>,
@@ -150,12 +156,9 @@ impl LinearSolver<FaerSparseMat<f64>> for NewtonSolver<'_, '_> {
         &mut self,
         op: &C,
     ) {
-        self.matrix = Some(Matrix::new_from_sparsity(
-            op.nrows(),
-            op.ncols(),
-            op.sparsity(),
-            *op.context(),
-        ));
+        let matrix =
+            Matrix::new_from_sparsity(op.nrows(), op.ncols(), op.sparsity(), *op.context());
+        self.matrix = Some(matrix);
     }
 
     fn set_linearisation<
@@ -164,21 +167,14 @@ impl LinearSolver<FaerSparseMat<f64>> for NewtonSolver<'_, '_> {
         &mut self,
         op: &C,
     ) {
-        let (calls, matrix) = self
-            .calls
-            .zip(self.matrix.as_mut())
-            .expect("the solver is set up");
+        let matrix = self.matrix.as_mut().expect("the solver is set up");
         op.matrix_inplace(matrix);
-        calls
-            .borrow_mut()
-            .factorize(-matrix.inner()[0].val()[0] / MARK);
+        let c = -matrix.inner()[0].val()[0] / MARK;
+        self.calls().factorize(c);
     }
 
     fn solve_in_place(&self, b: &mut FaerVec<f64>) -> Result<(), LaError> {
-        self.calls
-            .expect("the solver is set up")
-            .borrow_mut()
-            .solve(elements_mut(b));
+        self.calls().solve(elements_mut(b));
         Ok(())
     }
 

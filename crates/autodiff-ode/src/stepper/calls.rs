@@ -74,10 +74,8 @@ impl<'a> Calls<'a> {
     /// What went wrong at this point or after it.
     pub(super) fn take_fault(&mut self, point: f64) -> Option<Error> {
         self.failure.take().or_else(|| {
-            self.fault
-                .take()
-                .filter(|fault| fault.0 >= point)
-                .map(|fault| fault.1)
+            let (at, error) = self.fault.take()?;
+            (at >= point).then_some(error)
         })
     }
 
@@ -109,20 +107,15 @@ impl<'a> Calls<'a> {
         let outcome = self.system.rate(self.clock.time_inside(point), y, rate);
         if outcome.is_err() || !are_finite(rate) {
             let cause = "the right-hand side or its derivative is NaN or infinite";
-            self.note(
-                point,
-                outcome.err().unwrap_or(Error::Integration {
-                    time: self.clock.time(point),
-                    cause,
-                }),
-            );
+            let time = self.clock.time(point);
+            let error = outcome.err().unwrap_or(Error::Integration { time, cause });
+            self.note(point, error);
             rate.fill(ABSURD);
         }
-        if let Some(Newton {
-            last: (last_point, [last_y, last_rate, ..]),
-            ..
-        }) = self.newton.as_mut().filter(|newton| y.len() > newton.n)
+        if let Some(newton) = &mut self.newton
+            && y.len() > newton.n
         {
+            let (last_point, [last_y, last_rate, ..]) = &mut newton.last;
             *last_point = point;
             y.clone_into(last_y);
             (*rate).clone_into(last_rate);
@@ -133,49 +126,34 @@ impl<'a> Calls<'a> {
         let (Some(newton), (point, y)) = (&mut self.newton, &self.accepted) else {
             return;
         };
-        let outcome = self
-            .system
-            .jacobian(self.clock.time_inside(*point), y, &mut newton.jacobian);
+        let time = self.clock.time_inside(*point);
+        let outcome = self.system.jacobian(time, y, &mut newton.jacobian);
         // Newton's method can do without an entry, and the error test still holds.
-        newton
-            .jacobian
-            .iter_mut()
-            .filter(|entry| !entry.2.is_finite())
-            .for_each(|entry| entry.2 = 0.0);
+        for (_, _, slope) in &mut newton.jacobian {
+            if !slope.is_finite() {
+                *slope = 0.0;
+            }
+        }
         if let Err(error) = outcome {
             self.note(self.accepted.0, error);
         }
     }
 
     pub(super) fn factorize(&mut self, c: f64) {
-        if let Some(Newton {
-            n,
-            mass,
-            jacobian,
-            lu,
-            c: own,
-            ..
-        }) = &mut self.newton
-        {
-            lu.factorize(
-                *n,
-                mass.iter()
-                    .copied()
-                    .chain(jacobian.iter().map(|&(i, j, slope)| (i, j, -c * slope))),
-            );
-            *own = c;
+        if let Some(newton) = &mut self.newton {
+            let scaled = |&(i, j, slope): &Entry| (i, j, -c * slope);
+            let slopes = newton.jacobian.iter().map(scaled);
+            let entries = newton.mass.iter().copied().chain(slopes);
+            newton.lu.factorize(newton.n, entries);
+            newton.c = c;
         }
     }
 
     /// Corrects the `slope` of the head at `y`, which is an interpolant's. The rate is more accurate, except in stiff directions, where it
     /// magnifies the error of y. Newton's matrix tells those apart.
     pub(super) fn correct(&mut self, point: f64, y: &[f64], slope: &mut [f64]) {
-        let mut gap = y.to_vec();
-        if self
-            .system
-            .rate(self.clock.time_inside(point), y, &mut gap)
-            .is_err()
-        {
+        let (time, mut gap) = (self.clock.time_inside(point), y.to_vec());
+        if self.system.rate(time, y, &mut gap).is_err() {
             return;
         }
         gap.truncate(slope.len());
@@ -185,41 +163,29 @@ impl<'a> Calls<'a> {
             lu.solve(&mut gap);
         }
         if are_finite(&gap) {
-            slope
-                .iter_mut()
-                .zip(gap)
-                .for_each(|(slope, gap)| *slope += gap);
+            for (slope, gap) in slope.iter_mut().zip(gap) {
+                *slope += gap;
+            }
         }
     }
 
     /// The whole system's matrix is block triangular. Its product below the diagonal is a difference of rates.
     pub(super) fn solve(&mut self, b: &mut [f64]) {
-        let Some(Newton {
-            n,
-            k,
-            c,
-            lu,
-            last: (point, [y, rate, moved, moved_rate]),
-            ..
-        }) = &mut self.newton
-        else {
+        let Some(newton) = &mut self.newton else {
             return;
         };
+        let Newton { n, k, c, lu, .. } = newton;
+        let (point, [y, rate, moved, moved_rate]) = &mut newton.last;
         let (head, rest) = b.split_at_mut(*n);
         lu.solve(head);
         if !rest.is_empty() && are_finite(head) {
             moved.clone_from(y);
-            moved
-                .iter_mut()
-                .zip(&*head)
-                .for_each(|(y, step)| *y -= step);
+            for (y, step) in moved.iter_mut().zip(&*head) {
+                *y -= step;
+            }
             moved_rate.resize(y.len(), 0.0);
-            if self
-                .system
-                .rate(self.clock.time_inside(*point), moved, moved_rate)
-                .is_ok()
-                && are_finite(moved_rate)
-            {
+            let time = self.clock.time_inside(*point);
+            if self.system.rate(time, moved, moved_rate).is_ok() && are_finite(moved_rate) {
                 rest.iter_mut()
                     .zip(moved_rate[*n..].iter().zip(&rate[*n..]))
                     .for_each(|(b, (moved, rate))| *b -= *c * (moved - rate));

@@ -39,10 +39,8 @@ fn combine<const N: usize>(
     w: &[f64],
     rates: &[Vec<f64>],
 ) {
-    let (w, rates): ([f64; N], [&[f64]; N]) = (
-        std::array::from_fn(|j| factor * w[j]),
-        std::array::from_fn(|j| &rates[j][..out.len()]),
-    );
+    let w: [f64; N] = std::array::from_fn(|j| factor * w[j]);
+    let rates: [&[f64]; N] = std::array::from_fn(|j| &rates[j][..out.len()]);
     for i in 0..out.len() {
         out[i] = start(i) + (1..N).fold(w[0] * rates[0][i], |sum, j| sum + w[j] * rates[j][i]);
     }
@@ -85,18 +83,10 @@ impl<'a, 'b> Explicit<'a, 'b> {
     #[inline(always)]
     fn stage<const I: usize>(&mut self, h: f64) {
         let ([start, y], point) = (&mut self.ends, self.span[0] + self.tableau.c()[I] * h);
-        let start = &start[..if I + 1 < STAGES {
-            self.coupled
-        } else {
-            y.len()
-        }];
-        combine::<I>(
-            &mut y[..start.len()],
-            |i| start[i],
-            h,
-            self.weights[I],
-            &self.rates,
-        );
+        let is_last = I + 1 == STAGES;
+        let len = if is_last { y.len() } else { self.coupled };
+        let (start, out) = (&start[..len], &mut y[..len]);
+        combine::<I>(out, |i| start[i], h, self.weights[I], &self.rates);
         self.calls.rate(point, y, &mut self.rates[I]);
     }
 
@@ -108,17 +98,9 @@ impl<'a, 'b> Explicit<'a, 'b> {
         self.stage::<4>(h);
         self.stage::<5>(h);
         self.stage::<6>(h);
-        combine::<STAGES>(
-            &mut self.buffer,
-            |_| 0.0,
-            h,
-            self.tableau.d().as_slice(),
-            &self.rates,
-        );
-        0.5 * self
-            .tolerances
-            .square_norm(&self.buffer, [&self.ends[0], &self.ends[1]])
-            .ln()
+        let (w, [start, end]) = (self.tableau.d().as_slice(), &self.ends);
+        combine::<STAGES>(&mut self.buffer, |_| 0.0, h, w, &self.rates);
+        0.5 * self.tolerances.square_norm(&self.buffer, [start, end]).ln()
     }
 }
 
@@ -129,11 +111,8 @@ impl Scheme for Explicit<'_, '_> {
         self.rates.swap(0, STAGES - 1);
         let (rest, mut most_growth) = (self.length - self.span[0], 10.0);
         loop {
-            let h = if 1.01 * *self.next_step < rest {
-                *self.next_step
-            } else {
-                rest
-            };
+            let planned = *self.next_step;
+            let h = if 1.01 * planned < rest { planned } else { rest };
             let ln_error = self.attempt(h);
             let had_rates = self.calls.check().map_err(Setback::Failure)?;
             let ln_error = if had_rates { ln_error } else { f64::INFINITY };
@@ -141,11 +120,8 @@ impl Scheme for Explicit<'_, '_> {
                 // Gustafsson's controller, whose memory of the last error avoids most rejections.
                 let ln_error = ln_error.max(-30.0);
                 let factor = 0.9 * (0.04 * self.ln_last_error - 0.17 * ln_error).exp();
-                *self.next_step = (h * factor.min(most_growth)).max(if h == rest {
-                    *self.next_step
-                } else {
-                    0.0
-                });
+                let least = if h == rest { planned } else { 0.0 };
+                *self.next_step = (h * factor.min(most_growth)).max(least);
                 self.ln_last_error = ln_error.max(-9.0);
                 self.span[1] = if h == rest {
                     self.length
@@ -166,19 +142,16 @@ impl Scheme for Explicit<'_, '_> {
     }
 
     fn interpolate(&mut self, point: f64) -> &[f64] {
-        let (h, polynomials) = (
-            self.span[1] - self.span[0],
-            self.tableau
-                .beta_t()
-                .expect("the method has an interpolant"),
-        );
+        let h = self.span[1] - self.span[0];
+        let polynomials = self
+            .tableau
+            .beta_t()
+            .expect("the method has an interpolant");
         let theta = (point - self.span[0]) / h;
         // The weight of a stage is θ times a polynomial in θ.
         let w: [f64; STAGES] = std::array::from_fn(|j| {
-            polynomials
-                .as_col_slice(j)
-                .iter()
-                .rfold(0.0, |sum, c| sum * theta + c)
+            let coefficients = polynomials.as_col_slice(j).iter();
+            coefficients.rfold(0.0, |sum, c| sum * theta + c)
         });
         let start = &self.ends[0][..self.buffer.len()];
         combine::<STAGES>(&mut self.buffer, |i| start[i], h * theta, &w, &self.rates);

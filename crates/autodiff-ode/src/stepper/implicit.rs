@@ -53,10 +53,8 @@ pub(super) fn with_scheme<R>(
     let options = &mut problem.ode_options;
     options.max_number_timesteps = usize::MAX;
     options.min_timestep = (1e-60 * stretch.length).max(f64::MIN_POSITIVE);
-    (
-        options.max_error_test_failures,
-        options.max_nonlinear_solver_failures,
-    ) = (200, 100);
+    options.max_error_test_failures = 200;
+    options.max_nonlinear_solver_failures = 100;
     (options.min_timestep_shrink, options.max_timestep_growth) = (Some(0.2), Some(10.0));
 
     let newton = NewtonSolver {
@@ -65,12 +63,8 @@ pub(super) fn with_scheme<R>(
     };
     match method {
         Method::Sdirk => {
-            let solver = Sdirk::<_, _>::new(
-                &problem,
-                stretch.first_state(&problem, 3)?,
-                Tableau::esdirk34(),
-                newton,
-            );
+            let state = stretch.first_state(&problem, 3)?;
+            let solver = Sdirk::<_, _>::new(&problem, state, Tableau::esdirk34(), newton);
             run(&mut stretch.scheme(&problem, solver).map_err(Error::other)?)
         }
         _ => {
@@ -87,21 +81,16 @@ impl Stretch<'_> {
         order: usize,
     ) -> Result<S, Error> {
         let mut state = S::new_without_initialise(problem).map_err(Error::other)?;
-        problem
-            .eqn
-            .calls
-            .borrow_mut()
-            .take_fault(0.0)
-            .map_or(Ok(()), Err)?;
+        if let Some(error) = problem.eqn.calls.borrow_mut().take_fault(0.0) {
+            return Err(error);
+        }
         let mut parts = state.as_mut();
         if let Some((_, slope)) = &self.mass {
             elements_mut(parts.dy).copy_from_slice(slope);
         }
         parts.set_step_size(1.0, &problem.atol, problem.rtol, &problem.eqn, order);
-        *parts.h = parts
-            .h
-            .max(1e20 * problem.ode_options.min_timestep)
-            .min(self.length);
+        let least = 1e20 * problem.ode_options.min_timestep;
+        *parts.h = parts.h.max(least).min(self.length);
         Ok(state)
     }
 

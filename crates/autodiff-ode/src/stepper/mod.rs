@@ -86,14 +86,12 @@ impl Tolerances {
         let sums = (0..x.len() / 2).fold([0.0; 2], |[even, odd], k| {
             [even + square(2 * k), odd + square(2 * k + 1)]
         });
-        (sums[0]
-            + sums[1]
-            + if x.len() % 2 == 1 {
-                square(x.len() - 1)
-            } else {
-                0.0
-            })
-            * (x.len() as f64).recip()
+        let last = if x.len() % 2 == 1 {
+            square(x.len() - 1)
+        } else {
+            0.0
+        };
+        (sums[0] + sums[1] + last) * (x.len() as f64).recip()
     }
 }
 
@@ -182,13 +180,8 @@ impl Stepper {
             let copies = head.iter().flat_map(|&(i, j, value)| {
                 (0..k).map(move |c| (n + i * k + c, n + j * k + c, value))
             });
-            sparse(
-                len,
-                head.iter()
-                    .copied()
-                    .chain(copies)
-                    .chain((n + n * k..len).map(|i| (i, i, 1.0))),
-            )
+            let integrals = (n + n * k..len).map(|i| (i, i, 1.0));
+            sparse(len, head.iter().copied().chain(copies).chain(integrals))
         };
         Self {
             method: problem.method,
@@ -217,11 +210,8 @@ impl Stepper {
         if from == to {
             return Ok(to);
         }
-        let (clock, first, is_explicit) = (
-            Clock::new([from, to]),
-            y.to_vec(),
-            self.method == Method::Explicit,
-        );
+        let (clock, first) = (Clock::new([from, to]), y.to_vec());
+        let is_explicit = self.method == Method::Explicit;
         let mut calls = Calls::new(system, clock, (!is_explicit).then_some(&mut self.newton));
         let mut run = |scheme: &mut dyn Scheme| {
             let mut step = Step {
