@@ -68,9 +68,8 @@ impl Exchange {
             Share::Rejection => [REJECTION, point, 0],
             Share::Failure(message) => [FAILURE, point, message.len() as u64],
         });
-        let (world, first_with) = (self.universe.world(), |kind| {
-            headers.iter().position(|header| header[0] == kind)
-        });
+        let world = self.universe.world();
+        let first_with = |kind| headers.iter().position(|header| header[0] == kind);
         if let Some(rank) = first_with(LEAVING) {
             return Err(self.ended(format!(
                 "rank {rank} has left the job, as after an error or a panic of its own"
@@ -87,13 +86,10 @@ impl Exchange {
                     Share::Failure(own) if rank == self.place().0 => own.into_bytes(),
                     _ => vec![0; headers[rank][2] as usize],
                 };
-                world
-                    .process_at_rank(rank as i32)
-                    .broadcast_into(&mut message[..]);
-                Err(Error::other(format!(
-                    "rank {rank}: {}",
-                    String::from_utf8_lossy(&message)
-                )))
+                let sender = world.process_at_rank(rank as i32);
+                sender.broadcast_into(&mut message[..]);
+                let message = String::from_utf8_lossy(&message);
+                Err(Error::other(format!("rank {rank}: {message}")))
             }
             // MPI does not promise that an all-reduce rounds alike on all ranks, so one rank's sum goes to the others.
             (None, None, Share::Floats(own)) => {

@@ -98,14 +98,10 @@ impl Ranks {
             Ok(Err(error)) if error.is_rejection() => Share::Rejection,
             Ok(Err(error)) => Share::Failure(error.to_string()),
             Err(panic) => {
-                let text = panic
-                    .downcast_ref::<String>()
-                    .map(String::as_str)
-                    .or(panic.downcast_ref::<&str>().copied());
-                Share::Failure(format!(
-                    "it panicked: {}",
-                    text.unwrap_or("with no message")
-                ))
+                let owned = panic.downcast_ref::<String>().map(String::as_str);
+                let text = owned.or(panic.downcast_ref::<&str>().copied());
+                let text = text.unwrap_or("with no message");
+                Share::Failure(format!("it panicked: {text}"))
             }
         };
         let total = self
