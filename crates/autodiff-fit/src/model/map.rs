@@ -108,28 +108,6 @@ impl Map for Identity {
     }
 }
 
-/// The map onto an array whose elements all have these bounds.
-struct Alike<M> {
-    map: M,
-    bounds: (Var<f64>, Var<f64>),
-}
-
-impl<M: Map> Map for Alike<M> {
-    fn dim(&self) -> usize {
-        self.map.dim()
-    }
-
-    fn forward(&self, u: Flattened) -> Result<(Flattened, Var<f64>), Error> {
-        self.map.forward(u)
-    }
-
-    /// Only a starting value comes this way. So it takes the map with bounds for each element, and the kernels of `M`'s own
-    /// inverse need not be compiled.
-    fn backward(&self, x: Flattened) -> Result<Flattened, Error> {
-        between(&[self.bounds; 2], self.dim())?.backward(x)
-    }
-}
-
 /// One map for each of `count` pieces.
 struct Repeated {
     map: Box<dyn Map>,
@@ -195,38 +173,26 @@ pub(super) fn onto_support(site: Site, prior: &dyn Erased) -> Result<Box<dyn Map
 
 #[track_caller]
 fn between(pairs: &[(Var<f64>, Var<f64>)], len: usize) -> Result<Box<dyn Map>, Error> {
-    let has_lower = pairs.iter().any(|(lower, _)| *lower != f64::NEG_INFINITY);
-    let has_upper = pairs.iter().any(|(_, upper)| *upper != f64::INFINITY);
     macro_rules! bounded {
-        ($lower:expr, $upper:expr, |$map:ident| $finished:expr) => {
-            match (has_lower, has_upper) {
+        ($lower:expr, $upper:expr $(, $len:expr)?) => {
+            match (
+                pairs.iter().any(|(lower, _)| *lower != f64::NEG_INFINITY),
+                pairs.iter().any(|(_, upper)| *upper != f64::INFINITY),
+            ) {
                 (false, false) => Box::new(Identity(len)),
-                (true, false) => {
-                    let $map = Lower::new($lower)?;
-                    Box::new($finished)
-                }
-                (false, true) => {
-                    let $map = Upper::new($upper)?;
-                    Box::new($finished)
-                }
-                (true, true) => {
-                    let $map = Interval::new($lower, $upper)?;
-                    Box::new($finished)
-                }
+                (true, false) => Box::new(Lower::new($lower)?$(.each($len)?)?),
+                (false, true) => Box::new(Upper::new($upper)?$(.each($len)?)?),
+                (true, true) => Box::new(Interval::new($lower, $upper)?$(.each($len)?)?),
             }
         };
     }
     let each = || pairs.iter().cycle().take(len);
     Ok(match *pairs {
-        [(lower, upper)] if len == 1 => bounded!(lower, upper, |map| map),
-        [(lower, upper)] => bounded!(lower, upper, |map| Alike {
-            map: map.each(len)?,
-            bounds: (lower, upper)
-        }),
+        [(lower, upper)] if len == 1 => bounded!(lower, upper),
+        [(lower, upper)] => bounded!(lower, upper, len),
         _ => bounded!(
             Flattened::from_iter(each().map(|pair| pair.0)),
-            Flattened::from_iter(each().map(|pair| pair.1)),
-            |map| map
+            Flattened::from_iter(each().map(|pair| pair.1))
         ),
     })
 }
