@@ -5,6 +5,8 @@ use std::rc::Rc;
 use autodiff_tape::engine::Trace;
 use chainrules_core::Error;
 use chainrules_core::engine::trace::{Address, Graph, MOST_ELEMENTS, Op};
+#[cfg(feature = "sparse")]
+use chainrules_core::engine::trace::{Operator, Step, Template};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Place;
@@ -154,7 +156,25 @@ pub(crate) fn of_jacobian(Trace { graph, result }: &Trace) -> Result<Vec<Place>,
         .collect())
 }
 
-/// The same for the Hessian. Two inputs meet where a partial derivative in what depends on one depends on the other.
+/// The pairs of arguments in which the second derivative of `template` can be other than 0.
+#[cfg(feature = "sparse")]
+fn curvature(template: &Template) -> Vec<[usize; 2]> {
+    let mut arguments: Vec<Vec<usize>> = Vec::new();
+    for Step(operator, operands) in &template.steps {
+        let mut own = match operator {
+            Operator::Argument(i) => vec![*i],
+            Operator::Less | Operator::Equal => Vec::new(),
+            _ => Vec::from_iter(operands.iter().flat_map(|x| &arguments[x.0]).copied()),
+        };
+        own.sort_unstable();
+        own.dedup();
+        arguments.push(own);
+    }
+    let partials = template.partials.iter().enumerate();
+    Vec::from_iter(partials.flat_map(|(i, x)| arguments[x.0].iter().map(move |&j| [i, j])))
+}
+
+/// [`of_jacobian`] for the Hessian. Two inputs meet where a partial derivative in what depends on one depends on the other.
 #[cfg(feature = "sparse")]
 pub(super) fn of_hessian(Trace { graph, result }: &Trace) -> Result<Vec<Place>, Error> {
     let (mut dependence, mut sources) = (Dependence::new(graph), Vec::new());
@@ -173,7 +193,7 @@ pub(super) fn of_hessian(Trace { graph, result }: &Trace) -> Result<Vec<Place>, 
         }
     }
 
-    let curvatures = Vec::from_iter(graph.templates.iter().map(|template| template.curvature()));
+    let curvatures = Vec::from_iter(graph.templates.iter().map(|template| curvature(template)));
     let (mut met, mut places) = (FxHashSet::default(), FxHashSet::default());
     for element in (0..matters.len()).filter(|&element| matters[element]) {
         sources.clear();

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 use std::sync::Arc;
@@ -198,28 +198,6 @@ impl Template {
         }
         let partials = self.partials.iter().map(|partial| results[partial.0][0]);
         (results[self.value.0][0], partials.collect())
-    }
-
-    /// The pairs of arguments in which its second derivative can be other than 0.
-    pub fn curvature(&self) -> Vec<[usize; 2]> {
-        let mut arguments: Vec<BTreeSet<usize>> = Vec::new();
-        for Step(operator, operands) in &self.steps {
-            arguments.push(match operator {
-                Operator::Argument(i) => [*i].into(),
-                Operator::Less | Operator::Equal => BTreeSet::new(),
-                _ => operands
-                    .iter()
-                    .flat_map(|x| &arguments[x.0])
-                    .copied()
-                    .collect(),
-            });
-        }
-        let pairs = self
-            .partials
-            .iter()
-            .enumerate()
-            .flat_map(|(i, partial)| arguments[partial.0].iter().map(move |&j| [i, j]));
-        pairs.collect()
     }
 
     /// Whether its value is the product of its two arguments.
