@@ -1,7 +1,5 @@
 //! From a model to the graph of its value and one of its derivatives.
 
-use std::collections::BTreeMap;
-
 use chainrules_core::engine::trace::LONG;
 use smallvec::SmallVec;
 
@@ -9,6 +7,7 @@ use crate::basic::Basic;
 use crate::expand::{Care, Expansion, Instance};
 use crate::flow::{Flow, Id, Node, Op, Places};
 use crate::roll::Model;
+use crate::sort_by_key;
 
 /// What a program computes besides the value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -157,7 +156,8 @@ pub(crate) fn derive_entries(model: &Model, probes: &[Probe], care: &Care) -> De
 struct Cotangent {
     whole: Option<Id>,
     parts: Vec<(Id, usize, Places)>,
-    elements: BTreeMap<u32, Id>,
+    /// No index comes twice, since the model has each of its nodes once.
+    elements: Vec<(u32, Id)>,
 }
 
 struct Pass<'a> {
@@ -403,38 +403,28 @@ impl<'a> Pass<'a> {
     }
 
     /// The sum of all that has reached a node of this length.
-    fn settle(
-        &mut self,
-        Cotangent {
-            whole,
-            mut parts,
-            elements,
-        }: Cotangent,
-        len: usize,
-    ) -> Option<Id> {
-        let zero = self.out.flow.constant(0.0);
-        let mut totals = Vec::from_iter(whole);
+    fn settle(&mut self, reached: Cotangent, len: usize) -> Option<Id> {
+        let (mut parts, mut elements) = (reached.parts, reached.elements);
+        let flow = &mut self.out.flow;
+        let zero = flow.constant(0.0);
+        let mut totals = Vec::from_iter(reached.whole);
         if 2 * elements.len() > len {
-            let scalars = Vec::from_iter(
-                (0..len as u32).map(|index| elements.get(&index).copied().unwrap_or(zero)),
-            );
-            totals.push(self.out.flow.pack(&scalars));
+            let mut scalars = vec![zero; len];
+            for (index, x) in elements {
+                scalars[index as usize] = x;
+            }
+            totals.push(flow.pack(&scalars));
         } else if !elements.is_empty() {
+            sort_by_key(&mut elements, |&(index, _)| [index]);
             let (places, scalars): (Vec<_>, Vec<_>) = elements.into_iter().unzip();
-            parts.push((
-                self.out.flow.pack(&scalars),
-                places.len(),
-                Places::new(places),
-            ));
+            parts.push((flow.pack(&scalars), places.len(), Places::new(places)));
         }
-        if let [(part, part_len, ref places)] = parts[..]
-            && part_len > len
+        if let [(part, part_len, _)] = &mut parts[..]
+            && *part_len > len
         {
-            let (factor, rest) = self.out.factored(part);
-            let sums = self
-                .out
-                .flow
-                .scatter(0.0, &[(rest, part_len, places.clone())], len);
+            let factor;
+            (factor, *part) = self.out.factored(*part);
+            let sums = self.out.flow.scatter(0.0, &parts, len);
             totals.push(self.out.times(sums, factor));
         } else if !parts.is_empty() {
             totals.push(self.out.flow.scatter(0.0, &parts, len));
@@ -507,7 +497,7 @@ impl<'a> Pass<'a> {
                 (Op::Basic(_) | Op::AddTo(_), _) => (dy, len),
                 (Op::Pack, _) => (self.out.flow.element(dy, i), 0),
                 (Op::Element(index), _) => {
-                    own.elements.insert(*index as u32, dy);
+                    own.elements.push((*index as u32, dy));
                     continue;
                 }
                 (Op::Gather(places), _) => {

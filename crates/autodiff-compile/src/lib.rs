@@ -45,3 +45,10 @@ pub use sparsity::matrices::{SparseHessian, SparseJacobian};
 pub mod engine {
     pub use crate::sparsity::jacobian::Entries;
 }
+
+/// A stable sort. Its keys are packed into one type, so that all callers share one sorting routine, which is slow to build.
+fn sort_by_key<T, const N: usize>(items: &mut [T], key: impl Fn(&T) -> [u32; N]) {
+    const { assert!(N <= 4) };
+    let append = |packed: u128, part: u32| (packed << 32) | u128::from(part);
+    items.sort_by_cached_key(|item| key(item).into_iter().fold(0, append));
+}

@@ -184,7 +184,7 @@ impl fmt::Display for Part {
             Ok(lines) => {
                 writeln!(f, "{} is compiled", self.name)?;
                 let mut lines = Vec::from_iter(&lines.work);
-                lines.sort_by_key(|line| line.0);
+                lines.sort_unstable_by_key(|line| line.0);
                 for (
                     (file, line),
                     Work {

@@ -4,6 +4,7 @@
 //! they need as late as it can, which brings a value and its derivative into one loop.
 
 use crate::flow::{Flow, Id, Op, Places};
+use crate::sort_by_key;
 
 /// Register allocation slows down on longer functions.
 const CHUNK: usize = 1000;
@@ -133,7 +134,11 @@ pub(crate) fn schedule(flow: &Flow, outputs: &[Id]) -> Schedule {
     }
 
     let mut order = Vec::from_iter(used().filter(|&id| kind(id) >= Kind::Native));
-    order.sort_unstable_by_key(|&id| (times[id.index()], kind(id), id));
+    sort_by_key(&mut order, |&id| match kind(id) {
+        Kind::Native => [times[id.index()], 0, 0],
+        Kind::Lanes(len) => [times[id.index()], 1, len as u32],
+        _ => [times[id.index()], 2, 0],
+    });
     let (mut stages, mut stage_of, mut last_time) = (Vec::new(), vec![usize::MAX; kinds.len()], 0);
     for id in order {
         let is_scan = matches!(flow[id].op, Op::Scan { .. });

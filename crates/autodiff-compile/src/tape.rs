@@ -11,11 +11,12 @@ use crate::derive::Task;
 use crate::plan::Reason;
 
 type Vector = Var<Array1<f64>>;
+type VectorFunction<'a> = &'a dyn Fn(Vector) -> Result<Vector, Error>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Function<'a> {
     Scalar(&'a dyn Fn(Vector) -> Result<Var<f64>, Error>),
-    Vector(&'a dyn Fn(Vector) -> Result<Vector, Error>),
+    Vector(VectorFunction<'a>),
 }
 
 /// One call. The buffers are written only if it succeeds.
@@ -112,13 +113,13 @@ impl Request<'_> {
         let Some((y, Ok(pulled))) = pulled.map(|(y, pullback)| (y, pullback.try_call(&w))) else {
             return false;
         };
-        let is_small = |gap: f64, terms: &Array1<f64>| gap.abs() <= 1e-12 * terms.abs().sum();
-        let (left, right) = (&w * &aview1(product), pulled * aview1(self.seed));
-        let agrees = is_small((&y - &aview1(value)).abs().sum(), &y)
-            && is_small(
-                left.sum() - right.sum(),
-                &ndarray::concatenate![ndarray::Axis(0), left, right],
-            );
+        let total = |terms: &[f64]| aview1(terms).sum();
+        let size = |terms: &[f64]| total(&Vec::from_iter(terms.iter().map(|x| x.abs())));
+        let gaps = Vec::from_iter(y.iter().zip(value).map(|(a, b)| a - b));
+        let [left, right] = [(&w, product), (&pulled, self.seed)]
+            .map(|(a, b)| Vec::from_iter(a.iter().zip(b).map(|(a, b)| a * b)));
+        let agrees = size(&gaps) <= 1e-12 * size(&y.to_vec())
+            && (total(&left) - total(&right)).abs() <= 1e-12 * size(&[left, right].concat());
         if agrees {
             self.value.copy_from_slice(value);
             self.derivative.copy_from_slice(product);
@@ -172,7 +173,13 @@ pub(crate) fn trace(
     let tracer = Tracer::new(unrolls);
     match function {
         Function::Scalar(f) => drop(try_pullback(|x| tracer.run(f, x), point)?),
-        Function::Vector(f) => drop(try_pullback(|x| tracer.run(f, x), point)?),
+        Function::Vector(f) => {
+            // The cast lets this share the code of the other calls.
+            drop(try_pullback(
+                &(|x| tracer.run(f, x)) as VectorFunction,
+                point,
+            )?)
+        }
     }
     Ok(tracer.finish().map_or(Err(Reason::NoGoodPoint), |trace| {
         trace.map_err(Reason::Stopped)

@@ -10,6 +10,7 @@ use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Items, WIDE};
+use crate::sort_by_key;
 
 /// Items in the order in which they ran. It has `WIDE` scalar ones or more, or else a single item of any kind.
 pub(super) type Batch = Vec<u32>;
@@ -53,13 +54,11 @@ fn groups(items: &Items) -> Vec<Batch> {
                 levels[item] = levels[item].max(levels[source] + 1);
             }
         });
-        groups
-            .entry((component(item), levels[item], items.items[item].class))
-            .or_default()
-            .push(item as u32);
+        let key = [component(item), levels[item], items.items[item].class];
+        groups.entry(key).or_default().push(item as u32);
     }
     let mut groups = Vec::from_iter(groups);
-    groups.sort_unstable_by_key(|group| group.0);
+    sort_by_key(&mut groups, |group| group.0);
     groups.into_iter().map(|group| group.1).collect()
 }
 
@@ -78,7 +77,7 @@ fn split(group: Batch, readers: &[Option<(u32, u32)>]) -> Vec<Batch> {
     let mut rest = rest.concat();
     rest.sort_unstable();
     parts.extend(Some(rest).filter(|rest| !rest.is_empty()));
-    parts.sort_unstable_by_key(|part| part[0]);
+    sort_by_key(&mut parts, |part| [part[0]]);
     parts
 }
 
@@ -124,6 +123,12 @@ pub(super) fn batches(items: &Items) -> Vec<Batch> {
             .iter()
             .for_each(|&item| stages[item as usize] = stage + u32::from(batch.len() > 1));
     }
-    batches.sort_unstable_by_key(|batch| (stages[batch[0] as usize], batch.len() == 1, batch[0]));
+    sort_by_key(&mut batches, |batch| {
+        [
+            stages[batch[0] as usize],
+            (batch.len() == 1).into(),
+            batch[0],
+        ]
+    });
     batches
 }

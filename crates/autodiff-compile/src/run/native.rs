@@ -15,7 +15,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, default_libcall_names};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::{Layout, Place};
 use super::{Function, Guards, unless_it_panics};
@@ -23,6 +23,7 @@ use crate::basic::Basic;
 use crate::flow::{Flow, Id, Op};
 use crate::plan::Reason;
 use crate::schedule::Kind;
+use crate::sort_by_key;
 
 /// A module that frees its code, which Cranelift's does not.
 struct Owner(Option<JITModule>);
@@ -494,12 +495,14 @@ impl Body<'_> {
     fn scan(&mut self, id: Id, kinds: &[Kind]) {
         let (node, states) = (&self.flow[id], self.layout.of(id));
         let (steps, backwards) = (node.len - 1, node.op == Op::Scan { backwards: true });
-        let (mut pending, mut body) = (vec![node.operands[1]], std::collections::BTreeSet::new());
+        let (mut pending, mut body) = (vec![node.operands[1]], FxHashSet::default());
         while let Some(x) = pending.pop() {
             if kinds[x.index()] == Kind::Carried && body.insert(x) {
                 pending.extend(&self.flow[x].operands);
             }
         }
+        let mut body = Vec::from_iter(body);
+        sort_by_key(&mut body, |x| [x.0]);
 
         let first = self.number(node.operands[0]);
         self.store(first, states.plus(if backwards { steps } else { 0 }), None);

@@ -7,6 +7,7 @@ use super::chain::Code;
 use super::memory::Layout;
 use crate::basic::Basic;
 use crate::flow::{Flow, Id, Op};
+use crate::sort_by_key;
 
 /// A link of a chain, or with no code a node that has a pass of its own.
 pub(super) struct Work {
@@ -47,7 +48,7 @@ fn in_turns(flow: &Flow, body: &[Id]) -> Vec<Id> {
         turns.insert(id, turn);
     }
     let mut order = body.to_vec();
-    order.sort_by_key(|id| turns[id]);
+    sort_by_key(&mut order, |id| [turns[id]]);
     order
 }
 

@@ -1,6 +1,5 @@
 //! The entries of a Jacobian, from a pullback for each long row and a pushforward for each group of columns.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use autodiff_tape::Var;
@@ -15,6 +14,7 @@ use crate::driver::Driver;
 use crate::expand::Care;
 use crate::roll::roll;
 use crate::run::Machine;
+use crate::sort_by_key;
 use crate::tape::{Function, Request};
 
 /// A pattern that has been used this often gets one program for all its products, unless that would have over so many elements.
@@ -57,7 +57,7 @@ impl Pattern {
         let mut lens = vec![0; dim.0];
         places.iter().for_each(|&(i, _)| lens[i] += 1);
         let mut long_rows = Vec::from_iter((0..dim.0).filter(|&i| lens[i] > 0));
-        long_rows.sort_by_key(|&i| Reverse(lens[i]));
+        sort_by_key(&mut long_rows, |&i| [u32::MAX - lens[i] as u32]);
         // The rows that are left take at least as many groups as the longest has entries.
         let products = |&count: &usize| count + long_rows.get(count).map_or(0, |&i| lens[i]);
         long_rows.truncate(

@@ -1,6 +1,5 @@
 //! The types that users hold.
 
-use std::cmp::Reverse;
 use std::fmt;
 
 use autodiff_tape::{Var, try_hvp};
@@ -12,9 +11,10 @@ use ndarray::{Array1, aview1};
 use super::jacobian::Entries;
 use super::path::Path;
 use super::{Place, pattern, sums_of_columns};
-use crate::Coordinates;
+
 use crate::derive::Probe;
 use crate::tape::Function;
+use crate::{Coordinates, sort_by_key};
 
 /// The Jacobian of a function from a vector to a vector, as a sparse matrix.
 ///
@@ -165,8 +165,9 @@ where
 fn symmetric_probes(n: usize, places: &[Place]) -> Vec<Probe> {
     let mut lens = vec![0; n];
     places.iter().for_each(|&(_, j)| lens[j] += 1);
-    let (mut order, rank) = (Vec::from_iter(0..n), |j: usize| (Reverse(lens[j]), j));
-    order.sort_by_key(|&j| rank(j));
+    let rank = |j: usize| [u32::MAX - lens[j], j as u32];
+    let mut order = Vec::from_iter(0..n);
+    sort_by_key(&mut order, |&j| rank(j));
     let mut probes = sums_of_columns((n, n), places, order.into_iter(), |(i, j)| {
         rank(j) <= rank(i)
     });
