@@ -1,7 +1,5 @@
 //! Where a program keeps its numbers.
 
-use std::sync::Arc;
-
 use crate::flow::{Flow, Id, Op, Places};
 use crate::schedule::{Kind, Schedule};
 
@@ -111,7 +109,7 @@ pub(super) struct Layout {
 pub(super) struct Image {
     size: usize,
     constants: Vec<(usize, f64)>,
-    pub(super) data: Arc<Aligned>,
+    pub(super) data: Aligned,
 }
 
 impl Image {
@@ -152,9 +150,8 @@ impl Layout {
         }
         for id in used() {
             let (node, is_carried) = (&flow[id], kinds[id.index()] == Kind::Carried);
-            let (len, of_operand) = (if is_carried { 0 } else { node.len }, || {
-                layout.of(node.operands[0])
-            });
+            let len = if is_carried { 0 } else { node.len };
+            let of_operand = || layout.of(node.operands[0]);
             let stride = if len == 0 { 1 } else { room(len) };
             let place = match &node.op {
                 _ if layout.places[id.index()].is_some() => continue,
@@ -218,7 +215,7 @@ impl Layout {
         Image {
             size: self.size,
             constants: self.constants,
-            data: Arc::new(self.data),
+            data: self.data,
         }
     }
 }

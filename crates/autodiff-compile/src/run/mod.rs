@@ -56,15 +56,12 @@ struct Guards(Vec<Guard>);
 impl Guards {
     /// The number of a new guard for the node `id`.
     fn add(&mut self, flow: &Flow, id: Id) -> u32 {
-        let purpose = if let Op::Guard(_, purpose) = flow[id].op {
-            purpose
-        } else {
-            Purpose::Check
+        let purpose = match flow[id].op {
+            Op::Guard(_, purpose) => purpose,
+            _ => Purpose::Check,
         };
-        self.0.push(Guard {
-            purpose,
-            location: flow.locations[id.index()],
-        });
+        let location = flow.locations[id.index()];
+        self.0.push(Guard { purpose, location });
         self.0.len() as u32 - 1
     }
 }
@@ -107,14 +104,10 @@ pub(crate) struct Program {
 impl Program {
     pub(crate) fn new(Derived { flow, outputs }: &Derived) -> Result<Self, Reason> {
         let schedule = schedule(flow, &outputs.map(|output| output.0));
-        let native = flow
-            .ids()
-            .filter(|id| schedule.kinds[id.index()] == Kind::Native);
-        if native
-            .map(|id| flow[id].operands.len().div_ceil(3))
-            .sum::<usize>()
-            > MOST_INSTRUCTIONS
-        {
+        let kinds = &schedule.kinds;
+        let native = flow.ids().filter(|id| kinds[id.index()] == Kind::Native);
+        let instructions = native.map(|id| flow[id].operands.len().div_ceil(3));
+        if instructions.sum::<usize>() > MOST_INSTRUCTIONS {
             return Err(Reason::TooSequential);
         }
         let (mut layout, mut guards) = (Layout::new(flow, &schedule), Guards::default());
@@ -128,10 +121,10 @@ impl Program {
         for stage in &schedule.stages {
             steps.push(match *stage {
                 Stage::Native(ref chunk) => {
-                    Step::Native(generator.chunk(flow, &layout, &mut guards, chunk)?)
+                    Step::Native(generator.define(flow, &layout, &mut guards, kinds, chunk)?)
                 }
                 Stage::Scan(id) => {
-                    Step::Native(generator.scan(flow, &layout, &mut guards, &schedule.kinds, id)?)
+                    Step::Native(generator.define(flow, &layout, &mut guards, kinds, &[id])?)
                 }
                 Stage::Lanes(len, ref body) => Step::Lanes(Loop {
                     narrower,
@@ -158,10 +151,7 @@ impl Program {
             });
         }
         let (mut cleared, mut inputs) = (Vec::new(), [Numbers::default(); 2]);
-        for id in flow
-            .ids()
-            .filter(|id| schedule.kinds[id.index()] != Kind::Unused)
-        {
+        for id in flow.ids().filter(|id| kinds[id.index()] != Kind::Unused) {
             match flow[id].op {
                 Op::Scatter(origin) => cleared.push((numbers(&layout, id), f64::from_bits(origin))),
                 Op::Input(port) => inputs[port] = (layout.of(id), flow[id].len),

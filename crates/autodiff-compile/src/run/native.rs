@@ -28,6 +28,12 @@ use crate::sort_by_key;
 /// A module that frees its code, which Cranelift's does not.
 struct Owner(Option<JITModule>);
 
+impl Owner {
+    fn module(&mut self) -> &mut JITModule {
+        self.0.as_mut().expect("the module lives until the end")
+    }
+}
+
 #[allow(unsafe_code)]
 impl Drop for Owner {
     fn drop(&mut self) {
@@ -38,11 +44,13 @@ impl Drop for Owner {
     }
 }
 
+#[allow(clippy::vec_box, reason = "the code holds their addresses")]
+type Callees = Vec<Box<trace::Function>>;
+
 /// Generated functions, with what they point to.
 pub(super) struct Code {
     pub(super) functions: Vec<Function>,
-    #[allow(clippy::vec_box, reason = "the code holds their addresses")]
-    _callees: Vec<Box<trace::Function>>,
+    _callees: Callees,
     /// The lock is never taken. It lets threads share the code.
     _owner: Mutex<Owner>,
 }
@@ -52,8 +60,7 @@ pub(super) struct Generator {
     context: Context,
     builder: FunctionBuilderContext,
     defined: Vec<FuncId>,
-    #[allow(clippy::vec_box, reason = "the code holds their addresses")]
-    callees: Vec<Box<trace::Function>>,
+    callees: Callees,
     has_fma: bool,
 }
 
@@ -77,10 +84,8 @@ impl Generator {
             .map_err(refused)?
             .finish(settings::Flags::new(flags))
             .map_err(refused)?;
-        let (has_fma, module) = (
-            isa.has_native_fma(),
-            JITModule::new(JITBuilder::with_isa(isa, default_libcall_names())),
-        );
+        let has_fma = isa.has_native_fma();
+        let module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
         Ok(Self {
             context: module.make_context(),
             owner: Owner(Some(module)),
@@ -91,43 +96,16 @@ impl Generator {
         })
     }
 
-    /// A function that runs these nodes. It returns the function's number.
-    pub(super) fn chunk(
-        &mut self,
-        flow: &Flow,
-        layout: &Layout,
-        guards: &mut Guards,
-        chunk: &[Id],
-    ) -> Result<usize, Reason> {
-        self.define(flow, layout, guards, |body| {
-            chunk.iter().for_each(|&id| body.node(id))
-        })
-    }
-
-    /// A function that runs the scan `id`.
-    pub(super) fn scan(
+    /// A function that runs these nodes, or this one scan. It returns the function's number.
+    pub(super) fn define(
         &mut self,
         flow: &Flow,
         layout: &Layout,
         guards: &mut Guards,
         kinds: &[Kind],
-        id: Id,
+        nodes: &[Id],
     ) -> Result<usize, Reason> {
-        self.define(flow, layout, guards, |body| body.scan(id, kinds))
-    }
-
-    fn define(
-        &mut self,
-        flow: &Flow,
-        layout: &Layout,
-        guards: &mut Guards,
-        write: impl FnOnce(&mut Body),
-    ) -> Result<usize, Reason> {
-        let module = self
-            .owner
-            .0
-            .as_mut()
-            .expect("the module lives until the end");
+        let module = self.owner.module();
         let signature = |parameters: &[Type], result: Type| Signature {
             params: parameters.iter().copied().map(AbiParam::new).collect(),
             returns: vec![AbiParam::new(result)],
@@ -141,10 +119,7 @@ impl Generator {
         builder.switch_to_block(entry);
         let failed_guard = builder.append_block_param(exit, I32);
         let mut body = Body {
-            bases: [
-                builder.block_params(entry)[0],
-                builder.block_params(entry)[1],
-            ],
+            bases: [0, 1].map(|i| builder.block_params(entry)[i]),
             of_kernel: builder.import_signature(signature(&[F64], F64)),
             of_callee: builder.import_signature(signature(&[I64; 4], I8)),
             builder,
@@ -157,7 +132,12 @@ impl Generator {
             values: FxHashMap::default(),
             step: None,
         };
-        write(&mut body);
+        for &id in nodes {
+            match flow[id].op {
+                Op::Scan { .. } => body.scan(id, kinds),
+                _ => body.node(id),
+            }
+        }
         let (mut builder, no_guard) = (body.builder, 0);
         let passed = builder.ins().iconst(I32, no_guard);
         builder.ins().return_(&[passed]);
@@ -179,11 +159,7 @@ impl Generator {
 
     #[allow(unsafe_code)]
     pub(super) fn finish(mut self) -> Result<Code, Reason> {
-        let module = self
-            .owner
-            .0
-            .as_mut()
-            .expect("the module lives until the end");
+        let module = self.owner.module();
         module.finalize_definitions().map_err(refused)?;
         // SAFETY: `define` gave each function this signature, in the platform's C convention.
         let function = |&id| unsafe {
@@ -226,8 +202,7 @@ struct Body<'a> {
     flow: &'a Flow,
     layout: &'a Layout,
     guards: &'a mut Guards,
-    #[allow(clippy::vec_box, reason = "the code holds their addresses")]
-    callees: &'a mut Vec<Box<trace::Function>>,
+    callees: &'a mut Callees,
     has_fma: bool,
     /// What this function has computed: numbers, and truth values as integers.
     values: FxHashMap<Id, Value>,
@@ -238,10 +213,8 @@ struct Body<'a> {
 impl Body<'_> {
     /// A base, and an offset from it.
     fn address(&mut self, place: Place, step: Option<Value>) -> (Value, i32) {
-        let (mut base, bytes) = (
-            self.bases[usize::from(place.is_data)],
-            8 * place.offset as i64,
-        );
+        let mut base = self.bases[usize::from(place.is_data)];
+        let bytes = 8 * place.offset as i64;
         if let Some(step) = step {
             base = self.builder.ins().iadd(base, step);
         }
@@ -348,11 +321,8 @@ impl Body<'_> {
 
     fn call(&mut self, id: Id, function: &trace::Function) -> Value {
         let (operands, results) = (&self.flow[id].operands, self.layout.of(id));
-        let slot = self.builder.create_sized_stack_slot(StackSlotData::new(
-            StackSlotKind::ExplicitSlot,
-            8 * operands.len() as u32,
-            3,
-        ));
+        let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, 8 * operands.len() as u32, 3);
+        let slot = self.builder.create_sized_stack_slot(slot);
         let arguments = self.builder.ins().stack_addr(I64, slot, 0);
         for (&x, offset) in operands.iter().zip((0..).step_by(8)) {
             let x = self.number(x);
@@ -409,15 +379,10 @@ impl Body<'_> {
             Basic::Or => ins.bor(a, b),
             Basic::Select => ins.select(a, b, x[2]),
             Basic::IfLess | Basic::IfEqual => {
-                let holds = ins.fcmp(
-                    if basic == Basic::IfLess {
-                        FloatCC::LessThan
-                    } else {
-                        FloatCC::Equal
-                    },
-                    a,
-                    b,
-                );
+                let holds = match basic {
+                    Basic::IfLess => ins.fcmp(FloatCC::LessThan, a, b),
+                    _ => ins.fcmp(FloatCC::Equal, a, b),
+                };
                 self.builder.ins().select(holds, x[2], x[3])
             }
             Basic::Not => {
@@ -440,17 +405,12 @@ impl Body<'_> {
             Basic::StrongMul => {
                 let product = ins.fmul(a, b);
                 let [a_is_zero, b_is_zero] = [a, b].map(|x| self.compare(FloatCC::Equal, x, 0.0));
-                let (has_zero, is_nan) = (
-                    self.builder.ins().bor(a_is_zero, b_is_zero),
-                    self.builder
-                        .ins()
-                        .fcmp(FloatCC::Unordered, product, product),
-                );
-                let (zero_wins, zero) = (
-                    self.builder.ins().band(has_zero, is_nan),
-                    self.builder.ins().f64const(0.0),
-                );
-                self.builder.ins().select(zero_wins, zero, product)
+                let builder = &mut self.builder;
+                let has_zero = builder.ins().bor(a_is_zero, b_is_zero);
+                let is_nan = builder.ins().fcmp(FloatCC::Unordered, product, product);
+                let zero_wins = builder.ins().band(has_zero, is_nan);
+                let zero = builder.ins().f64const(0.0);
+                builder.ins().select(zero_wins, zero, product)
             }
         }
     }
@@ -512,10 +472,8 @@ impl Body<'_> {
             (0, 8 * steps as i64, 8)
         };
         let (head, after) = (self.builder.create_block(), self.builder.create_block());
-        let (step, state) = (
-            self.builder.append_block_param(head, I64),
-            self.builder.append_block_param(head, F64),
-        );
+        let step = self.builder.append_block_param(head, I64);
+        let state = self.builder.append_block_param(head, F64);
         let start = self.builder.ins().iconst(I64, start);
         self.builder.ins().jump(head, &[start.into(), first.into()]);
 

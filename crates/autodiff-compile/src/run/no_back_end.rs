@@ -19,23 +19,13 @@ impl Generator {
         ))
     }
 
-    pub(super) fn chunk(
-        &mut self,
-        _: &Flow,
-        _: &Layout,
-        _: &mut Guards,
-        _: &[Id],
-    ) -> Result<usize, Reason> {
-        match *self {}
-    }
-
-    pub(super) fn scan(
+    pub(super) fn define(
         &mut self,
         _: &Flow,
         _: &Layout,
         _: &mut Guards,
         _: &[Kind],
-        _: Id,
+        _: &[Id],
     ) -> Result<usize, Reason> {
         match *self {}
     }
