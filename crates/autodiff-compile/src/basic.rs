@@ -70,6 +70,11 @@ impl Flow {
         matches!(self[x].op, Op::Basic(own) if own == basic).then_some(&self[x].operands)
     }
 
+    /// What `x` is the negative of, if it is a negation.
+    pub(crate) fn negated(&self, x: Id) -> Option<Id> {
+        self.operands_if(Basic::Neg, x).map(|x| x[0])
+    }
+
     pub(crate) fn gives_truth(&self, x: Id) -> bool {
         matches!(self[x].op, Op::Basic(basic) if basic.gives_truth())
     }
@@ -83,11 +88,8 @@ impl Flow {
             return self.basic(basic, &[b, a]);
         }
         let a = operands[0];
-        let (negated, second) = (
-            self.operands_if(Neg, a).map(|x| x[0]),
-            operands.get(1).and_then(|&b| self.as_constant(b)),
-        );
-        match (basic, second, negated) {
+        let second = operands.get(1).and_then(|&b| self.as_constant(b));
+        match (basic, second, self.negated(a)) {
             (Mul | Div | StrongMul | And, Some(1.0), _) | (Or, Some(0.0), _) => return a,
             (Mul | Div, Some(-1.0), _) => return self.basic(Neg, &[a]),
             (Add | Sub, Some(zero @ 0.0), _) if zero.is_sign_negative() == (basic == Add) => {
@@ -109,7 +111,7 @@ impl Flow {
                 return self.basic(Mul, &[x, factor]);
             }
             (Add, _, Some(x)) => return self.basic(Sub, &[operands[1], x]),
-            (Add, ..) if let Some(&[x]) = self.operands_if(Neg, operands[1]) => {
+            (Add, ..) if let Some(x) = self.negated(operands[1]) => {
                 return self.basic(Sub, &[a, x]);
             }
             (Not, ..) if let Some(&[x]) = self.operands_if(Not, a) => return x,

@@ -92,8 +92,8 @@ pub(crate) fn derive(model: &Model, task: Task, care: &Care) -> Derived {
             (pass.push_forward(model, seed), model.len)
         }
         Task::Pushforward(k) => {
-            let (seeds, mut products) =
-                (pass.out.flow.add(Op::Input(1), &[], inputs * k), Vec::new());
+            let seeds = pass.out.flow.add(Op::Input(1), &[], inputs * k);
+            let mut products = Vec::new();
             for j in 0..k {
                 let seed =
                     Vec::from_iter((0..inputs).map(|i| pass.out.flow.element(seeds, i * k + j)));
@@ -121,33 +121,22 @@ pub(crate) fn derive_entries(model: &Model, probes: &[Probe], care: &Care) -> De
                 let seed = pass.out.flow.data(probe.seed(model.flow[model.input].len));
                 pass.push_forward(model, seed)
             };
-            let (flow, count) = (&mut pass.out.flow, probe.entries.len());
+            let (flow, entries) = (&mut pass.out.flow, &probe.entries);
             if len < LONG {
-                probe
-                    .entries
-                    .iter()
-                    .for_each(|&(k, position)| scalars[k] = flow.element(product, position));
+                for &(k, position) in entries {
+                    scalars[k] = flow.element(product, position);
+                }
             } else {
-                let (numbers, positions) = probe
-                    .entries
-                    .iter()
-                    .map(|&(k, position)| (k as u32, position as u32))
-                    .unzip();
-                parts.push((
-                    flow.gather(product, &Places::new(positions), count),
-                    count,
-                    Places::new(numbers),
-                ));
+                let (numbers, positions) =
+                    entries.iter().map(|&(k, i)| (k as u32, i as u32)).unzip();
+                let part = flow.gather(product, &Places::new(positions), entries.len());
+                parts.push((part, entries.len(), Places::new(numbers)));
             }
         }
-        (
-            if len < LONG {
-                pass.out.flow.pack(&scalars)
-            } else {
-                pass.out.flow.scatter(0.0, &parts, len)
-            },
-            len,
-        )
+        match len < LONG {
+            true => (pass.out.flow.pack(&scalars), len),
+            false => (pass.out.flow.scatter(0.0, &parts, len), len),
+        }
     })
 }
 
@@ -191,19 +180,12 @@ impl<'a> Pass<'a> {
             Op::AddTo(_) | Op::Basic(Basic::Copy) => x[0],
             Op::Basic(basic @ (Basic::Add | Basic::Sub | Basic::Neg)) => flow.basic(*basic, x),
             Op::Scatter(origin) => {
-                let part = |(&addition, &x): (&Id, &Id)| match &self.model[addition] {
-                    Node {
-                        op: Op::AddTo(places),
-                        len,
-                        ..
-                    } => (x, *len, places.clone()),
+                let part = |(&addition, &x): (&Id, &Id)| match &self.model[addition].op {
+                    Op::AddTo(places) => (x, self.model[addition].len, places.clone()),
                     _ => unreachable!("a scatter takes additions"),
                 };
-                flow.scatter(
-                    f64::from_bits(*origin),
-                    &Vec::from_iter(node.operands.iter().zip(x).map(part)),
-                    len,
-                )
+                let parts = Vec::from_iter(node.operands.iter().zip(x).map(part));
+                flow.scatter(f64::from_bits(*origin), &parts, len)
             }
             Op::Product(matrix) => flow.product(matrix, false, x[0]),
             _ => unreachable!("a model has no other operation"),
@@ -306,15 +288,10 @@ impl<'a> Pass<'a> {
         match &node.op {
             Op::Map(template) if template.required.is_some() => dy,
             Op::Map(_) | Op::Recurrence(_) => {
-                let (is_recurrence, mut instance) = (
-                    matches!(node.op, Op::Recurrence(_)),
-                    self.instance(id).expect("it has a template"),
-                );
-                for (i, _) in self
-                    .active_operands(node)
-                    .into_iter()
-                    .filter(|&(i, _)| i > 0 || !is_recurrence)
-                {
+                let is_recurrence = matches!(node.op, Op::Recurrence(_));
+                let mut instance = self.instance(id).expect("it has a template");
+                let active = self.active_operands(node).into_iter();
+                for (i, _) in active.filter(|&(i, _)| i > 0 || !is_recurrence) {
                     let partial = self.out.partial(&mut instance, i);
                     let term = self.out.chain(dx[i], partial);
                     dy = self.out.plus(dy, term);
@@ -337,10 +314,8 @@ impl<'a> Pass<'a> {
             }
             Op::Rule(_) if node.len == 0 => dy,
             Op::Rule(call) => {
-                let (mut arguments, tangents) = (
-                    self.arguments(&node.operands, &x),
-                    self.arguments(&node.operands, dx),
-                );
+                let mut arguments = self.arguments(&node.operands, &x);
+                let tangents = self.arguments(&node.operands, dx);
                 let tracked = tangents
                     .into_iter()
                     .zip(&call.signature.arguments)
@@ -375,18 +350,13 @@ impl<'a> Pass<'a> {
         let mut cotangents = Vec::from_iter(self.model.ids().map(|_| Cotangent::default()));
         self.add(&mut cotangents, model.result, seed, self.out.flow[seed].len);
         for id in self.model.ids().rev().filter(|&id| id != model.input) {
-            let (reached, len) = (
-                std::mem::take(&mut cotangents[id.index()]),
-                self.model[id].len,
-            );
-            if let Some(dy) = self.at(id).settle(reached, len) {
+            let reached = std::mem::take(&mut cotangents[id.index()]);
+            if let Some(dy) = self.at(id).settle(reached, model.flow[id].len) {
                 self.pull(&mut cotangents, id, dy);
             }
         }
-        let gradient = self.settle(
-            std::mem::take(&mut cotangents[model.input.index()]),
-            self.model[model.input].len,
-        );
+        let reached = std::mem::take(&mut cotangents[model.input.index()]);
+        let gradient = self.settle(reached, self.model[model.input].len);
         gradient.unwrap_or_else(|| self.out.flow.constant(0.0))
     }
 
@@ -434,42 +404,27 @@ impl<'a> Pass<'a> {
 
     fn pull(&mut self, cotangents: &mut [Cotangent], id: Id, mut dy: Id) {
         let (node, mut instance) = (&self.model[id], self.instance(id));
-        let (x, len, mut active) = (
-            self.operand_values(node),
-            node.len,
-            self.active_operands(node),
-        );
+        let (x, len) = (self.operand_values(node), node.len);
+        let mut active = self.active_operands(node);
         if let (Op::Recurrence(_), Some(instance)) = (&node.op, &mut instance) {
             // The scan gives what each step passes back to the state before it.
             let (slope, zero) = (self.out.partial(instance, 0), self.out.flow.constant(0.0));
             let forcing = self.out.chain(dy, slope);
             let passed = self.linear_scan(zero, (slope, forcing), len, true);
-            let (to_first, from_next) = (
-                self.out.flow.element(passed, 0),
-                self.out.flow.gather(passed, &Places::From(1), len),
-            );
+            let to_first = self.out.flow.element(passed, 0);
+            let from_next = self.out.flow.gather(passed, &Places::From(1), len);
             self.add(cotangents, node.operands[0], to_first, 0);
             dy = self.out.plus(dy, from_next);
             active.retain(|(i, _)| *i > 0);
         }
         if let Op::Rule(call) = &node.op {
-            let sized = node
-                .operands
-                .iter()
-                .copied()
-                .zip(call.signature.lens.iter().copied());
-            let tracked = sized.zip(&call.signature.arguments);
-            let tracked = Vec::from_iter(
-                tracked.filter_map(|(operand, &(_, tracked))| tracked.then_some(operand)),
-            );
+            let signature = &call.signature;
+            let tracked = (0..node.operands.len()).filter(|&i| signature.arguments[i].1);
+            let tracked = tracked.map(|i| (node.operands[i], signature.lens[i]));
+            let total = tracked.clone().map(|(_, size)| size).sum();
             let operands = [self.values[id.index()], self.out.flow.widened(dy, len)];
-            let (all, mut start) = (
-                self.out
-                    .flow
-                    .add(Op::Pullback, &operands, tracked.iter().map(|x| x.1).sum()),
-                0,
-            );
-            for (operand, size) in tracked.into_iter().filter(|&(_, size)| size > 0) {
+            let (all, mut start) = (self.out.flow.add(Op::Pullback, &operands, total), 0);
+            for (operand, size) in tracked.filter(|&(_, size)| size > 0) {
                 let dx = match size {
                     1 => self.out.flow.element(all, start),
                     _ => self.out.flow.gather(all, &Places::From(start), size),
@@ -504,14 +459,9 @@ impl<'a> Pass<'a> {
                     own.parts.push((dy, len, places.clone()));
                     continue;
                 }
-                (Op::Scatter(_), _)
-                    if let Node {
-                        op: Op::AddTo(places),
-                        len,
-                        ..
-                    } = &self.model[operand] =>
-                {
-                    (self.out.flow.gather(dy, places, *len), *len)
+                (Op::Scatter(_), _) if let Op::AddTo(places) = &self.model[operand].op => {
+                    let len = self.model[operand].len;
+                    (self.out.flow.gather(dy, places, len), len)
                 }
                 (Op::Product(matrix), _) => {
                     let (factor, rest) = self.out.factored(dy);

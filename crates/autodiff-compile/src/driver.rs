@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use autodiff_tape::engine::{Trace, must_use_tape};
 use chainrules_core::Error;
-use chainrules_core::engine::trace::{Cause, Stop, has_unrolled};
+use chainrules_core::engine::trace::{Cause, has_unrolled};
 
 use crate::derive::{Derived, Task, derive};
 use crate::expand::Care;
@@ -207,55 +207,42 @@ impl Driver {
 
     /// Whether there is such a program, and all its guards pass at `point`.
     pub(crate) fn runs_at(&mut self, point: &[f64]) -> bool {
-        let State::Running(Running {
-            machine, origin, ..
-        }) = &mut self.state
-        else {
+        let State::Running(running) = &mut self.state else {
             return false;
         };
-        origin.point.len() == point.len() && machine.run([point, &[]]).is_ok()
+        running.origin.point.len() == point.len() && running.machine.run([point, &[]]).is_ok()
     }
 
     /// Answers on the tape, and makes a program from that call if it can.
     #[cold]
     #[track_caller]
     fn compile(&mut self, request: &mut Request) -> Result<(), Error> {
+        let (task, inputs) = (request.task, [request.point, request.seed]);
         if request.is_costly()
             && let Ok(Ok(trace)) = tape::trace(request.function, request.point, self.unrolls)
-            && let Ok(mut running) = self.build(request.task, [request.point, request.seed], trace)
+            && let Ok(mut running) = self.build(task, inputs, trace)
             && running.machine.fits(request.lens())
             && running
                 .machine
-                .run([request.point, request.seed])
-                .is_ok_and(|outputs| request.confirm(outputs))
+                .run(inputs)
+                .is_ok_and(|y| request.confirm(y))
         {
             self.state = State::Running(running);
             return Ok(());
         }
         let (answer, trace) = request.answer_and_trace(self.unrolls);
-        let trace = trace.and_then(|trace| {
-            if request.is_finite() {
-                Ok(trace)
-            } else {
-                Err(Reason::NoGoodPoint)
-            }
+        let mut built = trace.and_then(|trace| match request.is_finite() {
+            true => self.build(task, inputs, trace),
+            false => Err(Reason::NoGoodPoint),
         });
-        let mut built =
-            trace.and_then(|trace| self.build(request.task, [request.point, request.seed], trace));
-        let is_too_large = |built: &Result<_, _>| {
-            matches!(
-                built,
-                Err(Reason::TooSequential
-                    | Reason::Stopped(Stop {
-                        cause: Cause::Budget,
-                        ..
-                    }))
-            )
+        let is_too_large = |built: &Result<_, _>| match built {
+            Err(Reason::Stopped(stop)) => stop.cause == Cause::Budget,
+            _ => matches!(built, Err(Reason::TooSequential)),
         };
         if is_too_large(&built) && has_unrolled() {
             self.unrolls = false;
             built = tape::trace(request.function, request.point, false)?
-                .and_then(|trace| self.build(request.task, [request.point, request.seed], trace));
+                .and_then(|trace| self.build(task, inputs, trace));
         }
         let is_final = is_too_large(&built) || matches!(built, Err(Reason::NoCode(_)));
         self.state = match built {
@@ -294,20 +281,15 @@ impl Driver {
                 built
             }
         };
-        let Built {
-            machine,
-            lines,
-            care,
-        } = built;
-        self.care = care;
+        self.care = built.care;
         self.history.compilations += 1;
         let origin = Arc::new(Origin {
             point: inputs[0].to_vec(),
             fingerprint,
-            lines,
+            lines: built.lines,
         });
         Ok(Running {
-            machine,
+            machine: built.machine,
             origin,
             calls: 0,
             next_check: 1,
@@ -322,10 +304,8 @@ impl Driver {
     #[cold]
     #[track_caller]
     fn check(&mut self, request: &mut Request, outputs: &[Vec<f64>; 2]) -> Result<(), Error> {
-        let (before, answer) = (
-            (request.value.to_vec(), request.derivative.to_vec()),
-            request.answer(),
-        );
+        let before = (request.value.to_vec(), request.derivative.to_vec());
+        let answer = request.answer();
         let State::Running(running) = &mut self.state else {
             return answer;
         };
@@ -359,8 +339,8 @@ impl Driver {
             running.has_agreed();
             return answer;
         }
-        (running.disagreements, self.history.disagreements) =
-            (running.disagreements + 1, self.history.disagreements + 1);
+        running.disagreements += 1;
+        self.history.disagreements += 1;
         if running.disagreements == MOST_DISAGREEMENTS {
             log::warn!(
                 "Compiled: the model goes back to the tape: {}",
@@ -384,11 +364,8 @@ impl Driver {
         running.misses += 1;
         running.lead += 1;
         if let Some(Miss::Guard(Guard { purpose, location })) = miss {
-            self.history
-                .failures
-                .entry(location)
-                .or_insert((purpose, 0))
-                .1 += 1;
+            let failures = &mut self.history.failures;
+            failures.entry(location).or_insert((purpose, 0)).1 += 1;
         }
         if miss.is_some_and(|miss| care.provide_for(miss)) {
             running.careless_misses += 1;

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::basic::Basic::{self, *};
 use crate::flow::{Flow, Id, Op, Purpose};
+use crate::guards::NUMBERS;
 use crate::kernels::Kernel;
 
 /// The cases that a program provides for. It leaves the others to the tape, and is faster for that.
@@ -61,15 +62,11 @@ impl<'a> Expansion<'a> {
             .for_each(|(&operand, step)| *step = Some(operand));
         let value = self.step(&mut instance, template.value, false);
         if let Some(bounds) = template.required {
-            self.flow.guard(
-                value,
-                bounds.map(f64::from_bits),
-                if template.name == "comparison" {
-                    Purpose::Branch
-                } else {
-                    Purpose::Check
-                },
-            );
+            let purpose = match template.name {
+                "comparison" => Purpose::Branch,
+                _ => Purpose::Check,
+            };
+            self.flow.guard(value, bounds.map(f64::from_bits), purpose);
         }
         (value, instance)
     }
@@ -101,11 +98,8 @@ impl<'a> Expansion<'a> {
                         else {
                             unreachable!("a result is that of a call")
                         };
-                        self.opaque(
-                            function,
-                            &Vec::from_iter(arguments.iter().flat_map(|x| instance.steps[x.0])),
-                            k,
-                        )
+                        let arguments = arguments.iter().flat_map(|x| instance.steps[x.0]);
+                        self.opaque(function, &Vec::from_iter(arguments), k)
                     }
                     _ => self.operator(operator, &x, is_partial),
                 };
@@ -121,12 +115,8 @@ impl<'a> Expansion<'a> {
                 }
                 instance.steps[next.0] = Some(node);
             } else {
-                pending.extend(
-                    operands
-                        .iter()
-                        .rev()
-                        .filter(|x| instance.steps[x.0].is_none()),
-                );
+                let missing = operands.iter().filter(|x| instance.steps[x.0].is_none());
+                pending.extend(missing.rev());
             }
         }
         instance.steps[symbol.0].expect("the step was written")
@@ -191,10 +181,7 @@ impl<'a> Expansion<'a> {
 
     /// e = e^−|x|, and 1/(1 + e).
     fn decay(&mut self, x: Id) -> (Id, Id) {
-        let x = self
-            .flow
-            .operands_if(Neg, x)
-            .map_or(x, |negated| negated[0]);
+        let x = self.flow.negated(x).unwrap_or(x);
         let e = if self.flow[x].len > 0 {
             self.kernel(Kernel::Decay, x)
         } else {
@@ -238,60 +225,37 @@ impl<'a> Expansion<'a> {
             "sqrt" => (Sqrt, vec![a]),
             "copysign" => (Copysign, vec![a, b]),
             "strong_mul" => (StrongMul, vec![a, b]),
-            "signum" => (
-                Select,
-                vec![
-                    self.flow.basic(Equal, &[a, a]),
-                    self.flow.basic(Copysign, &[one, a]),
-                    a,
-                ],
-            ),
-            "max" | "min" => {
-                let loses = self
-                    .flow
-                    .basic(Less, &if name == "max" { [a, b] } else { [b, a] });
+            "signum" => {
                 let is_number = self.flow.basic(Equal, &[a, a]);
-                (
-                    Select,
-                    vec![is_number, self.flow.basic(Select, &[loses, b, a]), b],
-                )
+                let sign = self.flow.basic(Copysign, &[one, a]);
+                (Select, vec![is_number, sign, a])
             }
-            "strong_div" => (
-                Select,
-                vec![
-                    self.with(Equal, a, 0.0),
-                    zero,
-                    self.flow.basic(Div, &[a, b]),
-                ],
-            ),
+            "max" | "min" => {
+                let pair = if name == "max" { [a, b] } else { [b, a] };
+                let loses = self.flow.basic(Less, &pair);
+                let is_number = self.flow.basic(Equal, &[a, a]);
+                let winner = self.flow.basic(Select, &[loses, b, a]);
+                (Select, vec![is_number, winner, b])
+            }
+            "strong_div" => {
+                let is_zero = self.with(Equal, a, 0.0);
+                (Select, vec![is_zero, zero, self.flow.basic(Div, &[a, b])])
+            }
             "xlogy" => {
                 let tests = [self.with(Equal, a, 0.0), self.flow.basic(Equal, &[b, b])];
                 let factors = [a, self.kernel(Kernel::Ln, b)];
-                (
-                    Select,
-                    vec![
-                        self.flow.basic(And, &tests),
-                        zero,
-                        self.flow.basic(Mul, &factors),
-                    ],
-                )
+                let is_zero = self.flow.basic(And, &tests);
+                (Select, vec![is_zero, zero, self.flow.basic(Mul, &factors)])
             }
             "softplus" => {
                 let is_negative = self.with(Less, a, 0.0);
-                (
-                    Add,
-                    vec![
-                        self.flow.basic(Select, &[is_negative, zero, a]),
-                        self.ln_1p_of_decay(a),
-                    ],
-                )
+                let ramp = self.flow.basic(Select, &[is_negative, zero, a]);
+                (Add, vec![ramp, self.ln_1p_of_decay(a)])
             }
             "logistic" => {
                 let (is_negative, (e, share)) = (self.with(Less, a, 0.0), self.decay(a));
-                (
-                    Mul,
-                    vec![self.flow.basic(Select, &[is_negative, e, one]), share],
-                )
+                let numerator = self.flow.basic(Select, &[is_negative, e, one]);
+                (Mul, vec![numerator, share])
             }
             "logistic_slope" => {
                 let (e, share) = self.decay(a);
@@ -310,15 +274,11 @@ impl<'a> Expansion<'a> {
             self.flow.basic(Equal, &[a, b]),
             self.with(Equal, size, f64::INFINITY),
         ];
-        let (are_one_infinity, mut lead) =
-            (self.flow.basic(And, &tests), self.flow.basic(Sub, &[a, b]));
+        let are_one_infinity = self.flow.basic(And, &tests);
+        let mut lead = self.flow.basic(Sub, &[a, b]);
         let is_rare = self.leaves_out_rare_cases("logaddexp") && !self.flow.is_constant(lead);
         if is_rare {
-            self.flow.guard(
-                lead,
-                [f64::NEG_INFINITY, f64::INFINITY],
-                Purpose::Rare("logaddexp"),
-            );
+            self.flow.guard(lead, NUMBERS, Purpose::Rare("logaddexp"));
         } else {
             lead = self.flow.basic(Select, &[are_one_infinity, zero, lead]);
         }

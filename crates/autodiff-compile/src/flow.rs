@@ -190,14 +190,8 @@ impl Flow {
     }
 
     pub(crate) fn add(&mut self, op: Op, operands: &[Id], len: usize) -> Id {
-        let (node, id) = (
-            Node {
-                op,
-                operands: operands.into(),
-                len,
-            },
-            Id(self.nodes.len() as u32),
-        );
+        let (operands, id) = (operands.into(), Id(self.nodes.len() as u32));
+        let node = Node { op, operands, len };
         // Each of these belongs to the one node that takes it.
         if !matches!(node.op, Op::AddTo(_) | Op::Carried) {
             let known = *self.known.entry(node.clone()).or_insert(id);
@@ -208,6 +202,14 @@ impl Flow {
         self.nodes.push(node);
         self.locations.push(self.location);
         id
+    }
+
+    /// The node that computes `x`.
+    pub(crate) fn producer(&self, x: Id) -> Id {
+        match self[x].op {
+            Op::Result(_) => self[x].operands[0],
+            _ => x,
+        }
     }
 
     /// The length of an elementwise operation on `operands`.
@@ -314,12 +316,9 @@ impl Flow {
     }
 
     pub(crate) fn gather(&mut self, x: Id, places: &Places, len: usize) -> Id {
-        match &self[x] {
-            node if node.len == 0 || (node.len == len && *places == Places::From(0)) => x,
-            Node {
-                op: Op::Data(values),
-                ..
-            } => self.data((0..len).map(|i| values[places.at(i)]).collect()),
+        match &self[x].op {
+            _ if self[x].len == 0 || (self[x].len == len && *places == Places::From(0)) => x,
+            Op::Data(values) => self.data((0..len).map(|i| values[places.at(i)]).collect()),
             _ => self.add(Op::Gather(places.clone()), &[x], len),
         }
     }
@@ -381,13 +380,10 @@ impl Flow {
         is_transposed: bool,
         vector: Id,
     ) -> Id {
+        let (rows, columns) = (matrix.rows, matrix.columns);
         let (op, inner, len) = match is_transposed {
-            true => (
-                Op::TransposedProduct(matrix.clone()),
-                matrix.rows,
-                matrix.columns,
-            ),
-            false => (Op::Product(matrix.clone()), matrix.columns, matrix.rows),
+            true => (Op::TransposedProduct(matrix.clone()), rows, columns),
+            false => (Op::Product(matrix.clone()), columns, rows),
         };
         let vector = self.widened(vector, inner);
         self.add(op, &[vector], len)

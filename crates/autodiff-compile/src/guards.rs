@@ -9,7 +9,7 @@ use crate::kernels::Kernel;
 /// The least and the greatest number that passes. NaN never does.
 type Range = [f64; 2];
 
-const NUMBERS: Range = [f64::NEG_INFINITY, f64::INFINITY];
+pub(crate) const NUMBERS: Range = [f64::NEG_INFINITY, f64::INFINITY];
 const FINITE: Range = [f64::MIN, f64::MAX];
 
 fn intersection(a: Range, b: Range) -> Range {
@@ -32,11 +32,8 @@ impl Flow {
             (Op::Basic(Neg), &[x]) => self.guard(x, [-high, -low], purpose),
             (Op::Basic(Abs), &[x]) if low <= 0.0 => self.guard(x, [-high, high], purpose),
             _ => {
-                _ = self.add(
-                    Op::Guard([low, high].map(f64::to_bits), purpose),
-                    &[x],
-                    self[x].len,
-                )
+                let guard = Op::Guard([low, high].map(f64::to_bits), purpose);
+                self.add(guard, &[x], self[x].len);
             }
         }
     }
@@ -48,9 +45,8 @@ impl Flow {
         };
         let (x, range) = match (*basic, self.as_constant(a), self.as_constant(b)) {
             (Or, ..) => {
-                return [a, b]
-                    .into_iter()
-                    .for_each(|truth| self.rule_out(truth, purpose));
+                self.rule_out(a, purpose);
+                return self.rule_out(b, purpose);
             }
             (Equal, _, Some(f64::INFINITY)) => (a, [NUMBERS[0], f64::MAX]),
             (Equal, _, Some(f64::NEG_INFINITY)) => (a, [f64::MIN, NUMBERS[1]]),
@@ -67,16 +63,13 @@ impl Flow {
         let mut guards = FxHashMap::<Id, Vec<(Id, Range, Purpose)>>::default();
         for id in self.ids() {
             if let Op::Guard(bounds, purpose @ (Purpose::Check | Purpose::Rare(_))) = self[id].op {
-                guards.entry(self[id].operands[0]).or_default().push((
-                    id,
-                    bounds.map(f64::from_bits),
-                    purpose,
-                ));
+                let guard = (id, bounds.map(f64::from_bits), purpose);
+                guards.entry(self[id].operands[0]).or_default().push(guard);
             }
         }
         // Where each node is in a run that succeeds, and whether a function that relies on valid arguments reads it.
-        let (mut ranges, mut is_relied_on) =
-            (vec![None; self.nodes.len()], vec![false; self.nodes.len()]);
+        let mut ranges = vec![None; self.nodes.len()];
+        let mut is_relied_on = vec![false; self.nodes.len()];
         outputs
             .iter()
             .for_each(|output| ranges[output.index()] = Some(FINITE));
@@ -95,11 +88,9 @@ impl Flow {
                     None => merged = Some((guard, range, purpose)),
                     Some((_, common, blamed)) => {
                         *common = intersection(*common, range);
-                        *blamed = if purpose == Purpose::Check {
-                            *blamed
-                        } else {
-                            purpose
-                        };
+                        if purpose != Purpose::Check {
+                            *blamed = purpose;
+                        }
                         dropped.push(guard);
                     }
                 }
@@ -121,10 +112,8 @@ impl Flow {
             }
         }
         for guard in dropped {
-            (
-                self.nodes[guard.index()].op,
-                self.nodes[guard.index()].operands,
-            ) = (Op::Constant(0), Default::default());
+            let node = &mut self.nodes[guard.index()];
+            (node.op, node.operands) = (Op::Constant(0), Default::default());
         }
     }
 }

@@ -46,7 +46,7 @@ pub mod engine {
     pub use crate::sparsity::jacobian::Entries;
 }
 
-/// A stable sort. Its keys are packed into one type, so that all callers share one sorting routine, which is slow to build.
+/// A stable sort. Each copy of std's routine is slow to build, so the keys are packed into one type and all callers share one.
 fn sort_by_key<T, const N: usize>(items: &mut [T], key: impl Fn(&T) -> [u32; N]) {
     const { assert!(N <= 4) };
     let append = |packed: u128, part: u32| (packed << 32) | u128::from(part);

@@ -57,17 +57,10 @@ impl fmt::Display for Reason {
                 f,
                 "its program disagreed with the tape, which can come from amplified rounding errors"
             ),
-            Self::Stopped(Stop {
-                cause,
-                location,
-                is_earlier,
-            }) => {
-                write!(
-                    f,
-                    "{} {location}, ",
-                    if *is_earlier { "after" } else { "at" }
-                )?;
-                match *cause {
+            Self::Stopped(stop) => {
+                let place = if stop.is_earlier { "after" } else { "at" };
+                write!(f, "{place} {}, ", stop.location)?;
+                match stop.cause {
                     Cause::Peek => write!(f, "a tracked value is read as a plain number"),
                     Cause::Rule(name) => write!(f, "`{}` cannot be compiled", short_name(name)),
                     Cause::Failure => write!(f, "a check or a rule fails, and the model goes on"),
@@ -118,20 +111,16 @@ impl Lines {
     /// The work at `location`. What a library does inside counts towards the model's line before it.
     pub(crate) fn at(&mut self, location: &'static Location<'static>) -> &mut Work {
         let line = (location.file(), location.line());
-        let position = *self
-            .positions
-            .entry(std::ptr::from_ref(location).addr())
-            .or_insert_with(|| {
-                (self.work.is_empty() || !is_in_library(location)).then(|| {
-                    self.work
-                        .iter()
-                        .position(|known| known.0 == line)
-                        .unwrap_or_else(|| {
-                            self.work.push((line, Work::default()));
-                            self.work.len() - 1
-                        })
+        let address = std::ptr::from_ref(location).addr();
+        let position = *self.positions.entry(address).or_insert_with(|| {
+            (self.work.is_empty() || !is_in_library(location)).then(|| {
+                let known = self.work.iter().position(|known| known.0 == line);
+                known.unwrap_or_else(|| {
+                    self.work.push((line, Work::default()));
+                    self.work.len() - 1
                 })
-            });
+            })
+        });
         self.current = position.unwrap_or(self.current);
         &mut self.work[self.current].1
     }
@@ -185,26 +174,14 @@ impl fmt::Display for Part {
                 writeln!(f, "{} is compiled", self.name)?;
                 let mut lines = Vec::from_iter(&lines.work);
                 lines.sort_unstable_by_key(|line| line.0);
-                for (
-                    (file, line),
-                    Work {
-                        in_lanes,
-                        native,
-                        replayed,
-                    },
-                ) in lines
-                {
-                    let counts = [(in_lanes, "in lanes"), (native, "native")]
-                        .into_iter()
-                        .filter(|count| *count.0 > 0);
-                    let rules = replayed
-                        .iter()
-                        .map(|(rule, count)| format!("{count} by the rule `{rule}`"));
-                    let parts = Vec::from_iter(
-                        counts
-                            .map(|(count, how)| format!("{count} {how}"))
-                            .chain(rules),
-                    );
+                for ((file, line), work) in lines {
+                    let mut parts = Vec::new();
+                    for (count, how) in [(work.in_lanes, "in lanes"), (work.native, "native")] {
+                        parts.extend((count > 0).then(|| format!("{count} {how}")));
+                    }
+                    for (rule, count) in &work.replayed {
+                        parts.push(format!("{count} by the rule `{rule}`"));
+                    }
                     if !parts.is_empty() {
                         writeln!(f, "  {file}:{line}: {}", parts.join(", "))?;
                     }

@@ -17,15 +17,12 @@ impl Expansion<'_> {
 
     /// `x` as a scalar factor and the rest. The factor of a scalar is ±1.
     pub(crate) fn factored(&mut self, x: Id) -> (Id, Id) {
-        if let Some(&[negated]) = self.flow.operands_if(Neg, x) {
+        if let Some(negated) = self.flow.negated(x) {
             let (factor, rest) = self.factored(negated);
             return (self.flow.basic(Neg, &[factor]), rest);
         }
-        match self
-            .factors(x)
-            .filter(|_| !self.care.zeros)
-            .map(|pair| (pair, pair.map(|x| self.flow[x].len > 0)))
-        {
+        let factors = self.factors(x).filter(|_| !self.care.zeros);
+        match factors.map(|pair| (pair, pair.map(|x| self.flow[x].len > 0))) {
             Some(([factor, rest], [false, true]) | ([rest, factor], [true, false])) => {
                 (factor, rest)
             }
@@ -69,16 +66,13 @@ impl Expansion<'_> {
             return self.times(a, two);
         }
         for (total, term) in [(a, b), (b, a)] {
-            let negated = self.flow.operands_if(Neg, term).map(|x| x[0]);
+            let negated = self.flow.negated(term);
             let product = negated.unwrap_or(term);
-            if let Some([x, y]) = self
-                .factors(product)
-                .filter(|_| self.flow[product].len >= self.flow[total].len)
+            if let Some([x, y]) = self.factors(product)
+                && self.flow[product].len >= self.flow[total].len
             {
-                return self.flow.basic(
-                    if negated.is_some() { MulSub } else { MulAdd },
-                    &[x, y, total],
-                );
+                let fused = if negated.is_some() { MulSub } else { MulAdd };
+                return self.flow.basic(fused, &[x, y, total]);
             }
         }
         self.flow.basic(Add, &[a, b])

@@ -36,33 +36,24 @@ pub(crate) struct Schedule {
     pub(crate) is_kept: Vec<bool>,
 }
 
-fn kinds(flow: &Flow, outputs: &[Id]) -> Vec<Kind> {
-    let mut is_used = vec![false; flow.nodes.len()];
-    outputs
-        .iter()
-        .for_each(|output| is_used[output.index()] = true);
+fn kinds(flow: &Flow, is_output: &[bool]) -> Vec<Kind> {
+    let mut is_used = is_output.to_vec();
     for id in flow.ids().rev() {
         is_used[id.index()] |= matches!(flow[id].op, Op::Guard(..) | Op::Rule(_) | Op::Input(_));
         if is_used[id.index()] {
-            flow[id]
-                .operands
-                .iter()
-                .for_each(|x| is_used[x.index()] = true);
+            for x in &flow[id].operands {
+                is_used[x.index()] = true;
+            }
         }
     }
     let mut kinds = Vec::<Kind>::with_capacity(is_used.len());
     for (node, is_used) in flow.nodes.iter().zip(is_used) {
+        let is_carried = |x: &Id| kinds[x.index()] == Kind::Carried;
         kinds.push(match node.op {
             _ if !is_used => Kind::Unused,
             Op::Scan { .. } | Op::Pack => Kind::Native,
             Op::Carried => Kind::Carried,
-            _ if node
-                .operands
-                .iter()
-                .any(|x| kinds[x.index()] == Kind::Carried) =>
-            {
-                Kind::Carried
-            }
+            _ if node.operands.iter().any(is_carried) => Kind::Carried,
             Op::Input(_) | Op::Constant(_) | Op::Data(_) | Op::Result(_) => Kind::Stored,
             Op::Element(_) | Op::Gather(Places::From(_)) | Op::Scatter(_) => Kind::Stored,
             Op::Rule(_) | Op::Pullback | Op::Pushforward(_) => Kind::Rule,
@@ -76,15 +67,6 @@ fn kinds(flow: &Flow, outputs: &[Id]) -> Vec<Kind> {
     kinds
 }
 
-/// The node that computes `x`.
-fn producer(flow: &Flow, x: Id) -> Id {
-    if let Op::Result(_) = flow[x].op {
-        flow[x].operands[0]
-    } else {
-        x
-    }
-}
-
 fn is_reduction(op: &Op) -> bool {
     matches!(
         op,
@@ -93,13 +75,15 @@ fn is_reduction(op: &Op) -> bool {
 }
 
 pub(crate) fn schedule(flow: &Flow, outputs: &[Id]) -> Schedule {
-    let kinds = kinds(flow, outputs);
+    let mut is_output = vec![false; flow.nodes.len()];
+    outputs.iter().for_each(|x| is_output[x.index()] = true);
+    let kinds = kinds(flow, &is_output);
     let kind = |id: Id| kinds[id.index()];
     let used = || {
         flow.ids()
-            .filter(|&id| kind(id) != Kind::Unused && producer(flow, id) == id)
+            .filter(|&id| kind(id) != Kind::Unused && flow.producer(id) == id)
     };
-    let sources = |id: Id| flow[id].operands.iter().map(|&x| producer(flow, x));
+    let sources = |id: Id| flow[id].operands.iter().map(|&x| flow.producer(x));
     // 0 where the reader can follow the source at the same time.
     let delay = |source: Id, reader: Id| match (kind(source), kind(reader)) {
         (Kind::Lanes(_), Kind::Lanes(_)) => u32::from(
@@ -147,21 +131,15 @@ pub(crate) fn schedule(flow: &Flow, outputs: &[Id]) -> Schedule {
         match (kind(id), stages.last_mut().filter(|_| is_with_last)) {
             (Kind::Native, Some(Stage::Native(chunk))) if chunk.len() < CHUNK => chunk.push(id),
             (Kind::Lanes(len), Some(Stage::Lanes(own, body))) if len == *own => body.push(id),
-            (Kind::Native, _) => stages.push(if is_scan {
-                Stage::Scan(id)
-            } else {
-                Stage::Native(vec![id])
-            }),
+            (Kind::Native, _) if is_scan => stages.push(Stage::Scan(id)),
+            (Kind::Native, _) => stages.push(Stage::Native(vec![id])),
             (Kind::Lanes(len), _) => stages.push(Stage::Lanes(len, vec![id])),
             _ => stages.push(Stage::Rule(id)),
         }
         stage_of[id.index()] = stages.len();
     }
 
-    let mut is_kept = vec![false; kinds.len()];
-    outputs
-        .iter()
-        .for_each(|output| is_kept[output.index()] = true);
+    let mut is_kept = is_output;
     for id in used() {
         sources(id).for_each(|x| is_kept[x.index()] |= stage_of[x.index()] != stage_of[id.index()]);
     }

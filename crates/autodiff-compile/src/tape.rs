@@ -133,10 +133,8 @@ impl Request<'_> {
         &mut self,
         unrolls: bool,
     ) -> (Result<(), Error>, Result<Trace, Reason>) {
-        let (tracer, before) = (
-            Tracer::new(unrolls),
-            (self.value.to_vec(), self.derivative.to_vec()),
-        );
+        let tracer = Tracer::new(unrolls);
+        let before = (self.value.to_vec(), self.derivative.to_vec());
         let outcome = catch_unwind(AssertUnwindSafe(|| match self.function {
             Function::Scalar(f) => self.answer_by(Function::Scalar(&|x| tracer.run(f, x))),
             Function::Vector(f) => self.answer_by(Function::Vector(&|x| tracer.run(f, x))),
@@ -174,11 +172,9 @@ pub(crate) fn trace(
     match function {
         Function::Scalar(f) => drop(try_pullback(|x| tracer.run(f, x), point)?),
         Function::Vector(f) => {
-            // The cast lets this share the code of the other calls.
-            drop(try_pullback(
-                &(|x| tracer.run(f, x)) as VectorFunction,
-                point,
-            )?)
+            // As a trait object, it shares the code of the other calls.
+            let traced: VectorFunction = &|x| tracer.run(f, x);
+            drop(try_pullback(traced, point)?)
         }
     }
     Ok(tracer.finish().map_or(Err(Reason::NoGoodPoint), |trace| {

@@ -14,17 +14,12 @@ use crate::plan::{Lines, MOST_SEQUENTIAL, Reason};
 pub(super) fn assemble(items: &Items, batches: &[Batch]) -> Result<(Model, Lines), Reason> {
     let mut lines = Lines::default();
     let mut is_wide = vec![false; items.items.len()];
-    batches
-        .iter()
-        .filter(|batch| batch.len() > 1)
-        .flatten()
-        .for_each(|&item| is_wide[item as usize] = true);
+    for &item in batches.iter().filter(|batch| batch.len() > 1).flatten() {
+        is_wide[item as usize] = true;
+    }
     for item in items.live() {
         let node = &items.graph.nodes[item];
-        let len = items
-            .operands(item)
-            .first()
-            .map_or(0, |operand| operand.len());
+        let len = items.operands(item).first().map_or(0, |x| x.len());
         let line = lines.at(node.site.location);
         match items.items[item].op {
             trace::Op::Input => {}
@@ -51,21 +46,17 @@ pub(super) fn assemble(items: &Items, batches: &[Batch]) -> Result<(Model, Lines
             [item] => assembler.single(item as usize),
             _ => assembler.batch(batch),
         };
-        batch
-            .iter()
-            .zip(0..)
-            .for_each(|(&item, position)| assembler.results[item as usize] = (result, position));
+        for (&item, position) in batch.iter().zip(0..) {
+            assembler.results[item as usize] = (result, position);
+        }
     }
-    let (input, result) = (assembler.results[0].0, assembler.read_seq(items.result));
-    Ok((
-        Model {
-            flow: assembler.flow,
-            input,
-            result,
-            len: items.result.len(),
-        },
-        lines,
-    ))
+    let model = Model {
+        input: assembler.results[0].0,
+        result: assembler.read_seq(items.result),
+        flow: assembler.flow,
+        len: items.result.len(),
+    };
+    Ok((model, lines))
 }
 
 /// Where the number at an address is.
@@ -88,23 +79,18 @@ struct Assembler<'a> {
 
 impl Assembler<'_> {
     fn source(&self, address: Address) -> Source {
-        match self
-            .items
-            .place(address)
-            .map(|(item, position)| (self.results[item], position as u32))
-        {
-            None => Source::Constant(self.items.graph.constants[address.position()].to_bits()),
-            Some(((node, _), _)) if self.flow[node].len == 0 => Source::Scalar(node),
-            Some(((node, first), position)) => Source::Element(node, first + position),
+        let Some((item, position)) = self.items.place(address) else {
+            return Source::Constant(self.items.graph.constants[address.position()].to_bits());
+        };
+        match self.results[item] {
+            (node, _) if self.flow[node].len == 0 => Source::Scalar(node),
+            (node, first) => Source::Element(node, first + position as u32),
         }
     }
 
     fn sources(&self, seq: Seq) -> Vec<Source> {
-        self.items
-            .graph
-            .addresses(seq)
-            .map(|address| self.source(address))
-            .collect()
+        let addresses = self.items.graph.addresses(seq);
+        addresses.map(|address| self.source(address)).collect()
     }
 
     fn constants(&self, seq: Seq) -> Vec<f64> {
@@ -154,11 +140,8 @@ impl Assembler<'_> {
         let mut pieces = Vec::new();
         for (node, (positions, targets)) in parts.list {
             if targets.len() >= WIDE.min(len) {
-                pieces.push((
-                    self.flow
-                        .gather(node, &Places::new(positions), targets.len()),
-                    targets,
-                ));
+                let places = Places::new(positions);
+                pieces.push((self.flow.gather(node, &places, targets.len()), targets));
             } else {
                 others.extend(targets);
             }
@@ -170,10 +153,8 @@ impl Assembler<'_> {
         }
         if !others.is_empty() {
             others.sort_unstable();
-            pieces.push((
-                self.read_scalars(others.iter().map(|&target| sources[target as usize])),
-                others,
-            ));
+            let scalars = others.iter().map(|&target| sources[target as usize]);
+            pieces.push((self.read_scalars(scalars), others));
         }
         pieces.retain(|(_, targets)| !targets.is_empty());
         if let [(whole, _)] = pieces[..] {
@@ -188,23 +169,15 @@ impl Assembler<'_> {
 
     /// Each scalar is stored once for each use, unless there are many more uses than scalars.
     fn read_scalars(&mut self, sources: impl Iterator<Item = Source>) -> Id {
-        let (scalars, mut distinct) = (
-            Vec::from_iter(sources.map(|source| self.scalar(source))),
-            Parts::<()>::default(),
-        );
-        let places = Vec::from_iter(
-            scalars
-                .iter()
-                .map(|&scalar| distinct.position(scalar) as u32),
-        );
+        let scalars = Vec::from_iter(sources.map(|source| self.scalar(source)));
+        let mut distinct = Parts::<()>::default();
+        let places = Vec::from_iter(scalars.iter().map(|&x| distinct.position(x) as u32));
         if 2 * distinct.list.len() > scalars.len() {
             return self.flow.pack(&scalars);
         }
-        let distinct = self
-            .flow
-            .pack(&Vec::from_iter(distinct.list.iter().map(|part| part.0)));
-        self.flow
-            .gather(distinct, &Places::new(places), scalars.len())
+        let distinct = Vec::from_iter(distinct.list.iter().map(|part| part.0));
+        let (distinct, places) = (self.flow.pack(&distinct), Places::new(places));
+        self.flow.gather(distinct, &places, scalars.len())
     }
 
     fn map(&mut self, template: u32, operands: &[Id]) -> Id {
@@ -227,52 +200,39 @@ impl Assembler<'_> {
             }
             trace::Op::Sum => self.sum(&self.sources(operands[0]), &self.constants(operands[1])),
             trace::Op::Scatter => {
-                let places = Places::new(
-                    self.constants(operands[1])
-                        .into_iter()
-                        .map(|place| place as u32)
-                        .collect(),
-                );
+                let places = self.constants(operands[1]).into_iter();
+                let places = Places::new(places.map(|place| place as u32).collect());
                 let terms = self.read_seq(operands[0]);
                 self.flow
                     .scatter(0.0, &[(terms, operands[0].len(), places)], len)
             }
             trace::Op::Product => {
                 let (columns, vector) = (operands[1].len(), self.read_seq(operands[1]));
-                if !self.matrices.contains_key(&(operands[0], columns)) {
+                let key = (operands[0], columns);
+                if !self.matrices.contains_key(&key) {
                     let matrix = Matrix {
                         rows: len,
                         columns,
                         elements: self.constants(operands[0]),
                     };
-                    self.matrices
-                        .insert((operands[0], columns), Shared(Arc::new(matrix)));
+                    self.matrices.insert(key, Shared(Arc::new(matrix)));
                 }
-                self.flow
-                    .product(&self.matrices[&(operands[0], columns)], false, vector)
+                self.flow.product(&self.matrices[&key], false, vector)
             }
             trace::Op::Scan(template) => {
                 let operands = read_all(self);
-                self.flow.add(
-                    Op::Recurrence(Shared(graph.templates[template as usize].clone())),
-                    &operands,
-                    len,
-                )
+                let step = Shared(graph.templates[template as usize].clone());
+                self.flow.add(Op::Recurrence(step), &operands, len)
             }
             trace::Op::Rule(call) => {
                 let mut arguments = read_all(self);
-                for (argument, operand) in arguments
-                    .iter_mut()
-                    .zip(operands)
-                    .filter(|(_, operand)| operand.len() > 1)
-                {
-                    *argument = self.flow.widened(*argument, operand.len());
+                for (argument, operand) in arguments.iter_mut().zip(operands) {
+                    if operand.len() > 1 {
+                        *argument = self.flow.widened(*argument, operand.len());
+                    }
                 }
-                self.flow.add(
-                    Op::Rule(Shared(graph.calls[call as usize].clone())),
-                    &arguments,
-                    len,
-                )
+                let call = Shared(graph.calls[call as usize].clone());
+                self.flow.add(Op::Rule(call), &arguments, len)
             }
         }
     }
@@ -285,19 +245,15 @@ impl Assembler<'_> {
                 .map(move |&item| items.operands(item as usize)[position])
         };
         let trace::Op::Map(template) = items.items[batch[0] as usize].op else {
-            let (terms, weights) = (
-                operand(0).map(|x| self.sources(x)),
-                operand(1).map(|x| self.constants(x)),
-            );
+            let terms = operand(0).map(|x| self.sources(x));
+            let weights = operand(1).map(|x| self.constants(x));
             return self.sums(Vec::from_iter(terms.zip(weights)));
         };
-        let operands = Vec::from_iter((0..items.operands(batch[0] as usize).len()).map(
-            |position| {
-                self.read(&Vec::from_iter(
-                    operand(position).map(|x| self.source(items.graph.at(x, 0))),
-                ))
-            },
-        ));
+        let mut operands = Vec::new();
+        for position in 0..items.operands(batch[0] as usize).len() {
+            let sources = operand(position).map(|x| self.source(items.graph.at(x, 0)));
+            operands.push(self.read(&Vec::from_iter(sources)));
+        }
         self.map(template, &operands)
     }
 
@@ -337,20 +293,14 @@ impl Assembler<'_> {
                 let (operand, weights) = (self.read(&terms), self.flow.data(weights));
                 totals.push(self.flow.dot(operand, weights, terms.len()));
             } else {
-                totals.extend(
-                    terms
-                        .into_iter()
-                        .zip(weights)
-                        .map(|(term, weight)| self.weighted(&[term], vec![weight])),
-                );
+                for (term, weight) in terms.into_iter().zip(weights) {
+                    totals.push(self.weighted(&[term], vec![weight]));
+                }
             }
         }
-        totals.extend(
-            scalars
-                .list
-                .into_iter()
-                .map(|(node, weight)| self.weighted(&[Source::Scalar(node)], vec![weight])),
-        );
+        for (node, weight) in scalars.list {
+            totals.push(self.weighted(&[Source::Scalar(node)], vec![weight]));
+        }
         totals.extend(constant.map(|constant| self.flow.constant(constant)));
         self.total(&totals)
     }
@@ -398,11 +348,8 @@ impl Assembler<'_> {
                 }
             }
             let weighted = self.weighted(&terms, weights);
-            totals.push(self.flow.scatter(
-                0.0,
-                &[(weighted, terms.len(), Places::new(places))],
-                rows,
-            ));
+            let part = (weighted, terms.len(), Places::new(places));
+            totals.push(self.flow.scatter(0.0, &[part], rows));
         }
         self.total(&totals)
     }

@@ -31,14 +31,11 @@ fn components(items: &Items) -> Vec<u32> {
     }
     edges.extend((0..items.classes as u32).map(|class| (class, class)));
     let mut components = vec![0; items.classes];
-    for (classes, number) in kosaraju_scc(&DiGraph::<(), ()>::from_edges(edges))
-        .iter()
-        .rev()
-        .zip(0..)
-    {
-        classes
-            .iter()
-            .for_each(|class| components[class.index()] = number);
+    let sinks_first = kosaraju_scc(&DiGraph::<(), ()>::from_edges(edges));
+    for (classes, number) in sinks_first.iter().rev().zip(0..) {
+        for class in classes {
+            components[class.index()] = number;
+        }
     }
     components
 }
@@ -91,18 +88,12 @@ pub(super) fn batches(items: &Items) -> Vec<Batch> {
                 batches.extend(part.into_iter().map(|item| vec![item]));
                 continue;
             }
-            for item in part
-                .iter()
-                .map(|&item| item as usize)
-                .filter(|&item| !items.is_test(item))
-            {
+            let members = part.iter().map(|&item| item as usize);
+            for item in members.filter(|&item| !items.is_test(item)) {
+                let is_sum = items.items[item].op == Op::Sum;
                 for (&operand, position) in items.operands(item).iter().zip(0..) {
                     items.for_each_source(operand, |source, index| {
-                        let position = if items.items[item].op == Op::Sum {
-                            index as u32
-                        } else {
-                            position
-                        };
+                        let position = if is_sum { index as u32 } else { position };
                         readers[source].get_or_insert((batches.len() as u32, position));
                     });
                 }
@@ -124,11 +115,8 @@ pub(super) fn batches(items: &Items) -> Vec<Batch> {
             .for_each(|&item| stages[item as usize] = stage + u32::from(batch.len() > 1));
     }
     sort_by_key(&mut batches, |batch| {
-        [
-            stages[batch[0] as usize],
-            (batch.len() == 1).into(),
-            batch[0],
-        ]
+        let (first, is_single) = (batch[0], batch.len() == 1);
+        [stages[first as usize], is_single.into(), first]
     });
     batches
 }

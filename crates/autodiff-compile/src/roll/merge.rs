@@ -26,15 +26,10 @@ pub(super) fn merge_equals(items: &mut Items) {
         if !items.is_scalar_map(item) || has_data[items.items[item].class as usize] {
             continue;
         }
-        let key = items
-            .scalar_operands(item)
-            .map(|operand| match items.place(operand) {
-                Some((item, position)) => (item as u32, position as u64),
-                None => (
-                    u32::MAX,
-                    items.graph.constants[operand.position()].to_bits(),
-                ),
-            });
+        let key = items.scalar_operands(item).map(|x| match items.place(x) {
+            Some((item, position)) => (item as u32, position as u64),
+            None => (u32::MAX, items.graph.constants[x.position()].to_bits()),
+        });
         let earlier = *first
             .entry((items.items[item].op, key.collect()))
             .or_insert(item as u32);

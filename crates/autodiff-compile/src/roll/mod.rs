@@ -63,24 +63,17 @@ impl Items {
             (FxHashMap::default(), FxHashMap::default(), 0);
         for (number, node) in graph.nodes.iter().enumerate() {
             let is_scalar = node.result.len() == 1 && matches!(node.op, Op::Map(_) | Op::Sum);
-            let (site, count) = (
-                std::ptr::from_ref(node.site.location).addr(),
-                classes.len() as u32,
-            );
+            let location = node.site.location;
+            let (site, count) = (std::ptr::from_ref(location).addr(), classes.len() as u32);
             // The same line of a library is another class for each of the model's lines that leads to it.
             if !*in_library
                 .entry(site)
-                .or_insert_with(|| is_in_library(node.site.location))
+                .or_insert_with(|| is_in_library(location))
             {
                 caller = site;
             }
-            let key = (
-                caller,
-                site,
-                node.site.step,
-                node.op,
-                (!is_scalar).then_some(number as u32),
-            );
+            let alone = (!is_scalar).then_some(number as u32);
+            let key = (caller, site, node.site.step, node.op, alone);
             let start = operands.len() as u32;
             operands.extend_from_slice(graph.operands(node));
             items.push(Item {
@@ -138,14 +131,11 @@ impl Items {
     fn place(&self, address: Address) -> Option<(usize, usize)> {
         let item = self.owner(address)?;
         let result = self.graph.nodes[item].result;
-        Some((
-            item,
-            if result.len() == 1 {
-                0
-            } else {
-                address.position() - self.graph.at(result, 0).position()
-            },
-        ))
+        let position = match result.len() {
+            1 => 0,
+            _ => address.position() - self.graph.at(result, 0).position(),
+        };
+        Some((item, position))
     }
 
     fn constant(&self, address: Address) -> Option<f64> {

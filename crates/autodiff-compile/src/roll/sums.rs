@@ -56,20 +56,10 @@ impl Chains {
 }
 
 pub(super) fn flatten(items: &mut Items) {
-    let (kinds, mut uses) = (
-        items
-            .graph
-            .templates
-            .iter()
-            .map(|template| arithmetic(template))
-            .collect(),
-        vec![0; items.items.len()],
-    );
-    for &seq in items
-        .live()
-        .flat_map(|item| items.operands(item))
-        .chain([&items.result])
-    {
+    let kinds = Vec::from_iter(items.graph.templates.iter().map(|x| arithmetic(x)));
+    let mut uses = vec![0; items.items.len()];
+    let operands = items.live().flat_map(|item| items.operands(item));
+    for &seq in operands.chain([&items.result]) {
         items.for_each_source(seq, |source, _| uses[source] += 1);
     }
     let chains = Chains { kinds, uses };
@@ -98,10 +88,8 @@ pub(super) fn flatten(items: &mut Items) {
         let (mut terms, mut item) = (Vec::new(), end);
         while let Some((kind, operands)) = chains.open(items, item) {
             let (length, through) = links[item];
-            terms.push((
-                operands[1 - through],
-                if kind == Arithmetic::Sub { -1.0 } else { 1.0 },
-            ));
+            let sign = if kind == Arithmetic::Sub { -1.0 } else { 1.0 };
+            terms.push((operands[1 - through], sign));
             items.items[item].is_live = item == end;
             match items.owner(operands[through]).filter(|_| length > 1) {
                 Some(earlier) => item = earlier,

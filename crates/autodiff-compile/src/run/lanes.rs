@@ -146,11 +146,8 @@ impl<S: Simd> Tile<S> {
 
     #[inline(always)]
     fn run(self, instruction: &Instruction) -> Result<(), u32> {
-        let (a, result, zero) = (
-            instruction.operand,
-            instruction.result,
-            Lanes::splat(self.simd, 0.0),
-        );
+        let (a, result) = (instruction.operand, instruction.result);
+        let zero = Lanes::splat(self.simd, 0.0);
         match &instruction.action {
             Action::Chain(links) => {
                 // SAFETY: See `Tile`.
@@ -199,14 +196,9 @@ impl<S: Simd> Tile<S> {
     #[inline(never)]
     fn call(self, function: &Function, operands: &[Operand], result: Operand, stride: usize) {
         let at = |operand: Operand, index: usize| {
-            self.read_whole(
-                self.place(operand).plus(if operand.reach == Reach::Scalar {
-                    0
-                } else {
-                    index
-                }),
-                1,
-            )[0]
+            let is_uniform = operand.reach == Reach::Scalar;
+            let place = self.place(operand).plus(if is_uniform { 0 } else { index });
+            self.read_whole(place, 1)[0]
         };
         let column = |x: Operand| {
             let is_uniform = x.reach == Reach::Scalar;

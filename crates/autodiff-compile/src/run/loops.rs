@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Guards;
 use super::chain::{Code, Link};
 use super::memory::{Layout, Memory, Place, STEP, room};
-use super::order::{Work, order};
+use super::order::order;
 use crate::flow::{Flow, Id, Matrix, Op, Places, Shared};
 use crate::kernels::Kernel;
 
@@ -180,16 +180,10 @@ pub(super) struct Scratch {
 impl Scratch {
     fn matrix(&mut self, layout: &mut Layout, matrix: &Shared<Matrix>) -> Place {
         *self.matrices.entry(matrix.clone()).or_insert_with(|| {
-            let Matrix {
-                rows,
-                columns,
-                elements,
-            } = &**matrix;
+            let (rows, columns, elements) = (matrix.rows, matrix.columns, &matrix.elements);
             layout.add_data((0..rows.next_multiple_of(PANEL) * columns).map(|i| {
-                let (row, column) = (
-                    i / (PANEL * columns) * PANEL + i % PANEL,
-                    i / PANEL % columns,
-                );
+                let row = i / (PANEL * columns) * PANEL + i % PANEL;
+                let column = i / PANEL % columns;
                 elements.get(row * columns + column).copied().unwrap_or(0.0)
             }))
         })
@@ -218,12 +212,9 @@ impl Loop {
         len: usize,
         body: &[Id],
     ) -> Self {
-        let columns = body.iter().map(|&id| {
-            if let Op::Product(matrix) = &flow[id].op {
-                matrix.columns
-            } else {
-                0
-            }
+        let columns = body.iter().map(|&id| match &flow[id].op {
+            Op::Product(matrix) => matrix.columns,
+            _ => 0,
         });
         let tile = match MATRIX_TILE / columns.sum::<usize>().max(1) {
             // Short tiles would cost more than reading the matrix from the next cache.
@@ -231,12 +222,10 @@ impl Loop {
             rows => rows.min(LONGEST_TILE) / STEP * STEP,
         };
         let works = order(flow, layout, body);
-        let last_reader = FxHashMap::from_iter(
-            works
-                .iter()
-                .enumerate()
-                .flat_map(|(i, work)| work.reads.iter().map(move |&x| (x, i))),
-        );
+        let mut last_reader = FxHashMap::default();
+        for (position, work) in works.iter().enumerate() {
+            last_reader.extend(work.reads.iter().map(|&x| (x, position)));
+        }
         let mut this = Self {
             len,
             tile,
@@ -248,27 +237,15 @@ impl Loop {
         let (mut known, mut free, mut tiles_taken) =
             (FxHashMap::<Id, Operand>::default(), Vec::new(), 0);
 
-        for (
-            position,
-            &Work {
-                code,
-                node: id,
-                ref reads,
-            },
-        ) in works.iter().enumerate()
-        {
+        for (position, work) in works.iter().enumerate() {
+            let (code, id, reads) = (work.code, work.node, &work.reads);
             let mut register = |layout: &mut Layout, scalar: Id, is_sum: bool| {
-                let place = nth(
-                    &mut scratch.registers,
-                    this.scalars.len() + this.sums.len(),
-                    || layout.allocate(0),
-                );
-                if is_sum {
-                    &mut this.sums
-                } else {
-                    &mut this.scalars
+                let taken = this.scalars.len() + this.sums.len();
+                let place = nth(&mut scratch.registers, taken, || layout.allocate(0));
+                match is_sum {
+                    true => this.sums.push((layout.of(scalar), place)),
+                    false => this.scalars.push((layout.of(scalar), place)),
                 }
-                .push((layout.of(scalar), place));
                 Operand {
                     reach: Reach::Scalar,
                     offset: place.offset,
@@ -286,10 +263,8 @@ impl Loop {
                 (None | Some(Code::Store), None) => {
                     let offset = free.pop().unwrap_or_else(|| {
                         tiles_taken += 1;
-                        nth(&mut scratch.tiles, tiles_taken - 1, || {
-                            layout.allocate(LONGEST_TILE)
-                        })
-                        .offset
+                        let allocate = || layout.allocate(LONGEST_TILE);
+                        nth(&mut scratch.tiles, tiles_taken - 1, allocate).offset
                     });
                     Some(*known.entry(id).or_insert(Operand {
                         reach: Reach::Tile,
@@ -300,12 +275,8 @@ impl Loop {
             };
             // A result never takes the tile of its own operand.
             for x in reads.iter().filter(|x| last_reader[x] == position) {
-                free.extend(
-                    known
-                        .remove(x)
-                        .filter(|x| x.reach == Reach::Tile)
-                        .map(|x| x.offset),
-                );
+                let tile = known.remove(x).filter(|x| x.reach == Reach::Tile);
+                free.extend(tile.map(|x| x.offset));
             }
 
             let Some(code) = code else {
@@ -359,11 +330,8 @@ impl Loop {
     }
 
     fn add_link(&mut self, link: Link) {
-        match self.instructions.last_mut() {
-            Some(Instruction {
-                action: Action::Chain(links),
-                ..
-            }) => links.push(link),
+        match self.instructions.last_mut().map(|last| &mut last.action) {
+            Some(Action::Chain(links)) => links.push(link),
             _ => self.instructions.push(Instruction {
                 action: Action::Chain(vec![link]),
                 operand: Operand::default(),

@@ -25,17 +25,9 @@ fn is_link(op: &Op) -> bool {
 fn in_turns(flow: &Flow, body: &[Id]) -> Vec<Id> {
     let (mut turns, mut last_guard) = (FxHashMap::<Id, u32>::default(), 0);
     for &id in body {
-        let producer = |x: &Id| {
-            if let Op::Result(_) = flow[*x].op {
-                flow[*x].operands[0]
-            } else {
-                *x
-            }
-        };
-        let mut turn = flow[id]
-            .operands
-            .iter()
-            .filter_map(|x| turns.get(&producer(x)))
+        let sources = flow[id].operands.iter().map(|&x| flow.producer(x));
+        let mut turn = sources
+            .filter_map(|x| turns.get(&x))
             .fold(0, |a, &b| a.max(b));
         // A function may rely on the checks before it.
         if let Op::Call(_) = flow[id].op {
@@ -57,11 +49,8 @@ pub(super) fn order(flow: &Flow, layout: &Layout, body: &[Id]) -> Vec<Work> {
     for node in in_turns(flow, body) {
         let (op, mut x) = (&flow[node].op, flow[node].operands.clone());
         let mut add = |code, reads: &[Id]| {
-            all.push(Work {
-                code,
-                node,
-                reads: reads.into(),
-            })
+            let reads = reads.into();
+            all.push(Work { code, node, reads })
         };
         if !is_link(op) {
             add(None, &x);

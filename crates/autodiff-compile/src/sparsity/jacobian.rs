@@ -60,12 +60,8 @@ impl Pattern {
         sort_by_key(&mut long_rows, |&i| [u32::MAX - lens[i] as u32]);
         // The rows that are left take at least as many groups as the longest has entries.
         let products = |&count: &usize| count + long_rows.get(count).map_or(0, |&i| lens[i]);
-        long_rows.truncate(
-            (0..=long_rows.len())
-                .rev()
-                .min_by_key(products)
-                .unwrap_or_default(),
-        );
+        let best = (0..=long_rows.len()).rev().min_by_key(products);
+        long_rows.truncate(best.unwrap_or_default());
         long_rows.iter().for_each(|&i| lens[i] = 0);
         let mut probes = sums_of_columns(dim, &places, 0..dim.1, |(i, _)| lens[i] > 0);
         probes.extend(long_rows.into_iter().map(|i| row(&places, i)));
@@ -90,14 +86,10 @@ impl Pattern {
         // It says whether to go on. On the tape, each pushforward would take a sweep for every row.
         let mut take = |probe: &Probe| {
             let (is_pullback, task) = (probe.task == Task::Pullback, probe.task);
-            let (driver, (from, to)) = (
-                &mut self.drivers[usize::from(is_pullback)],
-                if is_pullback {
-                    (rows, columns)
-                } else {
-                    (columns, rows)
-                },
-            );
+            let (driver, from, to) = match is_pullback {
+                false => (&mut self.drivers[0], columns, rows),
+                true => (&mut self.drivers[1], rows, columns),
+            };
             driver.call(&mut Request {
                 function,
                 task,
@@ -106,10 +98,9 @@ impl Pattern {
                 value: &mut value,
                 derivative: &mut product[..to],
             })?;
-            probe
-                .entries
-                .iter()
-                .for_each(|&(k, position)| values[k] = product[position]);
+            for &(k, position) in &probe.entries {
+                values[k] = product[position];
+            }
             Ok::<_, Error>(is_pullback || driver.is_compiled())
         };
         for probe in &self.probes {
@@ -125,11 +116,8 @@ impl Pattern {
         let pays =
             !self.places.is_empty() && trace.graph.size() * self.probes.len() <= MOST_ELEMENTS;
         let (model, _) = pays.then(|| roll(trace).ok())??;
-        Care::default()
-            .machine([point, &[]], |care| {
-                derive_entries(&model, &self.probes, care)
-            })
-            .ok()
+        let derive = |care: &Care| derive_entries(&model, &self.probes, care);
+        Care::default().machine([point, &[]], derive).ok()
     }
 }
 
@@ -163,17 +151,13 @@ impl Entries {
         f: &dyn Fn(Var<Array1<f64>>) -> Result<Var<Array1<f64>>, Error>,
         point: &[f64],
     ) -> Result<Result<(), String>, Error> {
-        let (
-            function,
-            Pattern {
-                dim, uses, joint, ..
-            },
-        ) = (Function::Vector(f), &mut self.pattern);
-        *uses += 1;
+        let (function, pattern) = (Function::Vector(f), &mut self.pattern);
+        pattern.uses += 1;
         // Now and then the drivers answer, so that they go on checking. The joint program has the guards of the path.
-        if let Some(joint) = joint
-            .as_mut()
-            .filter(|_| !uses.is_power_of_two() && point.len() == dim.1 && !must_use_tape())
+        if let Some(joint) = &mut pattern.joint
+            && !pattern.uses.is_power_of_two()
+            && point.len() == pattern.dim.1
+            && !must_use_tape()
             && let Ok([_, values]) = joint.run([point, &[]])
         {
             self.values.copy_from_slice(values);

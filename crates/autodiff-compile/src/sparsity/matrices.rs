@@ -11,7 +11,6 @@ use ndarray::{Array1, aview1};
 use super::jacobian::Entries;
 use super::path::Path;
 use super::{Place, pattern, sums_of_columns};
-
 use crate::derive::Probe;
 use crate::tape::Function;
 use crate::{Coordinates, sort_by_key};
@@ -127,9 +126,8 @@ where
     /// # Errors
     /// As [`SparseJacobian::at`] has, and if the second function is found to have entries that the first has not.
     pub fn at(&mut self, x: impl Coordinates) -> Result<SparseMatrix<f64>, Error> {
-        let (x, failure) = (aview1(&x.elements()).to_owned(), |reason: &str| {
-            Error::other(format!("SparseHessian: {reason}"))
-        });
+        let x = aview1(&x.elements()).to_owned();
+        let failure = |reason: &str| Error::other(format!("SparseHessian: {reason}"));
         let (n, point) = (x.len(), x.to_vec());
         let outcome = self
             .path
@@ -140,9 +138,8 @@ where
             });
         outcome?.map_err(|reason| failure(&reason))?;
 
-        let (mut values, product) = (vec![0.0; self.places.len()], |direction: Vec<f64>| {
-            try_hvp(&self.differentiated, &x, &direction.into())
-        });
+        let mut values = vec![0.0; self.places.len()];
+        let product = |direction: Vec<f64>| try_hvp(&self.differentiated, &x, &direction.into());
         for probe in &self.probes {
             let sum = product(probe.seed(n))?;
             probe.entries.iter().for_each(|&(k, i)| values[k] = sum[i]);

@@ -34,10 +34,8 @@ impl<'a> Dependence<'a> {
         for (number, node) in graph.nodes.iter().enumerate() {
             if let (Op::Scatter, &[values, places]) = (node.op, graph.operands(node)) {
                 for (term, place) in graph.addresses(values).zip(graph.addresses(places)) {
-                    terms
-                        .entry(owners.len() + graph.constants[place.position()] as usize)
-                        .or_default()
-                        .push(term);
+                    let element = owners.len() + graph.constants[place.position()] as usize;
+                    terms.entry(element).or_default().push(term);
                 }
             }
             owners.extend(std::iter::repeat_n(number, node.result.len()));
@@ -72,26 +70,19 @@ impl<'a> Dependence<'a> {
     fn sources(&self, element: usize, sources: &mut Vec<Address>) {
         let (graph, (op, index)) = (self.graph, self.origin(element));
         let operands = graph.operands(&graph.nodes[self.owners[element]]);
+        let at_index = |&operand| graph.at(operand, index);
         match op {
             Op::Input => {}
             Op::Scan(_) if index > 0 => {
                 sources.push(Address::of_element(element - 1));
-                sources.extend(
-                    operands[1..]
-                        .iter()
-                        .map(|&operand| graph.at(operand, index)),
-                );
+                sources.extend(operands[1..].iter().map(at_index));
             }
-            Op::Map(_) | Op::Scan(_) => {
-                sources.extend(operands.iter().map(|&operand| graph.at(operand, index)))
-            }
+            Op::Map(_) | Op::Scan(_) => sources.extend(operands.iter().map(at_index)),
             Op::Scatter => sources.extend(self.terms.get(&element).into_iter().flatten()),
             Op::Product => sources.extend(graph.addresses(operands[1])),
-            Op::Sum | Op::Rule(_) => sources.extend(
-                operands
-                    .iter()
-                    .flat_map(|&operand| graph.addresses(operand)),
-            ),
+            Op::Sum | Op::Rule(_) => {
+                sources.extend(operands.iter().flat_map(|&x| graph.addresses(x)))
+            }
         }
     }
 
@@ -105,27 +96,20 @@ impl<'a> Dependence<'a> {
         self.searches += 1;
         let (mut pending, mut inputs) = (vec![address], Vec::new());
         while let Some(address) = pending.pop() {
-            match self.representative(address) {
-                Some(element)
-                    if std::mem::replace(&mut self.reached[element], self.searches)
-                        != self.searches =>
-                {
-                    match (&self.known[element], self.origin(element)) {
-                        (Some(known), _) => inputs.extend_from_slice(known),
-                        (None, (Op::Input, index)) => inputs.push(index),
-                        (None, _) => self.sources(element, &mut pending),
-                    }
+            if let Some(element) = self.representative(address)
+                && std::mem::replace(&mut self.reached[element], self.searches) != self.searches
+            {
+                match (&self.known[element], self.origin(element)) {
+                    (Some(known), _) => inputs.extend_from_slice(known),
+                    (None, (Op::Input, index)) => inputs.push(index),
+                    (None, _) => self.sources(element, &mut pending),
                 }
-                _ => {}
             }
         }
         inputs.sort_unstable();
         inputs.dedup();
-        let inputs = self
-            .sets
-            .get(&inputs[..])
-            .cloned()
-            .unwrap_or_else(|| inputs.into());
+        let known = self.sets.get(&inputs[..]).cloned();
+        let inputs = known.unwrap_or_else(|| inputs.into());
         self.sets.insert(inputs.clone());
         self.known[first].insert(inputs).clone()
     }

@@ -92,6 +92,7 @@ impl<V: Differentiable> Described<'_, V> {
         } else {
             0
         };
+        let key = (elements, place);
         let fits = |known: &Rc<dyn Any>| {
             let known = known.clone().downcast::<Tangent<V>>().ok()?;
             let is_alike = V::Form::IS_NESTED
@@ -102,11 +103,8 @@ impl<V: Differentiable> Described<'_, V> {
             is_alike.then_some(known)
         };
         with_graph(|graph| {
-            if let Some(known) = graph
-                .labelled
-                .get(&(elements, place))
-                .and_then(|known| known.iter().find_map(fits))
-            {
+            let known = graph.labelled.get(&key);
+            if let Some(known) = known.and_then(|known| known.iter().find_map(fits)) {
                 return known;
             }
             let mut addresses = graph.addresses(elements);
@@ -118,7 +116,7 @@ impl<V: Differentiable> Described<'_, V> {
             if self.tracked.is_some() && elements.len() >= LONG {
                 graph
                     .labelled
-                    .entry((elements, place))
+                    .entry(key)
                     .or_default()
                     .push(labelled.clone());
             }
@@ -141,14 +139,10 @@ impl Seq {
 
     fn of_flat_labels(labels: &[f64]) -> Self {
         let zero = Self::from(0.0).at(0);
-        let address = |&label: &f64| {
-            Address::of_label(label).unwrap_or_else(|| {
-                if label.is_zero() {
-                    zero
-                } else {
-                    Self::from(label).at(0)
-                }
-            })
+        let address = |&label: &f64| match Address::of_label(label) {
+            Some(address) => address,
+            None if label.is_zero() => zero,
+            None => Self::from(label).at(0),
         };
         Self::of(&Vec::from_iter(labels.iter().map(address)))
     }
@@ -184,20 +178,16 @@ impl Traced {
     #[track_caller]
     pub fn of<A: Argument<Form: Arranged>>(x: &A) -> Self {
         let x = A::operand::<A::Scalar>(x);
-        Self {
-            elements: if const { A::Scalar::TRACES || A::Scalar::DEPTH == 0 } {
-                x.elements()
-            } else {
-                stop(Cause::Nesting);
-                Seq::data(&vec![
-                    0.0;
-                    A::Form::len::<<A::Scalar as Level>::Inner>(&x.value)
-                ])
-            },
-            shape: A::Form::dim::<<A::Scalar as Level>::Inner>(&x.value)
-                .slice()
-                .to_vec(),
-        }
+        let elements = if const { A::Scalar::TRACES || A::Scalar::DEPTH == 0 } {
+            x.elements()
+        } else {
+            stop(Cause::Nesting);
+            let len = A::Form::len::<<A::Scalar as Level>::Inner>(&x.value);
+            Seq::data(&vec![0.0; len])
+        };
+        let dim = A::Form::dim::<<A::Scalar as Level>::Inner>(&x.value);
+        let shape = dim.slice().to_vec();
+        Self { elements, shape }
     }
 
     /// The elements when they are broadcast to `shape`. A single one stays single.
@@ -212,12 +202,8 @@ impl Traced {
         }
         let positions = Vec::from_iter(0..self.elements.len());
         let own = ArrayViewD::from_shape(&*self.shape, &positions).expect("the shape is its own");
-        self.elements.pick(
-            own.broadcast(shape)
-                .expect("the shapes were checked")
-                .iter()
-                .copied(),
-        )
+        let all = own.broadcast(shape).expect("the shapes were checked");
+        self.elements.pick(all.iter().copied())
     }
 }
 

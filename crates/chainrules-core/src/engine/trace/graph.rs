@@ -180,10 +180,8 @@ impl Graph {
     }
 
     pub(super) fn push(&mut self, op: Op, len: usize, operands: &[Seq]) -> Seq {
-        let (start, result) = (
-            self.operands.len() as u32,
-            Seq::consecutive(Address::of_element(self.size()), len),
-        );
+        let start = self.operands.len() as u32;
+        let result = Seq::consecutive(Address::of_element(self.size()), len);
         self.operands.extend_from_slice(operands);
         self.nodes.push(Node {
             op,

@@ -28,7 +28,7 @@ pub fn first<T: Copy, const N: usize>(x: &[T]) -> [T; N] {
 
 /// Gives the graph the template that `build` writes.
 pub fn template(build: &dyn Fn() -> Template) -> Known {
-    Known(with_graph(|graph| graph.template(None, build)))
+    keyed(None, build)
 }
 
 /// [`template`], where the type `F` and `key` determine what `build` writes, so that it runs only once.
@@ -111,10 +111,8 @@ impl Known {
     pub fn scan(self, first: Seq, inputs: &[Seq]) -> Seq {
         let (len, inputs) = stretched(inputs);
         if len >= LONG {
-            return Seq::join(&[
-                first,
-                push(Op::Scan(self.0), len, &[&[first], &inputs[..]].concat()),
-            ]);
+            let operands = [&[first], &inputs[..]].concat();
+            return Seq::join(&[first, push(Op::Scan(self.0), len, &operands)]);
         }
         let mut states = vec![first];
         for step in 0..len {
@@ -236,11 +234,8 @@ impl Seq {
     /// The sum of the elements.
     pub fn sum(self) -> Self {
         if self.len() >= LONG {
-            return push(
-                Op::Sum,
-                1,
-                &[self, Self::repeated(Self::from(1.0).at(0), self.len())],
-            );
+            let ones = Self::repeated(Self::from(1.0).at(0), self.len());
+            return push(Op::Sum, 1, &[self, ones]);
         }
         (0..self.len())
             .map(|i| self.get(i))
