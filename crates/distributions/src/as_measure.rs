@@ -152,7 +152,13 @@ pub fn sample<D: Univariate>(
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __as_measure {
-    ([$($generics:tt)*] $Type:ty where [$($bounds:tt)*]: $Scalar:ty, $Form:ty, origins: |$this:pat_param| $origins:expr) => {
+    // Its scalar and its form are those that a tuple of parameters promotes to.
+    ([$($generics:tt)*] $Type:ty: $Tuple:ty, origins: $origins:expr) => {
+        $crate::__as_measure!(
+            [$($generics)*] $Type where [$Tuple: Parameters]: <$Tuple as Parameters>::Scalar, <$Tuple as Parameters>::Form, origins: $origins
+        );
+    };
+    ([$($generics:tt)*] $Type:ty where [$($bounds:tt)*]: $Scalar:ty, $Form:ty, origins: $origins:expr) => {
         const _: () = {
             use ::std::result::Result;
             use $crate::Univariate;
@@ -202,7 +208,6 @@ macro_rules! __as_measure {
 
             impl<$($generics)*> Transportable for $Type where $($bounds)* {
                 fn origins(&self) -> usize {
-                    let $this = self;
                     $origins
                 }
 

@@ -87,8 +87,10 @@ pub(crate) fn differentiate<T: Double>(
 }
 
 /// The least whole number at which a discrete law's distribution function reaches `p`.
-pub(crate) fn search<T: Double>(law: &(impl Law<T> + ?Sized), p: f64) -> f64 {
-    bisect(outline(law), p, &|k| law.position(T::of(k)).plain().lower())
+pub(crate) fn search<T: Double>(law: &(impl Law<T> + ?Sized), p: Probability<T>) -> T {
+    let cdf = |k| law.position(T::of(k)).plain().lower();
+    let p = p.plain().lower();
+    T::of(bisect(outline(law), p, &cdf))
 }
 
 fn bisect([least, center, most]: [f64; 3], p: f64, cdf: &dyn Fn(f64) -> f64) -> f64 {

@@ -10,7 +10,9 @@ use crate::inversion;
 /// What a distribution and its laws share. It also seals [`Univariate`](crate::Univariate).
 pub trait Kind {
     /// Whether all the mass is on whole numbers.
-    fn on_integers(&self) -> bool;
+    fn on_integers(&self) -> bool {
+        false
+    }
 
     /// Whether its `logpdf` is a mass at some points and a density at others.
     fn is_mixed(&self) -> bool {
@@ -39,7 +41,7 @@ pub trait Law<T: Double>: Kind {
     /// The inverse of `tails`, where neither side is empty. By default it is searched for.
     fn invert(&self, p: Probability<T>) -> T {
         match self.on_integers() {
-            true => T::of(inversion::search(self, p.plain().lower())),
+            true => inversion::search(self, p),
             false => inversion::differentiate(self, inversion::solve(self, p.plain()), p),
         }
     }
@@ -182,6 +184,12 @@ pub(crate) fn finite_if<T: Double>(exists: bool, value: T) -> T {
     if exists { value } else { T::infinity() }
 }
 
+/// A log density, with no derivative where it is −∞.
+pub(crate) fn flat_if_impossible<T: Double>(y: T) -> T {
+    let impossible = T::neg_infinity();
+    if y == impossible { impossible } else { y }
+}
+
 /// Implements `Law` for a family that is another one under new parameters.
 macro_rules! same_as {
     ($($Law:ty: |$this:ident| $other:expr;)*) => {$(
@@ -199,15 +207,3 @@ macro_rules! same_as {
     )*};
 }
 pub(crate) use same_as;
-
-/// Marks helper laws as continuous.
-macro_rules! continuous {
-    ($($Law:ident),*) => {$(
-        impl<T> $crate::law::Kind for $Law<T> {
-            fn on_integers(&self) -> bool {
-                false
-            }
-        }
-    )*};
-}
-pub(crate) use continuous;

@@ -150,14 +150,18 @@ macro_rules! unshared {
 }
 pub(crate) use unshared;
 
-/// The items of a `Formula` of a location, a scale and a point, that share the [`Scale`].
+/// The items of a `Formula` whose last two arguments are a scale and a point, that share the [`Scale`].
 macro_rules! shared_scale {
-    () => {
-        const SHARED_READS: [bool; 3] = [false, true, false];
+    ($N:literal) => {
+        const SHARED_READS: [bool; $N] = {
+            let mut reads = [false; $N];
+            reads[$N - 2] = true;
+            reads
+        };
         type Shared<T: Number> = Scale<T>;
 
         #[cfg_attr(not(debug_assertions), inline(always))]
-        fn shared<T: Number>(self, [_, scale, _]: [T; 3], _: [bool; 3]) -> Scale<T> {
+        fn shared<T: Number>(self, [.., scale, _]: [T; $N], _: [bool; $N]) -> Scale<T> {
             Scale::new(scale)
         }
     };
@@ -170,7 +174,7 @@ pub(crate) struct Standardised;
 
 impl Formula<3> for Standardised {
     const NAME: &'static str = "score";
-    shared_scale!();
+    shared_scale!(3);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [location, _, x]: [T; 3], scale: Scale<T>) -> (T, [T; 3]) {

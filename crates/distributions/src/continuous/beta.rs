@@ -60,7 +60,8 @@ impl Formula<3> for BetaDensity {
 /// The log odds of a beta variate with these shapes.
 #[derive(Clone, Copy)]
 pub(crate) struct LogitBeta<T>(pub(crate) T, pub(crate) T);
-continuous!(LogitBeta);
+
+impl<T> Kind for LogitBeta<T> {}
 
 impl<T: Double> Law<T> for LogitBeta<T> {
     fn ln_density(&self, t: T) -> T {

@@ -90,7 +90,7 @@ family! {
 
 impl Formula<3> for GumbelDensity {
     const NAME: &'static str = "Gumbel";
-    shared_scale!();
+    shared_scale!(3);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], theta: Scale<T>) -> (T, [T; 3]) {

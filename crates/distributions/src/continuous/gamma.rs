@@ -1,8 +1,9 @@
 //! The gamma distribution, and its images.
 
-use crate::family::POSITIVE;
-use chainrules_core::{Argument, Error, Point};
+use chainrules_broadcast::engine::Operands;
+use chainrules_core::{Argument, Container, Error, Point};
 
+use crate::family::POSITIVE;
 use crate::formulas::*;
 use crate::inversion;
 
@@ -19,13 +20,7 @@ struct ExponentialHazard;
 
 impl Formula<2> for ExponentialHazard {
     const NAME: &'static str = "Exponential";
-    const SHARED_READS: [bool; 2] = [true, false];
-    type Shared<T: Number> = Scale<T>;
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn shared<T: Number>(self, [theta, _]: [T; 2], _: [bool; 2]) -> Scale<T> {
-        Scale::new(theta)
-    }
+    shared_scale!(2);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [scale, x]: [T; 2], theta: Scale<T>) -> (T, [T; 2]) {
@@ -40,11 +35,10 @@ impl Formula<2> for ExponentialHazard {
 
 /// The scale that belongs to a rate.
 #[track_caller]
-fn scale_of<R: Argument<Form: chainrules_core::Container>>(
+fn scale_of<R: Argument<Form: Container>>(
     function: &'static str,
     rate: R,
 ) -> Result<Scaled<R>, Error> {
-    use chainrules_broadcast::engine::Operands;
     POSITIVE.check(function, "rate", &rate)?;
     Ok((&rate,).broadcast_as::<R::Form, R::Scalar, _>(|(rate,)| rate.recip()))
 }
@@ -57,7 +51,7 @@ impl Exponential<Point> {
     /// # Errors
     /// If the rate or its reciprocal is not positive and finite.
     #[track_caller]
-    pub fn with_rate<R: Argument<Form: chainrules_core::Container>>(
+    pub fn with_rate<R: Argument<Form: Container>>(
         rate: R,
     ) -> Result<Exponential<Scaled<R>>, Error> {
         Exponential::new(scale_of("Exponential", rate)?)
@@ -66,13 +60,7 @@ impl Exponential<Point> {
 
 impl Formula<2> for ExponentialDensity {
     const NAME: &'static str = "Exponential";
-    const SHARED_READS: [bool; 2] = [true, false];
-    type Shared<T: Number> = Scale<T>;
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn shared<T: Number>(self, [theta, _]: [T; 2], _: [bool; 2]) -> Scale<T> {
-        Scale::new(theta)
-    }
+    shared_scale!(2);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [_, x]: [T; 2], theta: Scale<T>) -> (T, [T; 2]) {
@@ -125,13 +113,13 @@ family! {
     vectorised by GammaDensity;
 }
 
-impl<A: Argument<Form: chainrules_core::Container>> Gamma<A, Point> {
+impl<A: Argument<Form: Container>> Gamma<A, Point> {
     /// The distribution with the scale 1/`rate`, as Stan writes it.
     ///
     /// # Errors
     /// As for [`new`](Gamma::new), and if the rate is not positive and finite.
     #[track_caller]
-    pub fn with_rate<R: Argument<Form: chainrules_core::Container>>(
+    pub fn with_rate<R: Argument<Form: Container>>(
         alpha: A,
         rate: R,
     ) -> Result<Gamma<A, Scaled<R>>, Error> {
@@ -189,19 +177,20 @@ impl Formula<3> for GammaDensity {
 /// The logarithm of a gamma variate with this shape and scale 1.
 #[derive(Clone, Copy)]
 struct LnGamma<T>(T);
-continuous!(LnGamma);
+
+impl<T> Kind for LnGamma<T> {}
+
+/// [`poisson_term`] outside a formula.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn scalar_poisson_term<T: Double>(direct: T, offset: T, k: T, lambda: T) -> T {
+    poisson_term(Single(direct), Single(offset), Single(k), Single(lambda)).0
+}
 
 impl<T: Double> Law<T> for LnGamma<T> {
     fn ln_density(&self, t: T) -> T {
         let Self(alpha) = *self;
         let direct = alpha * t - t.exp() - alpha.ln_gamma();
-        poisson_term(
-            Single(direct),
-            Single(alpha.ln()),
-            Single(alpha),
-            Single(t.exp()),
-        )
-        .0
+        scalar_poisson_term(direct, alpha.ln(), alpha, t.exp())
     }
 
     fn tails(&self, t: T) -> Probability<T> {
@@ -225,15 +214,14 @@ impl<T: Double> Law<T> for LnGamma<T> {
     }
 }
 
-/// The logarithm of a gamma draw with scale 1, which does not underflow at a small shape.
+/// A gamma draw with scale 1.
+pub(crate) fn gamma_draw(alpha: f64, rng: &mut dyn Rng) -> f64 {
+    Gamma { alpha, theta: 1.0 }.variate(rng)
+}
+
+/// The logarithm of one, which does not underflow at a small shape.
 pub(crate) fn ln_gamma_draw(alpha: f64, rng: &mut dyn Rng) -> f64 {
-    Gamma {
-        alpha: alpha + 1.0,
-        theta: 1.0,
-    }
-    .variate(rng)
-    .ln()
-        - rng.sample::<f64, _>(rand_distr::Exp1) / alpha
+    gamma_draw(alpha + 1.0, rng).ln() - rng.sample::<f64, _>(rand_distr::Exp1) / alpha
 }
 
 /// The logarithm of a draw, if the shape is so small that the draw itself may underflow.
@@ -305,13 +293,7 @@ impl<T: Double> Law<T> for Chi<T> {
     fn ln_density(&self, x: T) -> T {
         let (half, energy) = (self.df * 0.5, x * x * 0.5);
         let direct = (self.df - 1.0).xlogy(x) - energy - (half - 1.0) * LN_2 - half.ln_gamma();
-        poisson_term(
-            Single(direct),
-            Single(ln_ratio(self.df, x)),
-            Single(half),
-            Single(energy),
-        )
-        .0
+        scalar_poisson_term(direct, ln_ratio(self.df, x), half, energy)
     }
 
     fn tails(&self, x: T) -> Probability<T> {
@@ -358,13 +340,7 @@ impl<T: Double> Law<T> for InverseGamma<T, T> {
             return T::neg_infinity();
         }
         let direct = alpha * ln_ratio(theta, x) - theta / x - alpha.ln_gamma();
-        poisson_term(
-            Single(direct),
-            Single(alpha.ln()),
-            Single(alpha),
-            Single(theta / x),
-        )
-        .0 - x.ln()
+        scalar_poisson_term(direct, alpha.ln(), alpha, theta / x) - x.ln()
     }
 
     fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
@@ -388,15 +364,11 @@ impl<T: Double> Law<T> for InverseGamma<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        if let Some(ln_draw) = ln_tiny_gamma_draw(self.alpha.plain(), rng) {
-            return Some((self.theta.plain().ln() - ln_draw).exp());
+        let (alpha, theta) = (self.alpha.plain(), self.theta.plain());
+        match ln_tiny_gamma_draw(alpha, rng) {
+            Some(ln_draw) => Some((theta.ln() - ln_draw).exp()),
+            None => Gamma { alpha, theta: 1.0 }.draw(rng).map(|x| theta / x),
         }
-        Gamma {
-            alpha: self.alpha,
-            theta: T::one(),
-        }
-        .draw(rng)
-        .map(|x| self.theta.plain() / x)
     }
 }
 

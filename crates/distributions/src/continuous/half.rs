@@ -21,13 +21,7 @@ macro_rules! of_scale {
     ($Density:ident $name:literal: $Whole:ident) => {
         impl Formula<2> for $Density {
             const NAME: &'static str = $name;
-            const SHARED_READS: [bool; 2] = [true, false];
-            type Shared<T: Number> = Scale<T>;
-
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            fn shared<T: Number>(self, [sigma, _]: [T; 2], _: [bool; 2]) -> Scale<T> {
-                Scale::new(sigma)
-            }
+            shared_scale!(2);
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn evaluate<T: Number>(self, [sigma, x]: [T; 2], scale: Scale<T>) -> (T, [T; 2]) {

@@ -11,7 +11,8 @@ struct Bump<T> {
     center: T,
     radius: T,
 }
-continuous!(Bump);
+
+impl<T> Kind for Bump<T> {}
 
 impl<T: Double> Bump<T> {
     /// ln(1 + z) and ln(1 − z).

@@ -15,7 +15,7 @@ also_on_device!(Normal(mu: M, sigma: S) by NormalDensity of 3);
 
 impl Formula<3> for NormalDensity {
     const NAME: &'static str = "Normal";
-    shared_scale!();
+    shared_scale!(3);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], sigma: Scale<T>) -> (T, [T; 3]) {
@@ -75,7 +75,7 @@ struct LogNormalScore;
 
 impl Formula<3> for LogNormalScore {
     const NAME: &'static str = "LogNormal";
-    shared_scale!();
+    shared_scale!(3);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, scale, x]: [T; 3], sigma: Scale<T>) -> (T, [T; 3]) {
@@ -89,7 +89,7 @@ impl Formula<3> for LogNormalScore {
 
 impl Formula<3> for LogNormalDensity {
     const NAME: &'static str = "LogNormal";
-    shared_scale!();
+    shared_scale!(3);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, scale, x]: [T; 3], sigma: Scale<T>) -> (T, [T; 3]) {

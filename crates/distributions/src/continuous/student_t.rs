@@ -13,7 +13,7 @@ family! {
 
 impl Formula<3> for CauchyDensity {
     const NAME: &'static str = "Cauchy";
-    shared_scale!();
+    shared_scale!(3);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], sigma: Scale<T>) -> (T, [T; 3]) {
@@ -24,17 +24,10 @@ impl Formula<3> for CauchyDensity {
 }
 
 impl<T: Double> Law<T> for Cauchy<T, T> {
+    same_as!(@ d, StudentT { df: T::one(), loc: d.mu, scale: d.sigma }; ln_change(points: [T; 2]) -> Option<T>;);
+
     fn ln_density(&self, x: T) -> T {
         on_scalars(CauchyDensity, [self.mu, self.sigma, x])
-    }
-
-    fn ln_change(&self, points: [T; 2]) -> Option<T> {
-        StudentT {
-            df: T::one(),
-            loc: self.mu,
-            scale: self.sigma,
-        }
-        .ln_change(points)
     }
 
     fn tails(&self, x: T) -> Probability<T> {

@@ -1,6 +1,6 @@
 //! Symmetric distributions with light tails.
 
-use super::Gamma;
+use super::gamma::gamma_draw;
 use crate::formulas::*;
 
 family! {
@@ -13,7 +13,7 @@ family! {
 
 impl Formula<3> for LaplaceDensity {
     const NAME: &'static str = "Laplace";
-    shared_scale!();
+    shared_scale!(3);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], theta: Scale<T>) -> (T, [T; 3]) {
@@ -77,7 +77,7 @@ family! {
 
 impl Formula<3> for LogisticDensity {
     const NAME: &'static str = "Logistic";
-    shared_scale!();
+    shared_scale!(3);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], theta: Scale<T>) -> (T, [T; 3]) {
@@ -161,12 +161,7 @@ impl<T: Double> Law<T> for PGeneralizedGaussian<T, T, T> {
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
         // A uniform fraction of this radius, since a gamma draw of shape 1/p could underflow.
         let r = self.p.plain().recip();
-        let radius = Gamma {
-            alpha: r + 1.0,
-            theta: 1.0,
-        }
-        .variate(rng)
-        .powf(r);
+        let radius = gamma_draw(r + 1.0, rng).powf(r);
         Some(self.mu.plain() + self.alpha.plain() * radius * rng.random_range(-1.0..1.0))
     }
 }

@@ -113,10 +113,8 @@ impl<T: Double> Law<T> for BernoulliLogit<T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        Bernoulli {
-            p: self.logit_p.logistic(),
-        }
-        .draw(rng)
+        let p = self.logit_p.logistic();
+        Bernoulli { p }.draw(rng)
     }
 }
 
@@ -251,19 +249,14 @@ impl<T: Double> Law<T> for BinomialLogit<T, T> {
     }
 
     fn moments(&self) -> (T, T) {
-        let (mean, variance) = BernoulliLogit {
-            logit_p: self.logit_p,
-        }
-        .moments();
-        (self.n.floor() * mean, self.n.floor() * variance)
+        let Self { n, logit_p } = *self;
+        let (mean, variance) = BernoulliLogit { logit_p }.moments();
+        (n.floor() * mean, n.floor() * variance)
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        Binomial {
-            n: self.n,
-            p: self.logit_p.logistic(),
-        }
-        .draw(rng)
+        let p = self.logit_p.logistic();
+        Binomial { n: self.n, p }.draw(rng)
     }
 }
 
@@ -277,6 +270,11 @@ family! {
 }
 
 impl<T: Double> BetaBinomial<T, T, T> {
+    fn prior(&self) -> Beta<T, T> {
+        let Self { alpha, beta, .. } = *self;
+        Beta { alpha, beta }
+    }
+
     /// ln P(X ≤ k), by the ratios of neighbouring masses.
     fn ln_up_to(&self, k: f64) -> T {
         let (n, Self { alpha, beta, .. }) = (self.n.plain(), *self);
@@ -327,26 +325,13 @@ impl<T: Double> Law<T> for BetaBinomial<T, T, T> {
     }
 
     fn moments(&self) -> (T, T) {
-        let (n, (mean, variance)) = (
-            self.n.floor(),
-            Beta {
-                alpha: self.alpha,
-                beta: self.beta,
-            }
-            .moments(),
-        );
+        let n = self.n.floor();
+        let (mean, variance) = self.prior().moments();
         (n * mean, n * variance * (self.alpha + self.beta + n))
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        Binomial {
-            n: self.n.plain(),
-            p: Beta {
-                alpha: self.alpha,
-                beta: self.beta,
-            }
-            .variate(rng),
-        }
-        .draw(rng)
+        let (n, p) = (self.n.plain(), self.prior().variate(rng));
+        Binomial { n, p }.draw(rng)
     }
 }

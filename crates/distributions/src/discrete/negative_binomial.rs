@@ -1,22 +1,14 @@
 //! Counts of failures before a number of successes.
 
 use super::recurrence::Recurrence;
+use crate::Poisson;
+use crate::continuous::gamma::gamma_draw;
 use crate::formulas::*;
-use crate::{Gamma, Poisson};
 
 /// A Poisson draw whose mean is a gamma draw.
 fn overdispersed(rng: &mut dyn Rng, shape: f64, scale: f64) -> Option<f64> {
-    Poisson {
-        lambda: chainrules_core::Real::strong_mul(
-            Gamma {
-                alpha: shape,
-                theta: 1.0,
-            }
-            .variate(rng),
-            scale,
-        ),
-    }
-    .draw(rng)
+    let lambda = chainrules_core::Real::strong_mul(gamma_draw(shape, rng), scale);
+    Poisson { lambda }.draw(rng)
 }
 
 family! {

@@ -149,7 +149,7 @@ macro_rules! ordered {
 
         as_measure!(
             [E: Argument<Form: Container, Scalar: Promote<C::Scalar>> + Clone, C: Argument<Form = Vector> + Clone] $Family<E, C> where []:
-            Promoted<(E, C)>, E::Form, origins: |_| 0
+            Promoted<(E, C)>, E::Form, origins: 0
         );
 
         impl<T: Double> Law<T> for $Family<T, Rc<[T]>> {

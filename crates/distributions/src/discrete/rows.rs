@@ -151,7 +151,7 @@ macro_rules! by_rows {
             $($($densities)*)?
         }
 
-        $crate::__as_measure!([P: Argument<Form: Rows> + Clone] $Family<P> where []: P::Scalar, <P::Form as Rows>::Each, origins: |_| 0);
+        $crate::__as_measure!([P: Argument<Form: Rows> + Clone] $Family<P> where []: P::Scalar, <P::Form as Rows>::Each, origins: 0);
     };
 }
 pub(super) use by_rows;

@@ -237,10 +237,7 @@ macro_rules! family {
                 $crate::family!(@tails [$($parameter)*] $($score => $Scale)?);
             }
 
-            $crate::__as_measure!(
-                [$($P: Argument<Form: Container> + Clone),*] $Family<$($P),*> where [($($P,)*): Parameters]:
-                <($($P,)*) as Parameters>::Scalar, <($($P,)*) as Parameters>::Form, origins: |_| <[usize]>::iter(&[$($origins)?]).sum()
-            );
+            $crate::__as_measure!([$($P: Argument<Form: Container> + Clone),*] $Family<$($P),*>: ($($P,)*), origins: <[usize]>::iter(&[$($origins)?]).sum());
         };
     };
     (@continuous) => { false };

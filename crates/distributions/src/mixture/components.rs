@@ -12,7 +12,7 @@ use crate::family::Double;
 use crate::family::declare::Parameters;
 use crate::law::Law;
 use crate::opaque::Scalars;
-use crate::scores::ln_tails;
+use crate::scores::both_tails;
 use crate::wrappers::Like;
 
 type Laws<'a, T> = Box<dyn Fn(usize) -> Box<dyn Law<T>> + 'a>;
@@ -57,20 +57,6 @@ pub trait Components: Clone + sealed::Sealed {
 
     #[doc(hidden)]
     fn mixed_density<S: Real>(&self, weights: &[S], x: &[S::Base]) -> Option<S>;
-}
-
-/// The logarithms of the masses below and above some points.
-#[track_caller]
-fn both_tails<G: Among, J: Container, S: Real, D: Univariate>(
-    component: &D,
-    among: G,
-    x: &impl Argument<Form: Container>,
-) -> (At<G::Form<J>, S>, At<G::Form<J>, S>) {
-    let scores = component.scores::<G, J, S>(among, x);
-    (
-        ln_tails::<D::Scale, false, G::Form<J>, S>(&scores),
-        ln_tails::<D::Scale, true, G::Form<J>, S>(&scores),
-    )
 }
 
 fn boxed<'a, D: Univariate + 'a, S: Real>(component: &D, shape: &[usize]) -> Laws<'a, S::Wide> {

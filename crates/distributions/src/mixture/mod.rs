@@ -259,7 +259,7 @@ macro_rules! mixture {
 
         as_measure!(
             [W: Argument<Form = $Weights, Scalar: Promote<<C::Like as Argument>::Scalar>> + Clone, C: Components] $Mixture<W, C> where [$($bounds)*]:
-            Promoted<(W, C::Like)>, $Variate, origins: |_| 0
+            Promoted<(W, C::Like)>, $Variate, origins: 0
         );
     };
 }

@@ -13,10 +13,11 @@ use super::batch::{ArrayLaw, multivariate};
 use super::by_row::{Means, by_location, located};
 use super::factor::{CholeskyFactor, noise};
 use super::normal::distances;
+use crate::continuous::gamma::{gamma_draw, ln_tiny_gamma_draw};
 use crate::family::{Double, POSITIVE};
 use crate::law::Law;
 use crate::stable::ln_1p_over;
-use crate::{Gamma, Moments, StudentT};
+use crate::{Moments, StudentT};
 
 multivariate!(MvStudentT of Ix1);
 by_location!(MvStudentT);
@@ -193,15 +194,9 @@ impl<T: Real> ArrayLaw<Ix1> for MvStudentT<T> {
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
         let half = 0.5 * self.df.plain();
-        let stretch = match crate::continuous::gamma::ln_tiny_gamma_draw(half, rng) {
+        let stretch = match ln_tiny_gamma_draw(half, rng) {
             Some(ln_draw) => (0.5 * (half.ln() - ln_draw)).exp(),
-            None => (half
-                / Gamma {
-                    alpha: half,
-                    theta: 1.0,
-                }
-                .variate(rng))
-            .sqrt(),
+            None => (half / gamma_draw(half, rng)).sqrt(),
         };
         plain(&self.mu)
             + plain(&self.factor.l).dot(&noise(rng, (self.factor.order(), 1)).column(0)) * stretch

@@ -15,7 +15,7 @@ pub use scales::Logit;
 pub(crate) use scales::{Hazard, LnLower, Probit, Standard, TINY, unless_lost};
 
 use crate::Univariate;
-use crate::among::All;
+use crate::among::{All, Among};
 use crate::location_scale::unshared;
 use crate::query::{Tail, ask_where, is_finite};
 
@@ -79,6 +79,20 @@ pub(crate) fn ln_tails<K: Standard, const UPPER: bool, J: Container, S: Real>(
     scores: &impl Argument<Form: Container>,
 ) -> At<J, S> {
     (scores,).map_as::<J, S>(OneSided::<K, UPPER>::default())
+}
+
+/// The logarithms of the masses below and above some points.
+#[track_caller]
+pub(crate) fn both_tails<G: Among, J: Container, S: Real, D: Univariate>(
+    distribution: &D,
+    among: G,
+    x: &impl Argument<Form: Container>,
+) -> (At<G::Form<J>, S>, At<G::Form<J>, S>) {
+    let scores = distribution.scores::<G, J, S>(among, x);
+    (
+        ln_tails::<D::Scale, false, G::Form<J>, S>(&scores),
+        ln_tails::<D::Scale, true, G::Form<J>, S>(&scores),
+    )
 }
 
 /// The tails at each point. If some are left to the law, they come back as the error.

@@ -97,8 +97,7 @@ where
 }
 
 as_measure!(
-    [D: Univariate, A: Argument<Form: Container> + Clone, B: Argument<Form: Container> + Clone] Affine<D, A, B> where [With<D, A, B>: Parameters]:
-    <With<D, A, B> as Parameters>::Scalar, <With<D, A, B> as Parameters>::Form, origins: |_| 1
+    [D: Univariate, A: Argument<Form: Container> + Clone, B: Argument<Form: Container> + Clone] Affine<D, A, B>: With<D, A, B>, origins: 1
 );
 
 impl<L, T: Double> Affine<L, T, T> {
@@ -153,7 +152,7 @@ impl<L: Law<T>, T: Double> Law<T> for Affine<L, T, T> {
 
     fn invert(&self, p: Probability<T>) -> T {
         match self.on_integers() {
-            true => T::of(crate::inversion::search(self, p.plain().lower())),
+            true => crate::inversion::search(self, p),
             false => self.image(self.base.invert(p.mirrored_if(self.is_mirror()))),
         }
     }

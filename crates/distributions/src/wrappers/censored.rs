@@ -154,8 +154,7 @@ where
 }
 
 as_measure!(
-    [D: Univariate, L: Argument<Form: Container> + Clone, U: Argument<Form: Container> + Clone] Censored<D, L, U> where [With<D, L, U>: Parameters]:
-    <With<D, L, U> as Parameters>::Scalar, <With<D, L, U> as Parameters>::Form, origins: |_| 0
+    [D: Univariate, L: Argument<Form: Container> + Clone, U: Argument<Form: Container> + Clone] Censored<D, L, U>: With<D, L, U>, origins: 0
 );
 
 impl<L: Law<T>, T: Double> Censored<L, T, T> {

@@ -15,7 +15,7 @@ use crate::Univariate;
 use crate::among::{All, Among, Group};
 use crate::family::declare::Parameters;
 use crate::family::{ABOVE_MINUS_INFINITY, Double, Probability};
-use crate::law::{Kind, Law, ln_mass};
+use crate::law::{Kind, Law, flat_if_impossible, ln_mass};
 use crate::query::{Column, LogPdf, amended};
 use crate::scores::Between;
 
@@ -171,8 +171,7 @@ where
 }
 
 as_measure!(
-    [D: Univariate, E: Argument<Form: Container> + Clone] CensoredData<D, E> where [(Like<D>, E): Parameters]:
-    <(Like<D>, E) as Parameters>::Scalar, <(Like<D>, E) as Parameters>::Form, origins: |_| 0
+    [D: Univariate, E: Argument<Form: Container> + Clone] CensoredData<D, E>: (Like<D>, E), origins: 0
 );
 
 impl<L: Law<T>, T: Double> CensoredData<L, T> {
@@ -205,11 +204,7 @@ impl<L: Law<T>, T: Double> Law<T> for CensoredData<L, T> {
             end if x < end => ln_mass(&self.base, x, end),
             _ => T::neg_infinity(),
         };
-        if y == T::neg_infinity() {
-            T::neg_infinity()
-        } else {
-            y
-        }
+        flat_if_impossible(y)
     }
 
     fn tails(&self, x: T) -> Probability<T> {

@@ -189,7 +189,7 @@ impl<L: Law<T>, T: Double> Law<T> for Truncated<L, T, T> {
 
     fn invert(&self, p: Probability<T>) -> T {
         if self.on_integers() {
-            return T::of(inversion::search(self, p.plain().lower()));
+            return inversion::search(self, p);
         }
         let ln_mass = self.ln_mass();
         if let Some(x) = self.beside_bound(p, ln_mass) {

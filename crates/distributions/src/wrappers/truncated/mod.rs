@@ -42,6 +42,10 @@ pub struct Truncated<D, L, U> {
 type Variate<D> = <D as Measure>::Variate;
 type Scalar<D> = <D as Measure>::Scalar;
 
+/// The form of what `G` takes from the parameters of `D`, and a value in that form.
+type Taken<G, D> = <G as Among>::Form<Variate<D>>;
+type Values<G, D> = At<Taken<G, D>, Scalar<D>>;
+
 /// The scores of the two bounds, of which an infinite one may be left out.
 enum Ends<A> {
     Lower(A),
@@ -73,7 +77,7 @@ where
     }
 
     #[track_caller]
-    fn ends<G: Among>(&self, among: G) -> Ends<At<G::Form<Variate<Self>>, Scalar<Self>>> {
+    fn ends<G: Among>(&self, among: G) -> Ends<Values<G, Self>> {
         let Self { base, lower, upper } = self;
         if is_open(lower, f64::NEG_INFINITY) {
             return Ends::Upper(base.scores::<G, Variate<Self>, Scalar<Self>>(among, upper));
@@ -156,23 +160,20 @@ where
 
     /// The logarithm of the base's mass between the bounds, if the scores give all of it.
     #[track_caller]
-    fn try_ln_masses<G: Among>(
-        &self,
-        among: G,
-    ) -> Result<At<G::Form<Variate<Self>>, Scalar<Self>>, At<G::Form<Variate<Self>>, Scalar<Self>>>
-    {
+    fn try_ln_masses<G: Among>(&self, among: G) -> Result<Values<G, Self>, Values<G, Self>> {
         let ln_mass = match self.ends(among) {
-            Ends::Lower(a) => ln_tails::<D::Scale, true, G::Form<Variate<Self>>, Scalar<Self>>(&a),
-            Ends::Upper(b) => ln_tails::<D::Scale, false, G::Form<Variate<Self>>, Scalar<Self>>(&b),
-            Ends::Both(a, b) => (&a, &b)
-                .map_as::<G::Form<Variate<Self>>, Scalar<Self>>(Between::<D::Scale>::default()),
+            Ends::Lower(a) => ln_tails::<D::Scale, true, Taken<G, Self>, Scalar<Self>>(&a),
+            Ends::Upper(b) => ln_tails::<D::Scale, false, Taken<G, Self>, Scalar<Self>>(&b),
+            Ends::Both(a, b) => {
+                (&a, &b).map_as::<Taken<G, Self>, Scalar<Self>>(Between::<D::Scale>::default())
+            }
         };
         let least = self.ln_sliver();
         if is_within(&ln_mass, least.max(f64::MIN), f64::MAX) {
             return Ok(ln_mass);
         }
         Err(
-            (&ln_mass,).broadcast_as::<G::Form<Variate<Self>>, Scalar<Self>, _>(|(y,)| {
+            (&ln_mass,).broadcast_as::<Taken<G, Self>, Scalar<Self>, _>(|(y,)| {
                 y.lt(least).select(f64::NAN, y)
             }),
         )
@@ -280,6 +281,5 @@ where
 }
 
 as_measure!(
-    [D: Univariate, L: Argument<Form: Container> + Clone, U: Argument<Form: Container> + Clone] Truncated<D, L, U> where [With<D, L, U>: Parameters]:
-    <With<D, L, U> as Parameters>::Scalar, <With<D, L, U> as Parameters>::Form, origins: |_| 0
+    [D: Univariate, L: Argument<Form: Container> + Clone, U: Argument<Form: Container> + Clone] Truncated<D, L, U>: With<D, L, U>, origins: 0
 );

@@ -4,7 +4,7 @@ use rand::{Rng, RngExt};
 
 use crate::family::{Double, Probability};
 use crate::inversion;
-use crate::law::{Kind, Law, ln_mass};
+use crate::law::{Kind, Law, flat_if_impossible, ln_mass};
 
 /// An upper tail with a greater logarithm than this has too few digits of the lower one.
 pub(super) const NEARLY_ALL: f64 = -1e-4;
@@ -108,11 +108,7 @@ impl<L: Law<T>, T: Double> Law<T> for Zeros<L, T> {
             true => self.gate.ln_upper(),
             false => self.ln_weight() + self.base.ln_pdf(x),
         };
-        if y == T::neg_infinity() {
-            T::neg_infinity()
-        } else {
-            y
-        }
+        flat_if_impossible(y)
     }
 
     fn tails(&self, x: T) -> Probability<T> {
@@ -143,7 +139,7 @@ impl<L: Law<T>, T: Double> Law<T> for Zeros<L, T> {
 
     fn invert(&self, p: Probability<T>) -> T {
         if self.on_integers() {
-            return T::of(inversion::search(self, p.plain().lower()));
+            return inversion::search(self, p);
         }
         let (at_zero, ln_weight) = (self.base.position(T::zero()), self.ln_weight());
         let beyond = |is_upper: bool| {

@@ -17,7 +17,7 @@ use crate::family::declare::Parameters;
 use crate::law::Kind;
 use crate::opaque::Scalars;
 use crate::query::{Column, LogPdf, amended};
-use crate::scores::{LnLower, Logit, ln_tails, tails_by_scores};
+use crate::scores::{LnLower, Logit, both_tails, ln_tails, tails_by_scores};
 
 use law::Zeros;
 
@@ -214,11 +214,7 @@ where
         among: A,
         x: &impl Argument<Form: Container>,
     ) -> At<A::Form<J>, S> {
-        let u = self.base.scores::<A, J, S>(among, x);
-        let (below, above) = (
-            ln_tails::<D::Scale, false, A::Form<J>, S>(&u),
-            ln_tails::<D::Scale, true, A::Form<J>, S>(&u),
-        );
+        let (below, above) = both_tails::<A, J, S, D>(&self.base, among, x);
         let x = among.of(x);
         let ln_tail = (&below, &above, &self.ln_weight::<A, J, S>(among), &x)
             .broadcast_as::<A::Form<J>, S, _>(|(below, above, ln_weight, x)| {
@@ -236,6 +232,5 @@ where
 }
 
 as_measure!(
-    [D: Univariate, G: Univariate, const HURDLE: bool] ZeroModified<D, G, HURDLE> where [(Like<D>, Like<G>): Parameters]:
-    <(Like<D>, Like<G>) as Parameters>::Scalar, <(Like<D>, Like<G>) as Parameters>::Form, origins: |_| 0
+    [D: Univariate, G: Univariate, const HURDLE: bool] ZeroModified<D, G, HURDLE>: (Like<D>, Like<G>), origins: 0
 );
