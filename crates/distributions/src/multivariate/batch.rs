@@ -85,16 +85,12 @@ pub trait Multivariate: Measure<Variate: Container> + Sealed {
         N: Argument<Form: Batch<Self::Variate>>,
         Self::Scalar: Promote<N::Scalar, Output = S>,
     {
+        type Each<N, D> = <<N as Argument>::Form as Batch<<D as Measure>::Variate>>::Each;
         let x = X::numbers(x);
-        match count(self, &x) {
-            _ if <N::Form as Batch<Self::Variate>>::Each::IS_SCALAR => {
-                known_form::<<N::Form as Batch<Self::Variate>>::Each, _>(
-                    self.summed_log_density::<S>(&x, 1),
-                )
-            }
-            count => known_form::<<N::Form as Batch<Self::Variate>>::Each, _>(
-                self.log_densities::<S>(&x, count),
-            ),
+        let count = count(self, &x);
+        match Each::<N, Self>::IS_SCALAR {
+            true => known_form::<Each<N, Self>, _>(self.summed_log_density::<S>(&x, 1)),
+            false => known_form::<Each<N, Self>, _>(self.log_densities::<S>(&x, count)),
         }
     }
 
@@ -132,19 +128,25 @@ pub trait Multivariate: Measure<Variate: Container> + Sealed {
 
 pub trait Sealed {}
 
-/// The formulas of a family of arrays with dimension `D`.
-pub(super) trait ArrayLaw<D>: 'static {
+/// The formulas of a family of arrays with dimension `D`. By default its support is all finite arrays of its shape.
+pub(super) trait ArrayLaw<D: Dimension>: 'static {
     /// The shape of a sample.
     fn dim(&self) -> D;
 
     /// See [`Measure::dof`].
-    fn free(&self) -> Option<usize>;
+    fn free(&self) -> Option<usize> {
+        Some(self.dim().size())
+    }
 
     /// See [`Measure::region`].
-    fn support<S: Real>(&self) -> Region<S>;
+    fn support<S: Real>(&self) -> Region<S> {
+        Region::reals()
+    }
 
     /// Whether a finite sample is in the support, but for its [doubtful](Self::is_doubtful) elements.
-    fn admits(x: ArrayView<f64, D>, size: usize) -> bool;
+    fn admits(_x: ArrayView<f64, D>, _size: usize) -> bool {
+        true
+    }
 
     /// The number of trials or the rank, if the support depends on one.
     fn size(&self) -> usize {
@@ -272,6 +274,15 @@ pub(super) fn matrix<S: Real>(
     mut element: impl FnMut(usize, usize) -> S,
 ) -> At<Matrix, S> {
     assembled::<Matrix, S>(Array2::from_shape_fn(dim, |(i, j)| element(i, j)))
+}
+
+/// A square matrix, from the elements `on` its diagonal and those `off` it.
+pub(super) fn by_diagonal<S: Real>(
+    order: usize,
+    on: impl Fn(usize) -> S,
+    off: impl Fn() -> S,
+) -> At<Matrix, S> {
+    matrix((order, order), |i, j| if i == j { on(i) } else { off() })
 }
 
 /// Implements everything that follows from [`ArrayLaw`].

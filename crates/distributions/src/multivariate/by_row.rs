@@ -292,10 +292,8 @@ impl Means for Matrix {
         order: usize,
         at: impl FnOnce(At<Vector, D::Scalar>) -> D,
     ) -> ByRow<D> {
-        ByRow::new(
-            Point::placed::<D>(&<D::Scalar as Level>::Base::default(), order, at),
-            mu,
-        )
+        let centered = Point::placed::<D>(&<D::Scalar as Level>::Base::default(), order, at);
+        ByRow::new(centered, mu)
     }
 }
 
@@ -333,11 +331,7 @@ macro_rules! by_location {
                 x: &impl Argument<Form = Matrix>,
             ) -> Option<At<Vector, S>> {
                 let residuals = super::by_row::residuals::<S>(means, x);
-                Some(measure_base::Measure::log_densities::<S>(
-                    centered,
-                    &residuals,
-                    toolkit::dim_of(x)[0],
-                ))
+                Some(centered.log_densities::<S>(&residuals, toolkit::dim_of(x)[0]))
             }
 
             fn summed<S: Real>(
@@ -346,11 +340,7 @@ macro_rules! by_location {
                 x: &impl Argument<Form = Matrix>,
             ) -> Option<S> {
                 let residuals = super::by_row::residuals::<S>(means, x);
-                Some(measure_base::Measure::summed_log_density(
-                    centered,
-                    &residuals,
-                    toolkit::dim_of(x)[0],
-                ))
+                Some(centered.summed_log_density(&residuals, toolkit::dim_of(x)[0]))
             }
         }
     };

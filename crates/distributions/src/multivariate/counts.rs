@@ -105,11 +105,8 @@ fn draw_counts(n: usize, p: &Array1<f64>, rng: &mut dyn Rng) -> Array1<f64> {
     let (mut left, rest) = (n as f64, measure_base::rev_cumsum(p));
     let draw = |(&p, &rest): (&f64, &f64)| {
         let count = if p > 0.0 {
-            Binomial {
-                n: left,
-                p: p / rest,
-            }
-            .variate(rng)
+            let p = p / rest;
+            Binomial { n: left, p }.variate(rng)
         } else {
             0.0
         };
@@ -153,10 +150,8 @@ impl<S: Real> Multinomial<S> {
         p: P,
     ) -> Result<ByRow<Self>, Error> {
         check_probabilities(PROBABILITIES, &p)?;
-        Ok(ByRow::new(
-            totals("Multinomial", &Term::numbers(n), &p)?,
-            &p,
-        ))
+        let totals = totals("Multinomial", &Term::numbers(n), &p)?;
+        Ok(ByRow::new(totals, &p))
     }
 
     /// The covariance matrix.
@@ -189,13 +184,8 @@ impl<T: Real> ArrayLaw<Ix1> for Multinomial<T> {
         let (n, x) = (self.n as f64, counts::<S>(x, (count, len_of(&self.p))));
         let off_simplex = (sum(ByRef(&self.p)) - T::one()) * T::from_constant(n);
         let constant = off_simplex - T::from_constant(Poisson { lambda: n }.ln_density(n));
-        row_sums::<S>(
-            Poisson {
-                lambda: self.mean(),
-            }
-            .densities::<Matrix, S>(&x),
-            constant,
-        )
+        let lambda = self.mean();
+        row_sums::<S>(Poisson { lambda }.densities::<Matrix, S>(&x), constant)
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
@@ -269,10 +259,8 @@ impl<S: Real> MultinomialLogit<S> {
         logits: P,
     ) -> Result<ByRow<Self>, Error> {
         check_logits("MultinomialLogit", &logits)?;
-        Ok(ByRow::new(
-            totals("MultinomialLogit", &Term::numbers(n), &logits)?,
-            &logits,
-        ))
+        let totals = totals("MultinomialLogit", &Term::numbers(n), &logits)?;
+        Ok(ByRow::new(totals, &logits))
     }
 
     /// The covariance matrix.
@@ -394,10 +382,8 @@ impl<S: Real> DirichletMultinomial<S> {
         alpha: P,
     ) -> Result<ByRow<Self>, Error> {
         check_concentrations("DirichletMultinomial", &alpha)?;
-        Ok(ByRow::new(
-            totals("DirichletMultinomial", &Term::numbers(n), &alpha)?,
-            &alpha,
-        ))
+        let totals = totals("DirichletMultinomial", &Term::numbers(n), &alpha)?;
+        Ok(ByRow::new(totals, &alpha))
     }
 
     /// The covariance matrix.
@@ -443,10 +429,8 @@ impl<T: Real> Rowwise for DirichletMultinomial<T> {
             &sum_axis(ByRef(alpha), Axis(1)),
             &totals.mapv(S::Base::from_constant),
         );
-        Some(
-            (&sum_axis(each, Axis(1)), &whole)
-                .broadcast_as::<Vector, S, _>(|(each, whole)| each - whole),
-        )
+        let each = sum_axis(each, Axis(1));
+        Some((&each, &whole).broadcast_as::<Vector, S, _>(|(each, whole)| each - whole))
     }
 }
 
@@ -463,14 +447,9 @@ impl<T: Real> ArrayLaw<Ix1> for DirichletMultinomial<T> {
         count: usize,
     ) -> At<Vector, S> {
         let (alpha, x) = (&self.prior.alpha, counts::<S>(x, (count, self.dim()[0])));
-        row_sums::<S>(
-            ln_multichooses::<Matrix, S>(alpha, &x),
-            -ln_multichoose(
-                Single(sum(ByRef(alpha))),
-                Single(T::from_constant(self.n as f64)),
-            )
-            .0,
-        )
+        let each = ln_multichooses::<Matrix, S>(alpha, &x);
+        let (total, n) = (sum(ByRef(alpha)), T::from_constant(self.n as f64));
+        row_sums::<S>(each, -ln_multichoose(Single(total), Single(n)).0)
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {

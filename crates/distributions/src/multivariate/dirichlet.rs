@@ -69,10 +69,11 @@ impl<S: Real> Dirichlet<S> {
 
     /// The covariance matrix.
     pub fn covariance(&self) -> At<Matrix, S> {
-        share_covariance(
-            &to_scalars(self.mean()),
-            (sum(ByRef(&self.alpha)) + S::one()).recip(),
-        )
+        share_covariance(&to_scalars(self.mean()), self.dispersion())
+    }
+
+    fn dispersion(&self) -> S {
+        (sum(ByRef(&self.alpha)) + S::one()).recip()
     }
 
     /// The law of the share that remains at each break.
@@ -193,16 +194,10 @@ impl<T: Real> ArrayLaw<Ix1> for Dirichlet<T> {
         }
         // Independent gamma variates given their sum, whose densities keep their digits at large shapes.
         let theta = ignore_derivatives(total).recip();
-        let each = Gamma {
-            alpha: ByRef(&self.alpha),
-            theta,
-        }
-        .densities::<Matrix, S>(&x);
-        let of_sum = Gamma {
-            alpha: total,
-            theta,
-        }
-        .densities::<Point, T>(&T::one());
+        let alpha = ByRef(&self.alpha);
+        let each = Gamma { alpha, theta }.densities::<Matrix, S>(&x);
+        let alpha = total;
+        let of_sum = Gamma { alpha, theta }.densities::<Point, T>(&T::one());
         let off_simplex = row_sums::<S>(lift::<S, _>(&x), -1.0);
         (&row_sums::<S>(each, -of_sum), &off_simplex, &theta)
             .broadcast_as::<Vector, S, _>(|(y, off, theta)| y + off / theta)
@@ -220,10 +215,7 @@ impl<S: Real> Moments for Dirichlet<S> {
     }
 
     fn variance(&self) -> At<Vector, S> {
-        share_variance(
-            &to_scalars(self.mean()),
-            (sum(ByRef(&self.alpha)) + S::one()).recip(),
-        )
+        share_variance(&to_scalars(self.mean()), self.dispersion())
     }
 }
 
@@ -248,20 +240,18 @@ impl<T: Real> Transportable for Dirichlet<T> {
         out: &mut Vec<Probability<S::Wide>>,
     ) -> Result<(), Error> {
         let rest = to_scalars(drop_front(rev_cumsum(x)));
-        out.extend(
-            self.breaks::<S>()
-                .zip(rest.iter().zip(x))
-                .map(|(law, (rest, piece))| match (rest.widen(), piece.widen()) {
-                    // With no stick left, any position gives the same point.
-                    (rest, piece) if (rest + piece).is_zero() => {
-                        Probability::from_lower(Double::of(0.5))
-                    }
-                    (rest, piece) if rest.is_zero() || piece.is_zero() => {
-                        law.position(rest / (rest + piece))
-                    }
-                    (rest, piece) => LogitBeta(law.alpha, law.beta).tails(ln_ratio(rest, piece)),
-                }),
-        );
+        out.reserve(rest.len());
+        for (law, (rest, piece)) in self.breaks::<S>().zip(rest.iter().zip(x)) {
+            let (rest, piece) = (rest.widen(), piece.widen());
+            out.push(if (rest + piece).is_zero() {
+                // With no stick left, any position gives the same point.
+                Probability::from_lower(Double::of(0.5))
+            } else if rest.is_zero() || piece.is_zero() {
+                law.position(rest / (rest + piece))
+            } else {
+                LogitBeta(law.alpha, law.beta).tails(ln_ratio(rest, piece))
+            });
+        }
         Ok(())
     }
 

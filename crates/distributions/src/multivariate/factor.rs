@@ -15,6 +15,8 @@ use rand_distr::StandardNormal;
 use crate::family::FINITE;
 use crate::stable::LN_PI;
 
+pub(super) const SYMMETRIC: &str = "symmetric, with a difference of 0 from its transpose";
+
 /// The order of a square matrix of finite numbers.
 #[track_caller]
 fn order(
@@ -60,13 +62,7 @@ impl<S: Real> CholeskyFactor<S> {
     ) -> Result<Self, Error> {
         let len = order(function, parameter, a)?.pow(2);
         if let Some(gap) = asymmetry(&plain_if(a, len, |a| asymmetry(&square(a)).is_none())) {
-            require(
-                false,
-                function,
-                parameter,
-                gap,
-                "symmetric, with a difference of 0 from its transpose",
-            )?;
+            require(false, function, parameter, gap, SYMMETRIC)?;
         }
         let Ok(l) = cholesky(ByRef(a)) else {
             let value = least_eigenvalue(plain(a))?;
@@ -93,21 +89,11 @@ impl<S: Real> CholeskyFactor<S> {
         let whole = values_if(l, (p * p, 0), |l| is_cholesky_factor(&square(l)));
         for (i, row) in Matrix::elements(&whole).chunks_exact(p.max(1)).enumerate() {
             let (diagonal, above) = (row[i].plain(), row[i + 1..].iter().find(|x| !x.is_zero()));
-            require(
-                diagonal > 0.0,
-                function,
-                parameter,
-                diagonal,
-                "positive on its diagonal",
-            )?;
+            let requirement = "positive on its diagonal";
+            require(diagonal > 0.0, function, parameter, diagonal, requirement)?;
             if let Some(x) = above {
-                require(
-                    false,
-                    function,
-                    parameter,
-                    x.plain(),
-                    "0 above its diagonal",
-                )?;
+                let requirement = "0 above its diagonal";
+                require(false, function, parameter, x.plain(), requirement)?;
             }
         }
         Ok(Self { l: lift::<S, A>(l) })
@@ -175,13 +161,8 @@ pub(super) fn check_df<S: Real>(
     if df.is_finite() && df > S::from_constant((order as f64 - 1.0).max(0.0)) {
         return Ok(());
     }
-    require(
-        false,
-        function,
-        parameter,
-        df.plain(),
-        "finite, and above the order of the matrix less 1",
-    )
+    let requirement = "finite, and above the order of the matrix less 1";
+    require(false, function, parameter, df.plain(), requirement)
 }
 
 pub(super) fn noise(rng: &mut dyn Rng, dim: (usize, usize)) -> Array2<f64> {

@@ -39,14 +39,10 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<Array2<T>, A
             return Replay::<(Array2<T>, Array1<T>, X)>::new(*self).described(l, mu, x);
         };
         let y = distances.sum() * -0.5;
-        Some(
-            if self.power == 0.0 {
-                y
-            } else {
-                y - Lower::of(l.elements(), mu.input.len()).ln_det() * self.power
-            }
-            .into(),
-        )
+        if self.power == 0.0 {
+            return Some(y.into());
+        }
+        Some((y - Lower::of(l.elements(), mu.input.len()).ln_det() * self.power).into())
     }
 
     fn rrule(
@@ -125,7 +121,7 @@ fn by_products<T: Real>(l: &ArrayRef2<T>, z: Pooled<Matrix, T>, slopes: &mut [T]
     let outer = pooled(product(&w, &z.t()));
     for i in 0..p {
         (0..=i).for_each(|j| slopes[i * p + j] = outer[(i, j)]);
-        slopes[p * p + i] = engine::elements::sum(&Vector::elements(&w.row(i)));
+        slopes[p * p + i] = toolkit::sum(&Vector::elements(&w.row(i)));
     }
     let z = Matrix::elements::<T>(&z);
     strong_dot(&z, &z)

@@ -8,7 +8,7 @@ use measure_base::{Transform, lift};
 use ndarray::{Array1, Array2, ArrayView2, Ix2};
 use rand::Rng;
 
-use super::batch::{ArrayLaw, each_matrix, matrix, multivariate};
+use super::batch::{ArrayLaw, by_diagonal, each_matrix, matrix, multivariate};
 use super::factor::{gram, is_positive_definite};
 use crate::Moments;
 use crate::continuous::beta::LogitBeta;
@@ -64,10 +64,7 @@ impl<S: Real> LKJCholesky<S> {
             eta,
             constant: S::zero(),
         };
-        for (a, b) in (1..order)
-            .map(|row| lkj.diagonal_shapes(row))
-            .collect::<Vec<_>>()
-        {
+        for (a, b) in Vec::from_iter((1..order).map(|row| lkj.diagonal_shapes(row))) {
             lkj.constant += b.ln_gamma() - a.ln_beta(b) - b * S::from_constant(LN_PI);
         }
         Ok(lkj)
@@ -144,13 +141,7 @@ impl<T: Real> ArrayLaw<Ix2> for LKJCholesky<T> {
 
 impl<S: Real> Moments for LKJCholesky<S> {
     fn mean(&self) -> At<Matrix, S> {
-        matrix((self.order, self.order), |i, j| {
-            if i == j {
-                self.diagonal_mean(i)
-            } else {
-                S::zero()
-            }
-        })
+        by_diagonal(self.order, |i| self.diagonal_mean(i), S::zero)
     }
 
     fn variance(&self) -> At<Matrix, S> {
@@ -224,18 +215,11 @@ impl<T: Real> ArrayLaw<Ix2> for LKJ<T> {
 
 impl<S: Real> Moments for LKJ<S> {
     fn mean(&self) -> At<Matrix, S> {
-        matrix((self.0.order, self.0.order), |i, j| {
-            if i == j { S::one() } else { S::zero() }
-        })
+        by_diagonal(self.0.order, |_| S::one(), S::zero)
     }
 
     fn variance(&self) -> At<Matrix, S> {
-        matrix((self.0.order, self.0.order), |i, j| {
-            if i == j {
-                S::zero()
-            } else {
-                self.0.off_diagonal_variance()
-            }
-        })
+        let Self(lkj) = self;
+        by_diagonal(lkj.order, |_| S::zero(), || lkj.off_diagonal_variance())
     }
 }

@@ -9,6 +9,7 @@ use ndarray::{Array1, ArrayView1, Ix1};
 use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate, row_sums};
+use super::factor::CholeskyFactor;
 use super::normal::{MvNormal, constructors};
 use crate::Moments;
 use crate::family::Probability;
@@ -24,10 +25,6 @@ pub struct MvLogNormal<S: Real>(MvNormal<S>);
 impl<T: Real> ArrayLaw<Ix1> for MvLogNormal<T> {
     fn dim(&self) -> Ix1 {
         self.0.dim()
-    }
-
-    fn free(&self) -> Option<usize> {
-        self.0.free()
     }
 
     fn support<S: Real>(&self) -> Region<S> {

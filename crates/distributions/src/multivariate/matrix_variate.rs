@@ -13,7 +13,7 @@ use measure_base::lift;
 use ndarray::{Array1, Array2, ArrayView2, Axis, Dimension, Ix2, concatenate};
 use rand::Rng;
 
-use super::batch::{ArrayLaw, each_matrix, matrix, multivariate};
+use super::batch::{ArrayLaw, by_diagonal, each_matrix, matrix, multivariate};
 use super::factor::*;
 use super::mahalanobis::Mahalanobis;
 use super::wishart::bartlett;
@@ -50,36 +50,21 @@ impl<S: Real> MatrixNormal<S> {
             CholeskyFactor::of("MatrixNormal", "row_cov", &row_cov)?,
             CholeskyFactor::of("MatrixNormal", "col_cov", &col_cov)?,
         );
-        match [rows.order(), columns.order()] {
-            orders if orders != dim.slice() => Err(Error::shape_mismatch(
-                "MatrixNormal",
-                dim.slice(),
-                &orders[..],
-            )),
-            _ => Ok(Self {
-                mean: lift::<S, M>(&mean),
-                rows,
-                columns,
-            }),
+        let orders = &[rows.order(), columns.order()][..];
+        if orders != dim.slice() {
+            return Err(Error::shape_mismatch("MatrixNormal", dim.slice(), orders));
         }
+        Ok(Self {
+            mean: lift::<S, M>(&mean),
+            rows,
+            columns,
+        })
     }
 }
 
 impl<T: Real> ArrayLaw<Ix2> for MatrixNormal<T> {
     fn dim(&self) -> Ix2 {
         dim_of(&self.mean)
-    }
-
-    fn free(&self) -> Option<usize> {
-        Some(self.dim().size())
-    }
-
-    fn support<S: Real>(&self) -> Region<S> {
-        Region::reals()
-    }
-
-    fn admits(_: ArrayView2<f64>, _: usize) -> bool {
-        true
     }
 
     fn ln_densities<S: Real>(
@@ -99,24 +84,16 @@ impl<T: Real> ArrayLaw<Ix2> for MatrixNormal<T> {
             let halfway = LowerTriangular(Lifted::<_, S>::new(&self.rows.l))
                 .solve(residual)
                 .expect("the factor has a positive diagonal");
-            let distances = apply(
-                Mahalanobis(n),
-                (
-                    Lifted::<_, S>::new(&self.columns.l),
-                    Array1::<S>::zeros(p),
-                    halfway,
-                ),
-            );
+            let l = Lifted::<_, S>::new(&self.columns.l);
+            let distances = apply(Mahalanobis(n), (l, Array1::<S>::zeros(p), halfway));
             sum(distances) * S::from_constant(-0.5) - constant
         })
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array2<f64> {
-        plain(&self.mean)
-            + product(
-                &product(&plain(&self.rows.l), &noise(rng, self.dim().into_pattern())),
-                &plain(&self.columns.l).t(),
-            )
+        let z = noise(rng, self.dim().into_pattern());
+        let (rows, columns) = (plain(&self.rows.l), plain(&self.columns.l));
+        plain(&self.mean) + product(&product(&rows, &z), &columns.t())
     }
 }
 
@@ -253,24 +230,12 @@ impl<T: Real> ArrayLaw<Ix2> for MatrixBeta<T> {
 
 impl<S: Real> Moments for MatrixBeta<S> {
     fn mean(&self) -> At<Matrix, S> {
-        matrix((self.order, self.order), |i, j| {
-            if i == j {
-                self.n1 / (self.n1 + self.n2)
-            } else {
-                S::zero()
-            }
-        })
+        by_diagonal(self.order, |_| self.n1 / (self.n1 + self.n2), S::zero)
     }
 
     fn variance(&self) -> At<Matrix, S> {
         let (n, two) = (self.n1 + self.n2, S::from_constant(2.0));
         let shared = self.n1 * self.n2 / (n * (n + two));
-        matrix((self.order, self.order), |i, j| {
-            if i == j {
-                shared * two / n
-            } else {
-                shared / (n - S::one())
-            }
-        })
+        by_diagonal(self.order, |_| shared * two / n, || shared / (n - S::one()))
     }
 }

@@ -5,14 +5,14 @@ use chainrules_broadcast::broadcast_to;
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::engine::{Lifted, assembled};
 use chainrules_core::toolkit::len_of;
-use measure_base::engine::{Region, plain, scalars};
+use measure_base::engine::{plain, scalars};
 
 use chainrules_core::*;
 use chainrules_linalg::engine::Triangle;
 use chainrules_linalg::{LowerTriangular, Matmul, UpperTriangular};
 use chainrules_math::special::LN_SQRT_2PI;
 use measure_base::{Measure, Transportable, lift};
-use ndarray::{Array1, ArrayView1, Axis, Dimension, Ix1};
+use ndarray::{Array1, Axis, Dimension, Ix1};
 use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate, row_sums};
@@ -52,14 +52,8 @@ pub(super) fn distances<S: Real>(
     x: &impl Argument<Form: Container>,
     count: usize,
 ) -> At<Vector, S> {
-    apply(
-        Mahalanobis(count),
-        (
-            Lifted::<_, S>::new(&factor.l),
-            Lifted::<_, S>::new(mu),
-            Lifted::<_, S>::new(x),
-        ),
-    )
+    let (l, mu) = (Lifted::<_, S>::new(&factor.l), Lifted::<_, S>::new(mu));
+    apply(Mahalanobis(count), (l, mu, Lifted::<_, S>::new(x)))
 }
 
 /// The three constructors, which `$wrap` turns from an `MvNormal` into the family.
@@ -75,12 +69,8 @@ macro_rules! constructors {
             where
                 M: Argument<Form = Vector, Scalar: Promote<C::Scalar, Output = S>>,
             {
-                MvNormal::full(
-                    stringify!($Family),
-                    &mu,
-                    super::factor::CholeskyFactor::of(stringify!($Family), "cov", &cov)?,
-                )
-                .map($wrap)
+                let factor = CholeskyFactor::of(stringify!($Family), "cov", &cov)?;
+                MvNormal::full(stringify!($Family), &mu, factor).map($wrap)
             }
 
             /// The distribution whose covariance matrix is L Lᵀ, for L = `chol`.
@@ -96,12 +86,8 @@ macro_rules! constructors {
             where
                 M: Argument<Form = Vector, Scalar: Promote<C::Scalar, Output = S>>,
             {
-                MvNormal::full(
-                    stringify!($Family),
-                    &mu,
-                    super::factor::CholeskyFactor::given(stringify!($Family), "chol", &chol)?,
-                )
-                .map($wrap)
+                let factor = CholeskyFactor::given(stringify!($Family), "chol", &chol)?;
+                MvNormal::full(stringify!($Family), &mu, factor).map($wrap)
             }
 
             /// The distribution of independent elements with the standard deviations `sigma`, a scalar or a vector.
@@ -164,11 +150,8 @@ impl<S: Real> MvNormal<S> {
     where
         M: Argument<Form: Means, Scalar: Promote<C::Scalar, Output = S>>,
     {
-        Self::full(
-            "MvNormal",
-            &mu,
-            CholeskyFactor::of("MvNormal", "cov", &cov)?,
-        )
+        let factor = CholeskyFactor::of("MvNormal", "cov", &cov)?;
+        Self::full("MvNormal", &mu, factor)
     }
 
     /// [`from_cholesky`](Self::from_cholesky) for a mean that is a scalar, a vector or a matrix.
@@ -183,11 +166,8 @@ impl<S: Real> MvNormal<S> {
     where
         M: Argument<Form: Means, Scalar: Promote<C::Scalar, Output = S>>,
     {
-        Self::full(
-            "MvNormal",
-            &mu,
-            CholeskyFactor::given("MvNormal", "chol", &chol)?,
-        )
+        let factor = CholeskyFactor::given("MvNormal", "chol", &chol)?;
+        Self::full("MvNormal", &mu, factor)
     }
 
     /// The distribution whose covariance matrix is the inverse of `precision`. The mean is a scalar, a vector or a matrix.
@@ -241,18 +221,6 @@ impl<T: Real> ArrayLaw<Ix1> for MvNormal<T> {
         Ix1(len_of(&self.mu))
     }
 
-    fn free(&self) -> Option<usize> {
-        Some(self.dim()[0])
-    }
-
-    fn support<S: Real>(&self) -> Region<S> {
-        Region::reals()
-    }
-
-    fn admits(_: ArrayView1<f64>, _: usize) -> bool {
-        true
-    }
-
     fn ln_densities<S: Real>(
         &self,
         x: &impl Argument<Form: Container>,
@@ -272,10 +240,8 @@ impl<T: Real> ArrayLaw<Ix1> for MvNormal<T> {
                 let residuals =
                     residuals::<S>(&self.mu, &reshape(ByRef(x), (count, factor.order())));
                 let z: At<Matrix, S> = residuals.matmul(Lifted::<_, S>::new(&factor.l));
-                row_sums::<S>(
-                    (&z,).broadcast_as::<Matrix, S, _>(|(z,)| z * -0.5 * z),
-                    constant,
-                )
+                let terms = (&z,).broadcast_as::<Matrix, S, _>(|(z,)| z * -0.5 * z);
+                row_sums::<S>(terms, constant)
             }
         }
     }
@@ -289,20 +255,11 @@ impl<T: Real> ArrayLaw<Ix1> for MvNormal<T> {
             return None;
         };
         FINITE.dim_if_met(x).ok()?;
-        let arguments = (
-            Lifted::<_, S>::new(&factor.l),
-            Lifted::<_, S>::new(&self.mu),
-            Lifted::<_, S>::new(x),
-        );
-        Some(
-            apply(
-                Gaussian {
-                    count,
-                    power: count as f64,
-                },
-                arguments,
-            ) - S::from_constant(len_of(x) as f64 * LN_SQRT_2PI),
-        )
+        let power = count as f64;
+        let l = Lifted::<_, S>::new(&factor.l);
+        let (mu, samples) = (Lifted::<_, S>::new(&self.mu), Lifted::<_, S>::new(x));
+        let y = apply(Gaussian { count, power }, (l, mu, samples));
+        Some(y - S::from_constant(len_of(x) as f64 * LN_SQRT_2PI))
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
@@ -353,11 +310,8 @@ impl<T: Real> Transportable for MvNormal<T> {
             }
             Spread::Precision(factor) => transpose(Lifted::<_, S>::new(&factor.l)).matmul(residual),
         };
-        out.extend(
-            to_scalars(z)
-                .iter()
-                .map(|z| Probability::from_normal(z.widen())),
-        );
+        let position = |z: &S| Probability::from_normal(z.widen());
+        out.extend(to_scalars(z).iter().map(position));
         Ok(())
     }
 

@@ -56,17 +56,14 @@ where
     D: Dimension + 'static,
 {
     fn mean(&self) -> At<Dense<D>, M::Scalar> {
-        assembled::<Dense<D>, M::Scalar>(
-            self.join::<M::Scalar, D>(self.marginals().map(|marginal| to_scalars(marginal.mean()))),
-        )
+        let each = self.marginals().map(|marginal| to_scalars(marginal.mean()));
+        assembled::<Dense<D>, M::Scalar>(self.join::<M::Scalar, D>(each))
     }
 
     fn variance(&self) -> At<Dense<D>, M::Scalar> {
-        assembled::<Dense<D>, M::Scalar>(
-            self.join::<M::Scalar, D>(
-                self.marginals()
-                    .map(|marginal| to_scalars(marginal.variance())),
-            ),
-        )
+        let each = self
+            .marginals()
+            .map(|marginal| to_scalars(marginal.variance()));
+        assembled::<Dense<D>, M::Scalar>(self.join::<M::Scalar, D>(each))
     }
 }

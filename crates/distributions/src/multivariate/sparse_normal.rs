@@ -8,14 +8,14 @@ use chainrules_core::toolkit::{Plain, elements};
 use chainrules_core::*;
 use chainrules_linalg::SparseMatrix;
 use chainrules_math::special::LN_SQRT_2PI;
-use measure_base::engine::{Region, is_negligible, plain, require};
+use measure_base::engine::{is_negligible, plain, require};
 use measure_base::lift;
-use ndarray::{Array1, ArrayView1, Dimension, Ix1};
+use ndarray::{Array1, Dimension, Ix1};
 use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate, row_sums};
 use super::by_row::residuals;
-use super::factor::noise;
+use super::factor::{SYMMETRIC, noise};
 use crate::Moments;
 use crate::family::FINITE;
 
@@ -98,30 +98,15 @@ fn check_symmetry<T: Real>(precision: &SparseMatrix<T>) -> Result<(), Error> {
         of_later_calls(q).is_none()
     });
     let gap = asymmetry(&Vec::from_iter(elements(&values).iter().map(|q| q.plain())));
-    require(
-        gap.is_none(),
-        NAME,
-        "precision",
-        gap.unwrap_or_default(),
-        "symmetric, with a difference of 0 from its transpose",
-    )
+    match gap {
+        Some(gap) => require(false, NAME, "precision", gap, SYMMETRIC),
+        None => Ok(()),
+    }
 }
 
 impl<T: Real> ArrayLaw<Ix1> for SparseNormal<T> {
     fn dim(&self) -> Ix1 {
         Ix1(self.precision.dim().0)
-    }
-
-    fn free(&self) -> Option<usize> {
-        Some(self.dim()[0])
-    }
-
-    fn support<S: Real>(&self) -> Region<S> {
-        Region::reals()
-    }
-
-    fn admits(_: ArrayView1<f64>, _: usize) -> bool {
-        true
     }
 
     fn ln_densities<S: Real>(
@@ -131,17 +116,12 @@ impl<T: Real> ArrayLaw<Ix1> for SparseNormal<T> {
     ) -> At<Vector, S> {
         let n = self.dim()[0];
         let r = residuals::<S>(&self.mu, &reshape(ByRef(x), (count, n)));
-        let qr = transpose(
-            self.precision
-                .promoted::<S>()
-                .matmul::<_, _, S>(transpose(ByRef(&r))),
-        );
+        let q = self.precision.promoted::<S>();
+        let qr = transpose(q.matmul::<_, _, S>(transpose(ByRef(&r))));
         let constant =
             self.ln_det * T::from_constant(0.5) - T::from_constant(n as f64 * LN_SQRT_2PI);
-        row_sums::<S>(
-            (&r, &qr).broadcast_as::<Matrix, S, _>(|(r, qr)| r * -0.5 * qr),
-            constant,
-        )
+        let terms = (&r, &qr).broadcast_as::<Matrix, S, _>(|(r, qr)| r * -0.5 * qr);
+        row_sums::<S>(terms, constant)
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {

@@ -4,9 +4,9 @@ use chainrules_broadcast::engine::{Operands, Pointwise};
 use chainrules_core::engine::{Level, assembled};
 use chainrules_core::num_traits::Float;
 use chainrules_core::*;
-use measure_base::engine::{Region, plain};
-use measure_base::lift;
-use ndarray::{Array1, ArrayView1, Ix1};
+use measure_base::engine::plain;
+use measure_base::{Measure, lift};
+use ndarray::{Array1, Ix1};
 use rand::Rng;
 
 use super::batch::{ArrayLaw, multivariate};
@@ -108,16 +108,16 @@ impl<S: Real> MvStudentT<S> {
 
     /// The covariance matrix, which is not finite unless there are more than 2 degrees of freedom.
     pub fn covariance(&self) -> At<Matrix, S> {
-        (&self.factor.square(), &self.standard().variance())
+        (&self.factor.square(), &standard(self.df).variance())
             .broadcast_as::<Matrix, S, _>(|(scale, factor)| scale * factor)
     }
+}
 
-    fn standard(&self) -> StudentT<S, S, S> {
-        StudentT {
-            df: self.df,
-            loc: S::zero(),
-            scale: S::one(),
-        }
+fn standard<S: Real>(df: S) -> StudentT<S, S, S> {
+    StudentT {
+        df,
+        loc: S::zero(),
+        scale: S::one(),
     }
 }
 
@@ -150,18 +150,6 @@ impl<T: Real> ArrayLaw<Ix1> for MvStudentT<T> {
         Ix1(self.factor.order())
     }
 
-    fn free(&self) -> Option<usize> {
-        Some(self.factor.order())
-    }
-
-    fn support<S: Real>(&self) -> Region<S> {
-        Region::reals()
-    }
-
-    fn admits(_: ArrayView1<f64>, _: usize) -> bool {
-        true
-    }
-
     fn ln_densities<S: Real>(
         &self,
         x: &impl Argument<Form: Container>,
@@ -169,27 +157,14 @@ impl<T: Real> ArrayLaw<Ix1> for MvStudentT<T> {
     ) -> At<Vector, S> {
         // The constant is a product of the peaks of univariate densities, which keep their digits at any ν.
         let (df, p, zero) = (self.df.widen(), self.factor.order(), T::zero().widen());
-        let peak = |j: f64| {
-            StudentT {
-                df: df + j,
-                loc: zero,
-                scale: zero + 1.0,
-            }
-            .ln_density(zero)
-                + ((zero + j) / df).ln_1p() * 0.5
-        };
+        let peak = |j: f64| standard(df + j).ln_density(zero) + ((zero + j) / df).ln_1p() * 0.5;
         let constant = T::narrow((0..p).map(|j| peak(j as f64)).sum()) - self.factor.ln_det();
-        let at = &student_density::<S::Inner>(p);
-        (
-            &self.df,
-            &distances::<S>(&self.factor, &self.mu, x, count),
-            &constant,
-        )
-            .map_as::<Vector, S>(Pointwise {
-                name: "MvStudentT",
-                at,
-                key: p as u64,
-            })
+        let q = distances::<S>(&self.factor, &self.mu, x, count);
+        (&self.df, &q, &constant).map_as::<Vector, S>(Pointwise {
+            name: "MvStudentT",
+            at: &student_density::<S::Inner>(p),
+            key: p as u64,
+        })
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array1<f64> {
@@ -205,12 +180,12 @@ impl<T: Real> ArrayLaw<Ix1> for MvStudentT<T> {
 
 impl<S: Real> Moments for MvStudentT<S> {
     fn mean(&self) -> At<Vector, S> {
-        (&self.mu, &self.standard().mean())
+        (&self.mu, &standard(self.df).mean())
             .broadcast_as::<Vector, S, _>(|(mu, zero_or_nan)| mu + zero_or_nan)
     }
 
     fn variance(&self) -> At<Vector, S> {
-        let factor = self.standard().variance();
+        let factor = standard(self.df).variance();
         assembled::<Vector, S>(self.factor.variances().mapv_into(|scale| scale * factor))
     }
 }

@@ -74,6 +74,16 @@ impl<S: Real> Parameters<S> {
         self.df + S::from_constant(offset - self.order() as f64)
     }
 
+    /// ν − p − 1, which `function` needs to be positive.
+    #[track_caller]
+    fn positive_excess(&self, function: &'static str) -> Result<S, Error> {
+        let excess = self.df_past_order(-1.0);
+        let requirement = "above the order of the matrix plus 1";
+        let holds = excess > S::zero();
+        require(holds, function, "df", self.df.plain(), requirement)?;
+        Ok(excess)
+    }
+
     fn scaled(&self, factor: S) -> At<Matrix, S> {
         (&self.scale, &factor).broadcast_as::<Matrix, S, _>(|(scale, factor)| scale * factor)
     }
@@ -100,10 +110,8 @@ impl<S: Real> Parameters<S> {
         l: At<Matrix, U>,
     ) -> Result<U, Error> {
         let (p, df, number) = (self.order(), lift::<U, S>(&self.df), U::from_constant);
-        let (sample, scale) = (
-            (x, l),
-            (lift::<U, _>(&self.scale), lift::<U, _>(&self.factor.l)),
-        );
+        let sample = (x, l);
+        let scale = (lift::<U, _>(&self.scale), lift::<U, _>(&self.factor.l));
         let ((a, of_a), (b, of_b)) = if variant == Variant::Inverse {
             (&sample, &scale)
         } else {
@@ -125,12 +133,9 @@ impl<S: Real> Parameters<S> {
         let (half, square) = (df * number(0.5), |i, j| U::element(&c, Ix2(i, j)).powi(2));
         let row = |i: usize| {
             let (lost, diagonal) = (number(0.5 * i as f64), square(i, i));
-            let at_mode = Gamma {
-                alpha: half - lost,
-                theta: U::one(),
-            }
-            .densities::<Point, U>(&half)
-                + (lost + U::one()) * half.ln();
+            let (alpha, theta) = (half - lost, U::one());
+            let at_mode =
+                Gamma { alpha, theta }.densities::<Point, U>(&half) + (lost + U::one()) * half.ln();
             let excess = diagonal - U::one();
             let fall = if diagonal > number(0.25) {
                 log1pmx(Single(excess)).0
@@ -160,11 +165,8 @@ impl<S: Real> Parameters<S> {
             Lifted::<_, U>::new(&self.scale),
             Lifted::<_, U>::new(x),
         );
-        (
-            &apply(WishartKernel(variant, count), arguments),
-            &self.constant,
-        )
-            .broadcast_as::<Vector, U, _>(|(y, constant)| y + constant)
+        let y = apply(WishartKernel(variant, count), arguments);
+        (&y, &self.constant).broadcast_as::<Vector, U, _>(|(y, constant)| y + constant)
     }
 }
 
@@ -201,7 +203,7 @@ impl<S: Real> Wishart<S> {
         if !(df > N::Scalar::from_constant(0.0) && df <= N::Scalar::from_constant(p as f64 - 1.0)) {
             return Parameters::new("Wishart", df, &scale).map(Self);
         }
-        let value = engine::Plain::plain(df);
+        let value = toolkit::Plain::plain(df);
         require(
             value.fract() == 0.0,
             "Wishart",
@@ -244,15 +246,7 @@ impl<S: Real> Wishart<S> {
     /// # Errors
     /// Unless ν > p + 1.
     pub fn mode(&self) -> Result<At<Matrix, S>, Error> {
-        let factor = self.0.df_past_order(-1.0);
-        require(
-            factor > S::zero(),
-            "Wishart::mode",
-            "df",
-            self.0.df.plain(),
-            "above the order of the matrix plus 1",
-        )?;
-        Ok(self.0.scaled(factor))
+        Ok(self.0.scaled(self.0.positive_excess("Wishart::mode")?))
     }
 
     /// The covariance of two elements of a sample.
@@ -354,11 +348,8 @@ impl<T: Real> ArrayLaw<Ix2> for Wishart<T> {
         let ln_products = each_matrix::<S, _>(x, count, self.dim(), |x| {
             eigvalsh(x).map_or(S::nan(), ln_product)
         });
-        (
-            &self.0.ln_densities::<S>(Variant::Singular, x, count),
-            &ln_products,
-        )
-            .broadcast_as::<Vector, S, _>(|(y, ln_product)| y + ln_product * power)
+        let y = self.0.ln_densities::<S>(Variant::Singular, x, count);
+        (&y, &ln_products).broadcast_as::<Vector, S, _>(|(y, ln_product)| y + ln_product * power)
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array2<f64> {
@@ -397,13 +388,9 @@ impl<S: Real> InverseWishart<S> {
     where
         N: Argument<Form = Point, Scalar: Promote<C::Scalar, Output = S>>,
     {
-        check_df(
-            "InverseWishart",
-            "df",
-            lift::<N::Scalar, N>(&df),
-            dim_of(&scale)[0],
-        )?;
-        Parameters::new("InverseWishart", lift::<N::Scalar, N>(&df), &scale).map(Self)
+        let df = lift::<N::Scalar, N>(&df);
+        check_df("InverseWishart", "df", df, dim_of(&scale)[0])?;
+        Parameters::new("InverseWishart", df, &scale).map(Self)
     }
 
     /// The log density of the lower Cholesky factor of a sample, as Stan's `inv_wishart_cholesky` has it. With
@@ -416,16 +403,7 @@ impl<S: Real> InverseWishart<S> {
     where
         S: Promote<A::Scalar, Output = U>,
     {
-        let (
-            Parameters {
-                df,
-                factor,
-                constant,
-                ..
-            },
-            p,
-        ) = (&self.0, self.0.order());
-        let shape = dim_of(&l);
+        let (factor, p, shape) = (&self.0.factor, self.0.order(), dim_of(&l));
         assert!(
             shape == Ix2(p, p),
             "{}",
@@ -438,35 +416,28 @@ impl<S: Real> InverseWishart<S> {
         if !is_cholesky_factor(&plain_if(&l, p * p, |l| is_cholesky_factor(&square(l)))) {
             return U::neg_infinity();
         }
-        let (l, df) = (lift::<U, A>(&l), lift::<U, S>(df));
+        let (l, df) = (lift::<U, A>(&l), lift::<U, S>(&self.0.df));
         if self.0.is_concentrated() {
             let powers = (0..p).map(|i| {
                 U::from_constant((p - i) as f64) * U::element(&l, Ix2(i, i)).ln() + U::LN_2()
             });
             let x = CholeskyFactor::<U> { l: l.clone() }.square();
-            return powers.sum::<U>()
-                + self
-                    .0
-                    .by_bartlett::<U>(Variant::Inverse, x, l)
-                    .unwrap_or(U::neg_infinity());
+            let jacobian: U = powers.sum();
+            let y = self.0.by_bartlett::<U>(Variant::Inverse, x, l);
+            return jacobian + y.unwrap_or(U::neg_infinity());
         }
         let (origin, columns) = (Array1::<S::Base>::zeros(p), transpose(ByRef(&factor.l)));
-        let minus_half_trace: U = apply(
-            Gaussian {
-                count: p,
-                power: 0.0,
-            },
-            (
-                ByRef(&l),
-                Lifted::<_, U>::new(&origin),
-                Lifted::<_, U>::new(&columns),
-            ),
-        );
+        let (origin, columns) = (Lifted::<_, U>::new(&origin), Lifted::<_, U>::new(&columns));
+        let rule = Gaussian {
+            count: p,
+            power: 0.0,
+        };
+        let minus_half_trace: U = apply(rule, (ByRef(&l), origin, columns));
         // The Jacobian of L Lᵀ is 2ᵖ Π Lᵢᵢ^(p − i), and the density has Π Lᵢᵢ^−(ν + p + 1).
         let diagonal: U = (0..p)
             .map(|i| (df + U::from_constant(i as f64 + 1.0)) * U::element(&l, Ix2(i, i)).ln())
             .sum();
-        lift::<U, S>(constant)
+        lift::<U, S>(&self.0.constant)
             + U::from_constant(p as f64 * LN_2)
             + df * lift::<U, S>(&factor.ln_det())
             - diagonal
@@ -478,14 +449,7 @@ impl<S: Real> InverseWishart<S> {
     /// # Errors
     /// Unless ν > p + 1.
     pub fn mean(&self) -> Result<At<Matrix, S>, Error> {
-        let divisor = self.0.df_past_order(-1.0);
-        require(
-            divisor > S::zero(),
-            "InverseWishart::mean",
-            "df",
-            self.0.df.plain(),
-            "above the order of the matrix plus 1",
-        )?;
+        let divisor = self.0.positive_excess("InverseWishart::mean")?;
         Ok(self.0.scaled(divisor.recip()))
     }
 
@@ -540,13 +504,8 @@ impl<T: Real> ArrayLaw<Ix2> for InverseWishart<T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Array2<f64> {
-        gram(
-            &Triangle::Lower
-                .solve(
-                    &bartlett(self.0.df.plain(), self.0.order(), rng),
-                    plain(&self.0.factor.l).t().to_owned(),
-                )
-                .t(),
-        )
+        let a = bartlett(self.0.df.plain(), self.0.order(), rng);
+        let upper = plain(&self.0.factor.l).t().to_owned();
+        gram(&Triangle::Lower.solve(&a, upper).t())
     }
 }

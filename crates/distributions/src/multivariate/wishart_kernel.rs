@@ -87,15 +87,10 @@ impl WishartKernel {
         };
         // The residual comes first, since at a large ν the two terms would cancel.
         let da = || {
-            symmetric(&product(
-                &product(
-                    &a.inverse,
-                    &build(a.matrix.dim(), |i, j| {
-                        (b.matrix[(i, j)] + twice_a * a.matrix[(i, j)]) * half
-                    }),
-                ),
-                &a.inverse,
-            ))
+            let residual = build(a.matrix.dim(), |i, j| {
+                (b.matrix[(i, j)] + twice_a * a.matrix[(i, j)]) * half
+            });
+            symmetric(&product(&product(&a.inverse, &residual), &a.inverse))
         };
         let db = || {
             build(a.matrix.dim(), |i, j| {
@@ -121,7 +116,7 @@ impl WishartKernel {
         df: T,
         scale: &Input<Array2<T>>,
         x: &Input<X>,
-    ) -> (Array1<T>, Vec<Option<Term<T>>>) {
+    ) -> Vec<Option<Term<T>>> {
         let (wanted, all, inverted) = (
             [scale.is_tracked(), x.is_tracked()],
             X::Form::elements::<T>(x),
@@ -131,16 +126,7 @@ impl WishartKernel {
             ArrayView2::from_shape(scale.dim(), &all[k * scale.len()..][..scale.len()])
                 .expect("it is one sample")
         };
-        let terms = Vec::from_iter(
-            (0..self.1).map(|k| self.term(df, inverted.as_ref()?, &sample(k), wanted)),
-        );
-        (
-            terms
-                .iter()
-                .map(|term| term.as_ref().map_or(T::neg_infinity(), |term| term.value))
-                .collect(),
-            terms,
-        )
+        Vec::from_iter((0..self.1).map(|k| self.term(df, inverted.as_ref()?, &sample(k), wanted)))
     }
 }
 
@@ -181,66 +167,43 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<T, Array2<T>
         Some(y.into())
     }
 
-    fn rrule(
-        self,
-        df: Input<T>,
-        scale: Input<Array2<T>>,
-        x: Input<X>,
-    ) -> Result<(Array1<T>, impl Pullback3<Array1<T>, T, Array2<T>, X>), Infallible> {
-        let ((y, terms), len) = (self.terms(*df, &scale, &x), scale.len());
-        Ok((
-            y,
-            move |dy: &Array1<T>, ddf: Sink<T>, dscale: Sink<Array2<T>>, dx: Sink<X>| {
-                let add = |out: &mut [T], k: usize, partial: &[T]| {
-                    strong_scale(out, true, partial, Factor::Uniform(dy[k]))
-                };
-                ddf.add(
-                    present(&terms)
-                        .map(|(k, term)| dy[k].strong_mul(term.df))
-                        .sum::<T>(),
-                );
-                dscale.add_with(|dscale| {
-                    present(&terms)
-                        .for_each(|(k, term)| add(Matrix::elements_mut(dscale), k, &term.scale))
-                });
-                write_elements(dx, |dx, is_started| {
-                    if !is_started {
-                        dx.fill(T::zero());
-                    }
-                    present(&terms)
-                        .for_each(|(k, term)| add(&mut dx[k * len..][..len], k, &term.sample));
-                });
-            },
-        ))
-    }
-
-    fn frule(
-        self,
-        df: Input<T>,
-        scale: Input<Array2<T>>,
-        x: Input<X>,
-    ) -> Result<(Array1<T>, impl Pushforward3<Array1<T>, T, Array2<T>, X>), Infallible> {
-        let ((y, terms), len) = (self.terms(*df, &scale, &x), scale.len());
-        Ok((
-            y,
-            move |ddf: Option<&T>, dscale: Option<&Array2<T>>, dx: Option<&Tangent<X>>| {
-                let (mut dy, dscale, dx) = (
-                    Array1::zeros(terms.len()),
-                    dscale.map(tangent::flatten),
-                    dx.map(tangent::flatten),
-                );
+    both_modes! {
+        fn(self, df: T, scale: Array2<T>, x: X) {
+            let (terms, len) = (self.terms(*df, &scale, &x), scale.len());
+        }
+        value: {
+            let value = |term: &Option<Term<T>>| term.as_ref().map_or(T::neg_infinity(), |term| term.value);
+            Array1::from_iter(terms.iter().map(value))
+        },
+        push: |ddf, dscale, dx| {
+            let mut dy = Array1::zeros(terms.len());
+            let (dscale, dx) = (dscale.map(tangent::flatten), dx.map(tangent::flatten));
+            for (k, term) in present(&terms) {
+                dy[k] = ddf.map_or(T::zero(), |ddf| ddf.strong_mul(term.df))
+                    + dscale.as_ref().map_or(T::zero(), |dscale| strong_dot(dscale, &term.scale))
+                    + dx.as_ref().map_or(T::zero(), |dx| strong_dot(&dx[k * len..][..len], &term.sample));
+            }
+            dy
+        },
+        pull: |dy, ddf, dscale, dx| {
+            let add = |out: &mut [T], k: usize, partial: &[T]| {
+                strong_scale(out, true, partial, Factor::Uniform(dy[k]))
+            };
+            ddf.add(present(&terms).map(|(k, term)| dy[k].strong_mul(term.df)).sum::<T>());
+            dscale.add_with(|dscale| {
                 for (k, term) in present(&terms) {
-                    dy[k] = ddf.map_or(T::zero(), |ddf| ddf.strong_mul(term.df))
-                        + dscale
-                            .as_ref()
-                            .map_or(T::zero(), |dscale| strong_dot(dscale, &term.scale))
-                        + dx.as_ref().map_or(T::zero(), |dx| {
-                            strong_dot(&dx[k * len..][..len], &term.sample)
-                        });
+                    add(Matrix::elements_mut(dscale), k, &term.scale);
                 }
-                dy
-            },
-        ))
+            });
+            write_elements(dx, |dx, is_started| {
+                if !is_started {
+                    dx.fill(T::zero());
+                }
+                for (k, term) in present(&terms) {
+                    add(&mut dx[k * len..][..len], k, &term.sample);
+                }
+            });
+        },
     }
 }
 
