@@ -4,8 +4,8 @@ use std::f64::consts::PI;
 use std::fmt;
 
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::{Lifted, into_scalars};
-use chainrules_core::toolkit::{Buffer, Pooled, allocatable, blank, dim_of, len_of};
+use chainrules_core::engine::Lifted;
+use chainrules_core::toolkit::{Buffer, Pooled, allocatable, blank, dim_of, into_scalars, len_of};
 use chainrules_core::*;
 use measure_base::engine::require;
 use measure_base::lift;
@@ -179,21 +179,14 @@ impl<S: Real> GpKernel<S> {
             width,
             is_symmetric,
         };
-        let parameters = (
+        let arguments = (
             Lifted::<_, U>::new(&self.sigma),
             Lifted::<_, U>::new(&self.lengths),
             Lifted::<_, U>::new(&self.period),
+            Lifted::<_, U>::new(x),
+            Lifted::<_, U>::new(y),
         );
-        Ok(apply(
-            rule,
-            (
-                parameters.0,
-                parameters.1,
-                parameters.2,
-                Lifted::<_, U>::new(x),
-                Lifted::<_, U>::new(y),
-            ),
-        ))
+        Ok(apply(rule, arguments))
     }
 }
 
@@ -217,14 +210,8 @@ impl Profile {
     /// g and its slope in r², from t and exp(−t).
     fn at<T: Double>(self, t: T, decay: T) -> (T, T) {
         match self {
-            Self::Matern(1) => (
-                decay,
-                if t.is_zero() {
-                    T::zero()
-                } else {
-                    -decay / (t * 2.0)
-                },
-            ),
+            Self::Matern(1) if t.is_zero() => (decay, T::zero()),
+            Self::Matern(1) => (decay, -decay / (t * 2.0)),
             Self::Matern(3) => (decay.strong_mul(t + 1.0), decay * -1.5),
             Self::Matern(_) => (
                 decay.strong_mul((t / 3.0 + 1.0) * t + 1.0),
@@ -293,28 +280,14 @@ where
         x: Input<X>,
         y: Input<Y>,
     ) -> Result<(Array2<T>, impl Pullback5<Array2<T>, T, Array1<T>, T, X, Y>), Infallible> {
-        let (
-            Self {
-                profile,
-                dim,
-                width,
-                ..
-            },
-            zero,
-        ) = (self, T::zero().widen());
+        let (profile, dim, width) = (self.profile, self.dim, self.width);
+        let zero = T::zero().widen();
         let wide = |x: &[T]| Buffer::mapped(x, T::widen);
-        let (x, y) = (
-            wide(&X::Form::elements::<T>(&x)),
-            wide(&Y::Form::elements::<T>(&y)),
-        );
+        let x = wide(&X::Form::elements::<T>(&x));
+        let y = wide(&Y::Form::elements::<T>(&y));
         let (sigma, period) = (sigma.widen(), period.widen());
-        let lengths = Vec::from_iter(
-            lengths
-                .iter()
-                .cycle()
-                .take(width)
-                .map(|length| length.widen()),
-        );
+        let lengths = lengths.iter().cycle().take(width);
+        let lengths = Vec::from_iter(lengths.map(|length| length.widen()));
 
         allocatable::<T::Wide>(dim.slice());
         let mut exponents =
@@ -327,10 +300,8 @@ where
         });
         let decays =
             into_scalars((&exponents,).broadcast_as::<Vector, T::Wide, _>(|(t,)| (-t).exp()));
-        let (exponents, decays) = (
-            Pooled::<Vector, T::Wide>::new(exponents),
-            Pooled::<Vector, T::Wide>::new(decays),
-        );
+        let exponents = Pooled::<Vector, T::Wide>::new(exponents);
+        let decays = Pooled::<Vector, T::Wide>::new(decays);
         let mut k = blank::<T, _>(dim);
         self.for_each_pair(|pair, i, j| {
             k[(i, j)] = T::narrow(sigma * sigma * profile.at(exponents[pair], decays[pair]).0);
@@ -347,8 +318,8 @@ where
                   dperiod: Sink<T>,
                   dx: Sink<X>,
                   dy: Sink<Y>| {
-                let (mut of_variance, mut of_period, moves) =
-                    (zero, zero, dx.is_wanted() || dy.is_wanted());
+                let (mut of_variance, mut of_period) = (zero, zero);
+                let moves = dx.is_wanted() || dy.is_wanted();
                 let [mut of_lengths, mut of_x, mut of_y] =
                     [width, x.len(), y.len()].map(|len| Buffer::filled(len, zero));
                 self.for_each_pair(|pair, i, j| {

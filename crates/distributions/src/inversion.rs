@@ -77,13 +77,11 @@ pub(crate) fn differentiate<T: Double>(
     if root <= low.plain() || root >= high.plain() {
         return if root <= low.plain() { low } else { high };
     }
-    (0..usize::BITS - chainrules_core::toolkit::order::<T>().leading_zeros()).fold(
-        T::of(root),
-        |x, _| {
-            let (gap, slope) = excess(law, x, p);
-            x - (gap - gap.plain()).strong_mul(slope.recip())
-        },
-    )
+    let steps = usize::BITS - chainrules_core::toolkit::order::<T>().leading_zeros();
+    (0..steps).fold(T::of(root), |x, _| {
+        let (gap, slope) = excess(law, x, p);
+        x - (gap - gap.plain()).strong_mul(slope.recip())
+    })
 }
 
 /// The least whole number at which a discrete law's distribution function reaches `p`.
@@ -109,11 +107,9 @@ fn bisect([least, center, most]: [f64; 3], p: f64, cdf: &dyn Fn(f64) -> f64) -> 
     let (is_past, mut stride) = (reaches(start), 1.0_f64.max(start.abs() * f64::EPSILON));
     let (mut near, mut far) = (start, start);
     while far.is_finite() && !is_undefined.get() && (far == start || reaches(far) == is_past) {
-        (near, far, stride) = (
-            far,
-            if is_past { far - stride } else { far + stride },
-            2.0 * stride,
-        );
+        near = far;
+        far = if is_past { far - stride } else { far + stride };
+        stride *= 2.0;
     }
     let (mut low, mut high) = if is_past { (far, near) } else { (near, far) };
     while !is_undefined.get() {

@@ -38,14 +38,10 @@ impl<T: Number> Scale<T> {
     pub(crate) fn divide_and_ln(self, x: T) -> (T, T) {
         let z = x / self.scale;
         let is_lost = z.less(z.constant(f64::MIN_POSITIVE)) | is_infinite(z);
-        (
-            z,
-            if T::any(is_lost) {
-                T::select(is_lost, x.ln() - self.ln, z.ln())
-            } else {
-                z.ln()
-            },
-        )
+        match T::any(is_lost) {
+            true => (z, T::select(is_lost, x.ln() - self.ln, z.ln())),
+            false => (z, z.ln()),
+        }
     }
 
     /// The log density f((x − location)/scale)/scale and its partials in the location, the scale and x, from

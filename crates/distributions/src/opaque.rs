@@ -74,10 +74,8 @@ pub(crate) fn answers(
     let function = Function::new(name, key, 1 + operands.len(), move |x, results| {
         results.fill(0.0);
         for start in (0..tracked.len().max(1)).step_by(DIRECTIONS) {
-            let (batch, mut point) = (
-                tracked[start..].iter().take(DIRECTIONS),
-                Buffer::mapped(x, Perturbed::constant),
-            );
+            let batch = tracked[start..].iter().take(DIRECTIONS);
+            let mut point = Buffer::mapped(x, Perturbed::constant);
             for (direction, &i) in batch.clone().enumerate() {
                 point[i] = Dual::new(x[i], std::array::from_fn(|k| f64::from(k == direction)));
             }

@@ -64,13 +64,8 @@ pub(crate) fn ln_sum<T: Double>(
 /// The mean and the variance of points with these weights, which sum to 1.
 pub(crate) fn weighted_moments<T: Double>(points: &[(T, T)]) -> (T, T) {
     let mean: T = points.iter().map(|&(x, weight)| x * weight).sum();
-    (
-        mean,
-        points
-            .iter()
-            .map(|&(x, weight)| (x - mean) * weight * (x - mean))
-            .sum(),
-    )
+    let spread = |&(x, weight): &(T, T)| (x - mean) * weight * (x - mean);
+    (mean, points.iter().map(spread).sum())
 }
 
 /// The moments of a mixture, from the weight and the moments of each part.
@@ -82,14 +77,10 @@ pub(crate) fn blended_moments<T: Double>(parts: &[(T, (T, T))]) -> (T, T) {
     let spread = |&(weight, (own, variance)): &(T, (T, T))| {
         weight.strong_mul(variance + (own - mean).powi(2))
     };
-    (
-        mean,
-        if mean.is_infinite() {
-            mean.abs()
-        } else {
-            parts.iter().map(spread).sum()
-        },
-    )
+    match mean.is_infinite() {
+        true => (mean, mean.abs()),
+        false => (mean, parts.iter().map(spread).sum()),
+    }
 }
 
 /// The moments of any law for which they are finite: by the tanh-sinh rule over its quantiles, or by a sum over
@@ -104,11 +95,8 @@ pub(crate) fn moments_by_steps<T: Double>(law: &impl Law<T>, steps: i32) -> (T, 
         let (low, high) = law.bounds();
         let center = law.point_at(Probability::from_lower(T::of(0.5))).plain();
         let has_mass_beyond = |k: f64, upwards: bool| {
-            law.position(T::of(k))
-                .plain()
-                .mirrored_if(upwards)
-                .ln_lower()
-                > LN_NEGLIGIBLE
+            let position = law.position(T::of(k)).plain();
+            position.mirrored_if(upwards).ln_lower() > LN_NEGLIGIBLE
         };
         let reach = |sign: f64| {
             (0..22)

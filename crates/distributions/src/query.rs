@@ -144,7 +144,7 @@ impl<T: Double> Column<T> {
             new::<A::Form, <A::Scalar as Level>::Inner, T>(
                 &A::operand::<A::Scalar>(x).peek(),
                 shape,
-                |x| T::of(engine::Plain::plain(x)),
+                |x| T::of(toolkit::Plain::plain(x)),
             )
         } else {
             new::<A::Form, S, T>(
@@ -176,7 +176,7 @@ pub(crate) fn tabulate<K: Container, T: Real>(
         "this function of a distribution takes no recursive array: convert it to a dense one"
     );
     if const { K::IS_SCALAR } {
-        return engine::into_scalars(engine::known_form::<K, T>(f(0)));
+        return toolkit::into_scalars(engine::known_form::<K, T>(f(0)));
     }
     K::from_elements(
         &engine::Extent::Axes(dim.clone()),
@@ -239,10 +239,8 @@ pub(crate) fn ask_where<J: Container, S: Real, D: Univariate>(
     let dim = joined::<J, _>(distribution, x);
     let compute = || {
         let laws = distribution.laws::<S>(dim.slice());
-        let (x, known) = (
-            Column::of::<S, _>(x, dim.slice()),
-            Column::of::<S, _>(known, dim.slice()),
-        );
+        let x = Column::of::<S, _>(x, dim.slice());
+        let known = Column::of::<S, _>(known, dim.slice());
         completed::<J, S>(&dim, &known, &|i| query.ask(&laws(i), x.get(i)))
     };
     if const { S::TRACES } && trace::is_on() {
@@ -277,18 +275,15 @@ fn asking<L: Law<Perturbed> + 'static, Q: Query>(
     rebuild: fn(&mut Scalars<Perturbed>) -> L,
     query: Q,
 ) -> (u64, opaque::Ask) {
-    let ask = move |scalars: &mut Scalars<Perturbed>| match (
-        rebuild(scalars),
-        scalars.scalar(),
-        scalars.scalar(),
-    ) {
-        (_, _, known) if known.value().is_finite() => known,
-        (law, x, _) => query.ask(&law, x),
+    let ask = move |scalars: &mut Scalars<Perturbed>| {
+        let (law, x) = (rebuild(scalars), scalars.scalar());
+        match scalars.scalar() {
+            known if known.value().is_finite() => known,
+            _ => query.ask(&law, x),
+        }
     };
-    (
-        trace::key((TypeId::of::<(L, Q)>(), rebuild as usize, query.key())),
-        Box::new(ask),
-    )
+    let key = trace::key((TypeId::of::<(L, Q)>(), rebuild as usize, query.key()));
+    (key, Box::new(ask))
 }
 
 /// The law of each element of a variate, with that element.
@@ -296,9 +291,7 @@ pub(crate) fn with_elements<D: Univariate, S: Real, T: Real>(
     distribution: &D,
     x: &Of<D::Variate, T>,
 ) -> impl Iterator<Item = (D::Law<S::Wide>, T)> {
-    let (laws, x) = (
-        distribution.laws::<S>(&distribution.axes()),
-        Elements::<T>::of::<D::Variate>(x),
-    );
+    let laws = distribution.laws::<S>(&distribution.axes());
+    let x = Elements::<T>::of::<D::Variate>(x);
     (0..x.len()).map(move |i| (laws(i), x[i]))
 }

@@ -96,21 +96,17 @@ fn the_rules_are_right() {
         ((3 * i + j) as f64).sin()
     }))
     .unwrap();
-    let (b, each, k) = (
-        array![0.4, -1.1],
-        Array1::linspace(0.5, 2.0, 5),
-        array![1.0, 0.0, 0.0, 1.0, 1.0],
-    );
+    let b = array![0.4, -1.1];
+    let each = Array1::linspace(0.5, 2.0, 5);
+    let k = array![1.0, 0.0, 0.0, 1.0, 1.0];
     chainrules_test::test_rule(Regression(NormalDensity, &x), (&b, &0.3, &1.7, &k));
     chainrules_test::test_rule(Regression(NormalDensity, &x), (&b, &each, &each, &k));
     chainrules_test::Checker::new()
         .constant(2)
         .rule(Regression(BernoulliLogitMass, &x), (&b, &0.3, &k))
         .unwrap();
-    let (counts, checker) = (
-        array![3.0, 0.0, 1.0, 12.0, 2.0],
-        chainrules_test::Checker::new(),
-    );
+    let counts = array![3.0, 0.0, 1.0, 12.0, 2.0];
+    let checker = chainrules_test::Checker::new();
     checker
         .constant(2)
         .rule(Regression(PoissonLogMass, &x), (&b, &0.3, &counts))

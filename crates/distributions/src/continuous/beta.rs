@@ -21,14 +21,10 @@ impl Formula<3> for BetaDensity {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn shared<T: Number>(self, [alpha, beta, _]: [T; 3], wanted: [bool; 3]) -> Self::Shared<T> {
         let ln_beta = alpha.ln_beta(beta);
-        (
-            ln_beta,
-            if wanted[0] || wanted[1] {
-                LnBeta.partials([alpha, beta], ln_beta)
-            } else {
-                [ln_beta; 2]
-            },
-        )
+        match wanted[0] || wanted[1] {
+            true => (ln_beta, LnBeta.partials([alpha, beta], ln_beta)),
+            false => (ln_beta, [ln_beta; 2]),
+        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -43,17 +39,10 @@ impl Formula<3> for BetaDensity {
         if T::any(k.constant(LARGE).less(k)) {
             y = binomial_term(y, (k + beta).ln(), (k, x), (m, rest));
         }
-        unless_outside(
-            is_off_half_line(x) | is_off_half_line(rest) | is_impossible(y),
-            (
-                y,
-                [
-                    ln_x - slopes[0],
-                    ln_rest - slopes[1],
-                    strong_div(k, x) - strong_div(m, rest),
-                ],
-            ),
-        )
+        let outside = is_off_half_line(x) | is_off_half_line(rest) | is_impossible(y);
+        let (dalpha, dbeta) = (ln_x - slopes[0], ln_rest - slopes[1]);
+        let dx = strong_div(k, x) - strong_div(m, rest);
+        unless_outside(outside, (y, [dalpha, dbeta, dx]))
     }
 }
 
@@ -67,10 +56,8 @@ impl<T: Double> Law<T> for LogitBeta<T> {
     fn ln_density(&self, t: T) -> T {
         let Self(a, b) = *self;
         let direct = -a * (-t).softplus() - b * t.softplus() - a.ln_beta(b);
-        let (ones, others) = (
-            (Single(a), Single(t.logistic())),
-            (Single(b), Single((-t).logistic())),
-        );
+        let ones = (Single(a), Single(t.logistic()));
+        let others = (Single(b), Single((-t).logistic()));
         binomial_term(Single(direct), Single((a / (a + b) * b).ln()), ones, others).0
     }
 
@@ -79,11 +66,8 @@ impl<T: Double> Law<T> for LogitBeta<T> {
     }
 
     fn invert(&self, p: Probability<T>) -> T {
-        inversion::differentiate(
-            self,
-            inversion::solve(&LogitBeta(self.0.plain(), self.1.plain()), p.plain()),
-            p,
-        )
+        let root = inversion::solve(&LogitBeta(self.0.plain(), self.1.plain()), p.plain());
+        inversion::differentiate(self, root, p)
     }
 
     fn moments(&self) -> (T, T) {
@@ -128,10 +112,8 @@ impl<T: Double> Law<T> for Beta<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::Beta::new(self.alpha.plain(), self.beta.plain()),
-        )
+        let sampler = rand_distr::Beta::new(self.alpha.plain(), self.beta.plain());
+        from_sampler(rng, sampler)
     }
 }
 

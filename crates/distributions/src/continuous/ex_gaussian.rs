@@ -72,10 +72,7 @@ impl<T: Double> Law<T> for ExGaussian<T, T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        let normal = Normal {
-            mu: self.mu,
-            sigma: self.sigma,
-        };
-        Some(normal.variate(rng) + Exponential { theta: self.theta }.variate(rng))
+        let Self { mu, sigma, theta } = *self;
+        Some(Normal { mu, sigma }.variate(rng) + Exponential { theta }.variate(rng))
     }
 }

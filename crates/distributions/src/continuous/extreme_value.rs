@@ -96,12 +96,8 @@ impl Formula<3> for GumbelDensity {
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], theta: Scale<T>) -> (T, [T; 3]) {
         let z = theta.divide(x - mu);
         let slope = (-z).exp_m1();
-        theta.density(
-            x,
-            z,
-            T::select(is_infinite(slope), -slope, -z - slope - 1.0),
-            slope,
-        )
+        let ln_f = T::select(is_infinite(slope), -slope, -z - slope - 1.0);
+        theta.density(x, z, ln_f, slope)
     }
 }
 
@@ -126,10 +122,8 @@ impl<T: Double> Law<T> for Gumbel<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::Gumbel::new(self.mu.plain(), self.theta.plain()),
-        )
+        let sampler = rand_distr::Gumbel::new(self.mu.plain(), self.theta.plain());
+        from_sampler(rng, sampler)
     }
 }
 
@@ -199,17 +193,10 @@ impl Formula<3> for WeibullDensity {
             dx = T::select(is_zero(x), strong_div(power, x) - theta.recip, dx);
         }
         let y = shape.ln - theta.ln + power.strong_mul(ln_z) - hazard;
-        unless_outside(
-            is_off_half_line(x) | (is_zero(x) & is_impossible(y)),
-            (
-                y,
-                [
-                    shape.recip + ln_z * (-hazard + 1.0),
-                    theta.divide(alpha * (hazard - 1.0)),
-                    dx,
-                ],
-            ),
-        )
+        let outside = is_off_half_line(x) | (is_zero(x) & is_impossible(y));
+        let dalpha = shape.recip + ln_z * (-hazard + 1.0);
+        let dtheta = theta.divide(alpha * (hazard - 1.0));
+        unless_outside(outside, (y, [dalpha, dtheta, dx]))
     }
 }
 
@@ -249,10 +236,8 @@ impl<T: Double> Law<T> for Weibull<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::Weibull::new(self.theta.plain(), self.alpha.plain()),
-        )
+        let sampler = rand_distr::Weibull::new(self.theta.plain(), self.alpha.plain());
+        from_sampler(rng, sampler)
     }
 }
 
@@ -297,9 +282,7 @@ impl<T: Double> Law<T> for Frechet<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::Frechet::new(0.0, self.theta.plain(), self.alpha.plain()),
-        )
+        let sampler = rand_distr::Frechet::new(0.0, self.theta.plain(), self.alpha.plain());
+        from_sampler(rng, sampler)
     }
 }

@@ -198,11 +198,8 @@ impl<T: Double> Law<T> for LnGamma<T> {
     }
 
     fn invert(&self, p: Probability<T>) -> T {
-        inversion::differentiate(
-            self,
-            inversion::solve(&LnGamma(self.0.plain()), p.plain()),
-            p,
-        )
+        let root = inversion::solve(&LnGamma(self.0.plain()), p.plain());
+        inversion::differentiate(self, root, p)
     }
 
     fn moments(&self) -> (T, T) {

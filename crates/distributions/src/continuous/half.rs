@@ -74,12 +74,8 @@ impl<T: Double> Law<T> for HalfNormal<T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        Normal {
-            mu: 0.0,
-            sigma: self.sigma.plain(),
-        }
-        .draw(rng)
-        .map(f64::abs)
+        let sigma = self.sigma.plain();
+        Normal { mu: 0.0, sigma }.draw(rng).map(f64::abs)
     }
 }
 
@@ -101,15 +97,10 @@ impl<T: Double> Law<T> for HalfCauchy<T> {
     }
 
     fn tails(&self, x: T) -> Probability<T> {
-        match x < self.sigma {
-            true => Probability::from_lower((x / self.sigma).atan() * FRAC_2_PI),
-            false => folded(
-                Cauchy {
-                    mu: T::zero(),
-                    sigma: self.sigma,
-                }
-                .tails(x),
-            ),
+        let (mu, sigma) = (T::zero(), self.sigma);
+        match x < sigma {
+            true => Probability::from_lower((x / sigma).atan() * FRAC_2_PI),
+            false => folded(Cauchy { mu, sigma }.tails(x)),
         }
     }
 

@@ -17,14 +17,10 @@ impl<T: Double> InverseGaussian<T, T> {
     /// s (x/μ − 1) and s, with s = √(λ/(2x)).
     fn deviate(&self, x: T) -> (T, T) {
         let s = (self.lambda * 0.5).sqrt() / x.sqrt();
-        (
-            s * if x < self.mu * 0.5 {
-                x / self.mu - 1.0
-            } else {
-                (x - self.mu) / self.mu
-            },
-            s,
-        )
+        match x < self.mu * 0.5 {
+            true => (s * (x / self.mu - 1.0), s),
+            false => (s * ((x - self.mu) / self.mu), s),
+        }
     }
 }
 
@@ -48,14 +44,10 @@ impl<T: Double> Law<T> for InverseGaussian<T, T> {
                 ln_factor + ((-a).erfcx() + (a + width).erfcx()).ln(),
             );
         }
+        let slope = |t| Real::erfcx(Dual::new(a + t, [T::one()])).tangents()[0];
         // erfcx a − erfcx(a + width), which cancels over a short way.
         let fall = match width.plain() < 0.1 * a.plain().max(1.0) {
-            true => {
-                -width
-                    * average(width, |t| {
-                        Real::erfcx(Dual::new(a + t, [T::one()])).tangents()[0]
-                    })
-            }
+            true => -width * average(width, slope),
             false => a.erfcx() - (a + width).erfcx(),
         };
         Probability::from_ln_upper(ln_factor + fall.ln())
@@ -110,10 +102,8 @@ impl<T: Double> NormalInverseGaussian<T, T, T, T> {
     fn ln_above(&self, offset: T) -> T {
         let ln_term = |t: T| self.at_offset(self.delta * t.sinh()) + (self.delta * t.cosh()).ln();
         let start = (offset / self.delta).asinh();
-        let (first, past_peak) = (
-            ln_term(start),
-            (start - (self.beta / self.alpha).atanh()).plain(),
-        );
+        let first = ln_term(start);
+        let past_peak = (start - (self.beta / self.alpha).atanh()).plain();
         let curvature = (self.delta * self.gamma()).plain();
         let scale =
             (curvature * past_peak.sinh().abs() + (curvature * past_peak.cosh()).sqrt() + 1.0)
@@ -137,16 +127,11 @@ impl<T: Double> Law<T> for NormalInverseGaussian<T, T, T, T> {
     }
 
     fn tails(&self, x: T) -> Probability<T> {
-        match x >= self.moments().0 {
-            true => Probability::from_ln_upper(self.ln_above(x - self.mu)),
-            false => Probability::from_ln_lower(
-                Self {
-                    beta: -self.beta,
-                    ..*self
-                }
-                .ln_above(self.mu - x),
-            ),
+        if x >= self.moments().0 {
+            return Probability::from_ln_upper(self.ln_above(x - self.mu));
         }
+        let beta = -self.beta;
+        Probability::from_ln_lower(Self { beta, ..*self }.ln_above(self.mu - x))
     }
 
     fn moments(&self) -> (T, T) {
@@ -158,15 +143,9 @@ impl<T: Double> Law<T> for NormalInverseGaussian<T, T, T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        let variance = InverseGaussian {
-            mu: self.delta / self.gamma(),
-            lambda: self.delta.powi(2),
-        }
-        .variate(rng);
-        Some(
-            self.mu.plain()
-                + self.beta.plain() * variance
-                + variance.sqrt() * rng.sample::<f64, _>(rand_distr::StandardNormal),
-        )
+        let (mu, lambda) = (self.delta / self.gamma(), self.delta.powi(2));
+        let variance = InverseGaussian { mu, lambda }.variate(rng);
+        let z: f64 = rng.sample(rand_distr::StandardNormal);
+        Some(self.mu.plain() + self.beta.plain() * variance + variance.sqrt() * z)
     }
 }

@@ -46,10 +46,8 @@ impl<T: Double> Law<T> for Normal<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::Normal::new(self.mu.plain(), self.sigma.plain()),
-        )
+        let sampler = rand_distr::Normal::new(self.mu.plain(), self.sigma.plain());
+        from_sampler(rng, sampler)
     }
 }
 
@@ -112,11 +110,8 @@ impl<T: Double> Law<T> for LogNormal<T, T> {
     }
 
     fn ln_change(&self, [from, to]: [T; 2]) -> Option<T> {
-        let normal = Normal {
-            mu: self.mu,
-            sigma: self.sigma,
-        };
-        Some(normal.ln_change([from.ln(), to.ln()])? - ln_ratio(to, from))
+        let Self { mu, sigma } = *self;
+        Some(Normal { mu, sigma }.ln_change([from.ln(), to.ln()])? - ln_ratio(to, from))
     }
 
     fn tails(&self, x: T) -> Probability<T> {
@@ -133,10 +128,8 @@ impl<T: Double> Law<T> for LogNormal<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::LogNormal::new(self.mu.plain(), self.sigma.plain()),
-        )
+        let sampler = rand_distr::LogNormal::new(self.mu.plain(), self.sigma.plain());
+        from_sampler(rng, sampler)
     }
 }
 

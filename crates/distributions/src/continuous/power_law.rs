@@ -37,10 +37,8 @@ impl<T: Double> Law<T> for Pareto<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::Pareto::new(self.theta.plain(), self.alpha.plain()),
-        )
+        let sampler = rand_distr::Pareto::new(self.theta.plain(), self.alpha.plain());
+        from_sampler(rng, sampler)
     }
 }
 

@@ -13,14 +13,10 @@ family! {
 
 /// The logarithm of the mass beyond h ≥ 0 on the thin side, for α ≥ 0: ∫ 2 φ(t) Φ(−αt) dt from h on.
 fn ln_thin_tail<T: Double>(h: T, alpha: T) -> T {
-    let (ln_mills, steepness) = (
-        |t: T| (alpha * t * FRAC_1_SQRT_2).erfcx().ln(),
-        alpha.hypot(T::one()),
-    );
-    let (w, scale) = (
-        h * steepness,
-        (steepness.plain() * (h.plain() * steepness.plain() + 1.0)).recip(),
-    );
+    let ln_mills = |t: T| (alpha * t * FRAC_1_SQRT_2).erfcx().ln();
+    let steepness = alpha.hypot(T::one());
+    let w = h * steepness;
+    let scale = (steepness.plain() * (h.plain() * steepness.plain() + 1.0)).recip();
     let at_h = ln_mills(h);
     let beyond = ln_integral(T::infinity(), scale, |step| {
         ln_mills(h + step) - at_h - step * steepness * (w + step * steepness * 0.5)
@@ -66,9 +62,8 @@ impl<T: Double> Law<T> for SkewNormal<T, T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::SkewNormal::new(self.xi.plain(), self.omega.plain(), self.alpha.plain()),
-        )
+        let sampler =
+            rand_distr::SkewNormal::new(self.xi.plain(), self.omega.plain(), self.alpha.plain());
+        from_sampler(rng, sampler)
     }
 }

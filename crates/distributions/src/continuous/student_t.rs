@@ -61,10 +61,8 @@ impl<T: Double> Law<T> for Cauchy<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::Cauchy::new(self.mu.plain(), self.sigma.plain()),
-        )
+        let sampler = rand_distr::Cauchy::new(self.mu.plain(), self.sigma.plain());
+        from_sampler(rng, sampler)
     }
 }
 

@@ -18,12 +18,9 @@ impl Formula<3> for LaplaceDensity {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [mu, _, x]: [T; 3], theta: Scale<T>) -> (T, [T; 3]) {
         let z = theta.divide(x - mu);
-        theta.density(
-            x,
-            z,
-            -z.abs() - LN_2,
-            T::select(is_zero(z), z.constant(0.0), -z.signum()),
-        )
+        let ln_f = -z.abs() - LN_2;
+        let slope = T::select(is_zero(z), z.constant(0.0), -z.signum());
+        theta.density(x, z, ln_f, slope)
     }
 }
 
@@ -42,13 +39,11 @@ impl<T: Double> Law<T> for Laplace<T, T> {
     }
 
     fn invert(&self, p: Probability<T>) -> T {
-        self.mu
-            + self.theta
-                * if p.is_high() {
-                    -p.ln_upper() - LN_2
-                } else {
-                    p.ln_lower() + LN_2
-                }
+        let z = match p.is_high() {
+            true => -p.ln_upper() - LN_2,
+            false => p.ln_lower() + LN_2,
+        };
+        self.mu + self.theta * z
     }
 
     fn moments(&self) -> (T, T) {

@@ -108,21 +108,15 @@ impl<T: Double> Law<T> for TruncatedNormal<T, T, T, T> {
     }
 
     fn center(&self) -> f64 {
+        let [mu, sigma, lower, upper] =
+            [self.mu, self.sigma, self.lower, self.upper].map(|x| x.plain());
         let plain = TruncatedNormal {
-            mu: self.mu.plain(),
-            sigma: self.sigma.plain(),
-            lower: self.lower.plain(),
-            upper: self.upper.plain(),
+            mu,
+            sigma,
+            lower,
+            upper,
         };
-        let (
-            anchor,
-            TruncatedNormal {
-                mu,
-                sigma,
-                lower,
-                upper,
-            },
-        ) = (plain.anchor(plain.lower, plain.upper), plain);
+        let anchor = plain.anchor(lower, upper);
         let reach = (0.5 * (upper - lower)).min(0.7 * sigma / (1.0 + (anchor - mu).abs() / sigma));
         anchor.max(lower + reach).min(upper - reach)
     }

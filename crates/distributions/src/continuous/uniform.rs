@@ -48,10 +48,8 @@ impl<T: Double> Law<T> for Uniform<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        from_sampler(
-            rng,
-            rand_distr::Uniform::new_inclusive(self.a.plain(), self.b.plain()),
-        )
+        let sampler = rand_distr::Uniform::new_inclusive(self.a.plain(), self.b.plain());
+        from_sampler(rng, sampler)
     }
 }
 
@@ -112,15 +110,8 @@ impl<T: Double> Triangular<T, T, T> {
     fn rising(&self, x: T) -> (bool, Self, T) {
         let Self { a, b, c } = *self;
         if x > c || c == a {
-            (
-                true,
-                Self {
-                    a: -b,
-                    b: -a,
-                    c: -c,
-                },
-                -x,
-            )
+            let (a, b, c) = (-b, -a, -c);
+            (true, Self { a, b, c }, -x)
         } else {
             (false, *self, x)
         }
@@ -179,11 +170,8 @@ impl<T: Double> Law<T> for Triangular<T, T, T> {
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
         let (a, width) = (self.a.plain(), (self.b - self.a).plain());
-        from_sampler(
-            rng,
-            rand_distr::Triangular::new(0.0, 1.0, (self.c.plain() - a) / width),
-        )
-        .map(|z| a + width * z)
+        let sampler = rand_distr::Triangular::new(0.0, 1.0, (self.c.plain() - a) / width);
+        from_sampler(rng, sampler).map(|z| a + width * z)
     }
 }
 

@@ -67,13 +67,9 @@ impl Formula<2> for BernoulliLogitMass {
         // A NaN outcome stays NaN.
         let sign = (k * 2.0 - 1.0).signum();
         let against = -sign * logit_p;
-        unless_outside(
-            is_no_outcome(k) | is_impossible(-against),
-            (
-                -against.softplus(),
-                [sign * against.logistic(), k.constant(0.0)],
-            ),
-        )
+        let outside = is_no_outcome(k) | is_impossible(-against);
+        let (y, slope) = (-against.softplus(), sign * against.logistic());
+        unless_outside(outside, (y, [slope, k.constant(0.0)]))
     }
 
     const SPLITS: bool = true;
@@ -163,13 +159,9 @@ impl Formula<3> for BinomialMass {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [n, p, k]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
         let (n, q) = (n.floor(), -p + 1.0);
-        binomial_mass(
-            n,
-            k,
-            (p, p.ln()),
-            (q, (-p).ln_1p()),
-            strong_div(k, p) - strong_div(n - k, q),
-        )
+        let (ln_p, ln_q) = (p.ln(), (-p).ln_1p());
+        let slope = strong_div(k, p) - strong_div(n - k, q);
+        binomial_mass(n, k, (p, ln_p), (q, ln_q), slope)
     }
 }
 
@@ -201,10 +193,8 @@ impl<T: Double> Law<T> for Binomial<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        Some(
-            rng.sample(rand_distr::Binomial::new(self.n.plain() as u64, self.p.plain()).ok()?)
-                as f64,
-        )
+        let sampler = rand_distr::Binomial::new(self.n.plain() as u64, self.p.plain()).ok()?;
+        Some(rng.sample(sampler) as f64)
     }
 }
 
@@ -223,13 +213,8 @@ impl Formula<3> for BinomialLogitMass {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [n, t, k]: [T; 3], _: [bool; 3]) -> (T, [T; 3]) {
         let (n, p, q) = (n.floor(), t.logistic(), (-t).logistic());
-        binomial_mass(
-            n,
-            k,
-            (p, -(-t).softplus()),
-            (q, -t.softplus()),
-            k * q - (n - k) * p,
-        )
+        let (ln_p, ln_q) = (-(-t).softplus(), -t.softplus());
+        binomial_mass(n, k, (p, ln_p), (q, ln_q), k * q - (n - k) * p)
     }
 }
 
@@ -299,21 +284,18 @@ impl<T: Double> Law<T> for BetaBinomial<T, T, T> {
     }
 
     fn ln_density(&self, k: T) -> T {
-        let (n, term) = (self.n.floor(), |shape, count| {
-            ln_multichoose(Single(shape), Single(count)).0
-        });
+        let n = self.n.floor();
+        let term = |shape, count| ln_multichoose(Single(shape), Single(count)).0;
         term(self.alpha, k) + term(self.beta, n - k) - term(self.alpha + self.beta, n)
     }
 
     fn tails(&self, k: T) -> Probability<T> {
-        let (k, mirror) = (
-            k.plain(),
-            Self {
-                n: self.n,
-                alpha: self.beta,
-                beta: self.alpha,
-            },
-        );
+        let k = k.plain();
+        let mirror = Self {
+            n: self.n,
+            alpha: self.beta,
+            beta: self.alpha,
+        };
         let side = |is_upper: bool| match is_upper {
             true => Probability::from_ln_upper(mirror.ln_up_to(self.n.plain() - k - 1.0)),
             false => Probability::from_ln_lower(self.ln_up_to(k)),

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use chainrules_broadcast::engine::Operands;
-use chainrules_core::engine::into_scalars;
 use chainrules_core::num_traits::Zero;
-use chainrules_core::toolkit::{Pooled, blank, elements, elements_mut, write_elements};
+use chainrules_core::toolkit::{
+    Pooled, blank, elements, elements_mut, into_scalars, write_elements,
+};
 use chainrules_core::*;
 use ndarray::{Array1, Ix1};
 
@@ -26,10 +27,8 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container> + 'static> Rule1<X>
         logits: Input<X>,
     ) -> Result<(Array1<T>, impl Pullback1<Array1<T>, X>), Infallible> {
         let (Self(chosen), logits) = (self, X::Form::elements::<T>(&logits));
-        let (pooled, width) = (
-            Pooled::<Vector, T::Wide>::new,
-            (logits.len() / chosen.len().max(1)).max(1),
-        );
+        let pooled = Pooled::<Vector, T::Wide>::new;
+        let width = (logits.len() / chosen.len().max(1)).max(1);
         let mut gaps = blank::<T::Wide, _>(Ix1(logits.len()));
         let rows = elements_mut(&mut gaps)
             .chunks_exact_mut(width)

@@ -104,14 +104,9 @@ impl<T: Double> Law<T> for Geometric<T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
+        let sampler = rand_distr::Geometric::new(self.p.plain()).ok()?;
         // rand_distr's draws are integers, which a smaller p would overflow.
-        Some(
-            rng.sample(
-                rand_distr::Geometric::new(self.p.plain())
-                    .ok()
-                    .filter(|_| self.p.plain() > 1e-8)?,
-            ) as f64,
-        )
+        (self.p.plain() > 1e-8).then(|| rng.sample(sampler) as f64)
     }
 }
 
@@ -217,9 +212,8 @@ impl<T: Double> Law<T> for NegativeBinomial2Log<T, T> {
     }
 
     fn tails(&self, k: T) -> Probability<T> {
-        let (count, mean, mass) = (k.plain(), self.eta.exp().plain(), |j| {
-            self.ln_density(T::of(j))
-        });
+        let (count, mean) = (k.plain(), self.eta.exp().plain());
+        let mass = |j| self.ln_density(T::of(j));
         // Where it is nearly Poisson, the slope of the incomplete beta function in φ cancels.
         if self.phi.plain() < 1e3 * (count + mean) || count > 1e4 || self.phi.plain() < 1.0 {
             Fraction::from_logit(self.phi.ln() - self.eta).beta_position(self.phi, k + 1.0)
@@ -236,11 +230,8 @@ impl<T: Double> Law<T> for NegativeBinomial2Log<T, T> {
     }
 
     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
-        overdispersed(
-            rng,
-            self.phi.plain(),
-            (self.eta - self.phi.ln()).exp().plain(),
-        )
+        let scale = (self.eta - self.phi.ln()).exp().plain();
+        overdispersed(rng, self.phi.plain(), scale)
     }
 }
 

@@ -7,12 +7,8 @@ use crate::formulas::*;
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn poisson_mass<T: Number>(k: T, lambda: T, ln_lambda: T, slope: T) -> (T, [T; 2]) {
     let zero = k.constant(0.0);
-    let y = poisson_term(
-        k.strong_mul(ln_lambda) - lambda - (k + 1.0).ln_gamma(),
-        zero,
-        k,
-        lambda,
-    );
+    let direct = k.strong_mul(ln_lambda) - lambda - (k + 1.0).ln_gamma();
+    let y = poisson_term(direct, zero, k, lambda);
     unless_outside(
         is_no_count(k)
             | (is_impossible(-ln_lambda) & k.equal(k))
@@ -39,10 +35,8 @@ impl<const LOG: bool> Formula<2> for PoissonScore<LOG> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [parameter, x]: [T; 2], _: [bool; 2]) -> (T, [T; 2]) {
-        let (lambda, zero) = (
-            if LOG { parameter.exp() } else { parameter },
-            x.constant(0.0),
-        );
+        let lambda = if LOG { parameter.exp() } else { parameter };
+        let zero = x.constant(0.0);
         let masses = Recurrence {
             ln_first: -lambda,
             a: lambda,
@@ -52,15 +46,9 @@ impl<const LOG: bool> Formula<2> for PoissonScore<LOG> {
             None,
             x,
             #[cfg_attr(not(debug_assertions), inline(always))]
-            |sum| {
-                [
-                    if LOG {
-                        -lambda * sum.last_share
-                    } else {
-                        -sum.last_share
-                    },
-                    zero,
-                ]
+            |sum| match LOG {
+                true => [-lambda * sum.last_share, zero],
+                false => [-sum.last_share, zero],
             },
         )
     }
@@ -78,12 +66,8 @@ impl Formula<2> for PoissonMass {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Number>(self, [lambda, k]: [T; 2], ln_lambda: T) -> (T, [T; 2]) {
-        poisson_mass(
-            k,
-            lambda,
-            ln_lambda,
-            T::select(is_zero(k), k.constant(-1.0), (k - lambda) / lambda),
-        )
+        let slope = T::select(is_zero(k), k.constant(-1.0), (k - lambda) / lambda);
+        poisson_mass(k, lambda, ln_lambda, slope)
     }
 }
 

@@ -130,7 +130,7 @@ macro_rules! by_rows {
             type Scale = $crate::scores::Logit;
 
             fn dim(&self) -> <Self::Variate as Arranged>::Dim {
-                let dim = engine::dim_of(&self.$parameter);
+                let dim = toolkit::dim_of(&self.$parameter);
                 measure_base::engine::dim_of_shape(&dim.slice()[..dim.ndim() - 1].into())
             }
 

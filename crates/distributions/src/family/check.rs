@@ -32,10 +32,8 @@ pub fn check<D: Univariate<Variate = Point>, const N: usize>(
     parameters: [f64; N],
 ) -> Result<(), Error> {
     let distribution = family(parameters.map(Twice::from_constant))?;
-    let (law, plain) = (
-        distribution.laws::<Twice>(&[])(0),
-        distribution.laws::<f64>(&[])(0),
-    );
+    let law = distribution.laws::<Twice>(&[])(0);
+    let plain = distribution.laws::<f64>(&[])(0);
     let points = PROBABILITIES.map(|p| plain.point_at(Probability::from_lower(p)));
     check_density(&law, points)?;
     check_quantiles(&plain)?;
@@ -73,20 +71,12 @@ fn check_density(law: &dyn Law<Twice>, points: [f64; 6]) -> Result<(), Error> {
             true => (cdf(x) - cdf(x - 1.0)).plain(),
             false => cdf(x).value().tangents()[0],
         };
-        agree(
-            format_args!("beside the tails, the density at {x}"),
-            ln_pdf(x).exp(),
-            want,
-            1e-7 * want,
-        )?;
+        let what = format_args!("beside the tails, the density at {x}");
+        agree(what, ln_pdf(x).exp(), want, 1e-7 * want)?;
         if let Some(change) = law.ln_change([points[2], x].map(Twice::from_constant)) {
             let want = ln_pdf(x) - ln_pdf(points[2]);
-            agree(
-                format_args!("`ln_change` up to {x}"),
-                change.plain(),
-                want,
-                1e-9 * want.abs().max(1.0),
-            )?;
+            let what = format_args!("`ln_change` up to {x}");
+            agree(what, change.plain(), want, 1e-9 * want.abs().max(1.0))?;
         }
     }
     Ok(())
@@ -118,22 +108,14 @@ fn check_quantiles(law: &dyn Law<f64>) -> Result<(), Error> {
 fn check_moments(law: &dyn Law<f64>, (mean, variance): (f64, f64)) -> Result<(), Error> {
     let got = law.moments();
     if got.0.is_finite() {
-        agree(
-            format_args!("the mean"),
-            got.0,
-            mean,
-            1e-3 * (mean.abs() + variance.sqrt().min(1.0)),
-        )?;
+        let tolerance = 1e-3 * (mean.abs() + variance.sqrt().min(1.0));
+        agree(format_args!("the mean"), got.0, mean, tolerance)?;
     }
-    match got.1.is_finite() {
-        true => agree(
-            format_args!("the variance"),
-            got.1,
-            variance,
-            1e-3 * variance,
-        ),
-        false => Ok(()),
+    if got.1.is_finite() {
+        let tolerance = 1e-3 * variance;
+        agree(format_args!("the variance"), got.1, variance, tolerance)?;
     }
+    Ok(())
 }
 
 /// By the Dvoretzky–Kiefer–Wolfowitz bound, which a right sampler exceeds once in a million seeds.
@@ -148,12 +130,8 @@ fn check_draws(law: &dyn Law<f64>, points: [f64; 6]) -> Result<(), Error> {
     }
     points.into_iter().try_for_each(|x| {
         let share = draws.iter().filter(|&&draw| draw <= x).count() as f64 / DRAWS;
-        agree(
-            format_args!("the share of draws up to {x}"),
-            share,
-            law.position(x).lower(),
-            2.7 / DRAWS.sqrt(),
-        )
+        let what = format_args!("the share of draws up to {x}");
+        agree(what, share, law.position(x).lower(), 2.7 / DRAWS.sqrt())
     })
 }
 
@@ -170,13 +148,8 @@ fn answers(law: &dyn Law<Twice>, points: [f64; 6]) -> Vec<(&'static str, Twice)>
         ("the variance", variance),
     ];
     if !law.on_integers() {
-        let quantile = |p| {
-            (
-                "the quantile",
-                law.point_at(Probability::from_lower(Twice::from_constant(p))),
-            )
-        };
-        all.extend([0.15, 0.85].map(quantile));
+        let quantile = |p| law.point_at(Probability::from_lower(Twice::from_constant(p)));
+        all.extend([0.15, 0.85].map(|p| ("the quantile", quantile(p))));
     }
     all
 }

@@ -260,10 +260,8 @@ impl<T: Real> Rule3<Array1<T>, Array2<T>, Array2<T>> for StateProbabilities {
 #[test]
 fn the_rules_are_right() {
     use ndarray::array;
-    let (initial, transition) = (
-        array![0.2, 0.5, 0.3],
-        array![[0.6, 0.3, 0.1], [0.2, 0.2, 0.6], [0.25, 0.5, 0.25]],
-    );
+    let initial = array![0.2, 0.5, 0.3];
+    let transition = array![[0.6, 0.3, 0.1], [0.2, 0.2, 0.6], [0.25, 0.5, 0.25]];
     for steps in [0, 1, 5] {
         let log_densities =
             Array2::from_shape_fn((steps, 3), |(t, k)| 2.0 * ((3 * t + k) as f64).sin());

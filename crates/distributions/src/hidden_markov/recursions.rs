@@ -24,9 +24,8 @@ struct Filter<W, T> {
 impl<T: Double, W: Weight<T>> Filter<W, T> {
     /// `None` if `W` has too little range. If the marginal is not finite, the lists are not complete.
     fn run([initial, transition, log_densities]: &Parts<T>) -> Option<Self> {
-        let (states, weights) = (initial.len(), |x: &[T]| {
-            Vec::from_iter(x.iter().map(|&x| W::of(x)))
-        });
+        let states = initial.len();
+        let weights = |x: &[T]| Vec::from_iter(x.iter().map(|&x| W::of(x)));
         let (mut shifted, mut ln_marginal) = (Array1::from(log_densities.clone()), T::zero());
         for row in shifted.as_slice_mut()?.chunks_exact_mut(states) {
             let top = row.iter().fold(f64::MIN, |top, x| top.max(x.plain()));
@@ -74,10 +73,8 @@ impl<T: Double, W: Weight<T>> Filter<W, T> {
     /// The gradient of the log marginal. That in the log densities is the probability of each state given all observations.
     fn gradient(mut self) -> Parts<T> {
         let (states, zero) = (self.states, W::of(T::zero()));
-        let (mut of_states, mut of_transition) = (
-            vec![T::zero(); self.gains.len()],
-            vec![zero; states * states],
-        );
+        let mut of_states = vec![T::zero(); self.gains.len()];
+        let mut of_transition = vec![zero; states * states];
         // From the last step back, each gain comes to be that of all later observations too.
         for start in (0..self.gains.len()).step_by(states).rev() {
             let (now, later) = self.gains[start..].split_at_mut(states);

@@ -4,7 +4,7 @@ use std::ops::{Add, Mul};
 
 use chainrules_broadcast::engine::Operands;
 use chainrules_core::Vector;
-use chainrules_core::engine::into_scalars;
+use chainrules_core::toolkit::into_scalars;
 use ndarray::Array1;
 
 use crate::family::Double;

@@ -69,11 +69,9 @@ impl<F: Formula<N>, P: Primitive, const N: usize> Kernel for Mixed<'_, F, P, N> 
         /// The sums of this many steps share a logarithm. Each is from 1 to the number of components.
         const BATCH: usize = 16;
         let Self { formula, points, x } = self;
-        let (zero, one, width) = (
-            Lanes::splat(simd, 0.0),
-            Lanes::splat(simd, 1.0),
-            Lanes::<S>::WIDTH,
-        );
+        let zero = Lanes::splat(simd, 0.0);
+        let one = Lanes::splat(simd, 1.0);
+        let width = Lanes::<S>::WIDTH;
         let (mut components, mut wanted) = (Vec::with_capacity(points.len()), [true; N]);
         wanted[N - 1] = false;
         for plain in &*points {

@@ -30,21 +30,13 @@ impl<T: Double> Blend<T> {
             self.0.iter().map(|part| part.0),
             self.0.iter().map(|part| ln_term(&*part.1)).collect(),
         );
-        match present
-            .into_iter()
-            .fold(T::neg_infinity(), |total, (weight, y)| {
-                total.logaddexp(y + weight.ln())
-            }) {
-            total if total.is_infinite() => total,
-            total => {
-                total
-                    + absent
-                        .into_iter()
-                        .map(|(weight, y)| weight.strong_mul((y - total).exp()))
-                        .sum::<T>()
-                        .ln_1p()
-            }
+        let add = |total: T, (weight, y): (T, T)| total.logaddexp(y + weight.ln());
+        let total = present.into_iter().fold(T::neg_infinity(), add);
+        if total.is_infinite() {
+            return total;
         }
+        let share = |(weight, y): (T, T)| weight.strong_mul((y - total).exp());
+        total + absent.into_iter().map(share).sum::<T>().ln_1p()
     }
 
     fn present(&self) -> impl Iterator<Item = &dyn Law<T>> {

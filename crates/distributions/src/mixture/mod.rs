@@ -127,10 +127,8 @@ impl<W: Argument<Form = Vector>, C: Components> Mixture<W, C> {
         {
             return None;
         }
-        let (weights, x) = (
-            scalars::<S, W>(&self.weights),
-            X::operand::<S::Base>(x).peek(),
-        );
+        let weights = scalars::<S, W>(&self.weights);
+        let x = X::operand::<S::Base>(x).peek();
         // The slope in a weight of 0 is not that in its logarithm.
         if weights.iter().any(S::is_zero) {
             return None;

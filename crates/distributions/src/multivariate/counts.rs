@@ -308,10 +308,8 @@ impl<T: Real> ArrayLaw<Ix1> for MultinomialLogit<T> {
         x: &impl Argument<Form: Container>,
         count: usize,
     ) -> At<Vector, S> {
-        let (x, totals) = (
-            counts::<S>(x, (count, self.dim()[0])),
-            Array1::from_elem(count, self.n as f64),
-        );
+        let x = counts::<S>(x, (count, self.dim()[0]));
+        let totals = Array1::from_elem(count, self.n as f64);
         by_logarithms::<S, _>(&log_softmax(ByRef(&self.logits)), &x, &totals)
     }
 
@@ -392,10 +390,8 @@ impl<S: Real> DirichletMultinomial<S> {
     }
 
     fn dispersion(&self) -> S {
-        let (n, total) = (
-            S::from_constant(self.n as f64),
-            sum(ByRef(&self.prior.alpha)),
-        );
+        let n = S::from_constant(self.n as f64);
+        let total = sum(ByRef(&self.prior.alpha));
         n * (n + total) / (total + S::one())
     }
 }

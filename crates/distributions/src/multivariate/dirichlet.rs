@@ -78,10 +78,8 @@ impl<S: Real> Dirichlet<S> {
 
     /// The law of the share that remains at each break.
     fn breaks<U: Real>(&self) -> impl Iterator<Item = Beta<U::Wide, U::Wide>> {
-        let (later, own) = (
-            scalars::<U, _>(&drop_front(rev_cumsum(ByRef(&self.alpha)))),
-            scalars::<U, _>(&self.alpha),
-        );
+        let later = scalars::<U, _>(&drop_front(rev_cumsum(ByRef(&self.alpha))));
+        let own = scalars::<U, _>(&self.alpha);
         later.into_iter().zip(own).map(|(later, own)| Beta {
             alpha: later.widen(),
             beta: own.widen(),
@@ -180,10 +178,8 @@ impl<T: Real> ArrayLaw<Ix1> for Dirichlet<T> {
         x: &impl Argument<Form: Container>,
         count: usize,
     ) -> At<Vector, S> {
-        let (x, total) = (
-            reshape(ByRef(x), (count, len_of(&self.alpha))),
-            sum(ByRef(&self.alpha)),
-        );
+        let x = reshape(ByRef(x), (count, len_of(&self.alpha)));
+        let total = sum(ByRef(&self.alpha));
         if total < T::from_constant(LARGE) {
             let constant = total.ln_gamma()
                 - (&self.alpha,).broadcast_sum_as::<Vector, T, _>(|(alpha,)| alpha.ln_gamma());

@@ -51,12 +51,10 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<Array2<T>, A
         mu: Input<Array1<T>>,
         x: Input<X>,
     ) -> Result<(T, impl Pullback3<T, Array2<T>, Array1<T>, X>), Infallible> {
-        let (p, factor, mean, samples) = (
-            mu.len(),
-            Matrix::elements::<T>(&l),
-            Vector::elements(&mu),
-            X::Form::elements::<T>(&x),
-        );
+        let p = mu.len();
+        let factor = Matrix::elements::<T>(&l);
+        let mean = Vector::elements(&mu);
+        let samples = X::Form::elements::<T>(&x);
         let whiten = || Mahalanobis(self.count).whiten(&l, &mean, &samples);
         // The lower triangle of L⁻ᵀ Σ z zᵀ, and then L⁻ᵀ Σ z.
         let mut slopes = Buffer::filled(p * (p + 1), T::zero());

@@ -197,10 +197,8 @@ impl<T: Real> ArrayLaw<Ix2> for LKJ<T> {
         x: &impl Argument<Form: Container>,
         count: usize,
     ) -> At<Vector, S> {
-        let (power, constant) = (
-            lift::<S, T>(&self.0.eta) - S::one(),
-            lift::<S, T>(&self.0.constant),
-        );
+        let power = lift::<S, T>(&self.0.eta) - S::one();
+        let constant = lift::<S, T>(&self.0.constant);
         each_matrix::<S, _>(x, count, self.dim(), |x| {
             power.strong_mul(ln_det::<S>(x, self.0.order)) + constant
         })

@@ -46,10 +46,8 @@ impl<S: Real> MatrixNormal<S> {
         (M, U, V): Arguments<Scalar = S>,
     {
         let dim = FINITE.check("MatrixNormal", "mean", &mean)?;
-        let (rows, columns) = (
-            CholeskyFactor::of("MatrixNormal", "row_cov", &row_cov)?,
-            CholeskyFactor::of("MatrixNormal", "col_cov", &col_cov)?,
-        );
+        let rows = CholeskyFactor::of("MatrixNormal", "row_cov", &row_cov)?;
+        let columns = CholeskyFactor::of("MatrixNormal", "col_cov", &col_cov)?;
         let orders = &[rows.order(), columns.order()][..];
         if orders != dim.slice() {
             return Err(Error::shape_mismatch("MatrixNormal", dim.slice(), orders));
@@ -146,16 +144,12 @@ fn concentrated_row<S: Real>(
     i: usize,
 ) -> S {
     let (number, square) = (S::from_constant, |a, j| S::element(a, Ix2(i, j)).powi(2));
-    let (lost, later) = (
-        number(0.5 * i as f64),
-        number(0.5 * (dim_of(l)[0] - 1 - i) as f64),
-    );
-    let (a, b, u, w) = (
-        n1 * number(0.5) - lost,
-        n2 * number(0.5) - lost,
-        square(l, i),
-        square(m, i),
-    );
+    let lost = number(0.5 * i as f64);
+    let later = number(0.5 * (dim_of(l)[0] - 1 - i) as f64);
+    let a = n1 * number(0.5) - lost;
+    let b = n2 * number(0.5) - lost;
+    let u = square(l, i);
+    let w = square(m, i);
     // 1 − u − w.
     let missing: S = (0..i).map(|j| square(l, j) + square(m, j)).sum();
     let (alpha, beta, smaller) = if u < w { (a, b, u) } else { (b, a, w) };
@@ -196,10 +190,8 @@ impl<T: Real> ArrayLaw<Ix2> for MatrixBeta<T> {
     ) -> At<Vector, S> {
         let (p, n1, n2) = (self.order, lift::<S, T>(&self.n1), lift::<S, T>(&self.n2));
         let constant = ln_multigamma(p, n1 + n2) - ln_multigamma(p, n1) - ln_multigamma(p, n2);
-        let (power, identity) = (
-            |n: S| (n - S::from_constant(p as f64 + 1.0)) * S::from_constant(0.5),
-            Array2::<S::Base>::eye(p),
-        );
+        let power = |n: S| (n - S::from_constant(p as f64 + 1.0)) * S::from_constant(0.5);
+        let identity = Array2::<S::Base>::eye(p);
         each_matrix::<S, _>(x, count, self.dim(), |x| {
             let rest = (&identity, &x).broadcast_as::<Matrix, S, _>(|(identity, x)| identity - x);
             if n1 + n2 < S::from_constant(LARGE) {
@@ -216,10 +208,8 @@ impl<T: Real> ArrayLaw<Ix2> for MatrixBeta<T> {
 
     /// L⁻¹ W₁ L⁻ᵀ, for two Wishart matrices whose sum is L Lᵀ.
     fn draw(&self, rng: &mut dyn Rng) -> Array2<f64> {
-        let (first, second) = (
-            bartlett(self.n1.plain(), self.order, rng),
-            bartlett(self.n2.plain(), self.order, rng),
-        );
+        let first = bartlett(self.n1.plain(), self.order, rng);
+        let second = bartlett(self.n2.plain(), self.order, rng);
         // QR gives that L with no loss where the sum is nearly singular.
         match chainrules_linalg::qr(concatenate![Axis(0), first.t(), second.t()]) {
             Ok((_, r)) => gram(&Triangle::Lower.solve(&r.t(), first)),

@@ -73,10 +73,8 @@ impl<S: Real> SparseNormal<S> {
 
 #[track_caller]
 fn check_symmetry<T: Real>(precision: &SparseMatrix<T>) -> Result<(), Error> {
-    let (places, mirrors) = (
-        precision.places().to_vec(),
-        precision.mirrors(NAME)?.to_vec(),
-    );
+    let places = precision.places().to_vec();
+    let mirrors = precision.mirrors(NAME)?.to_vec();
     let (n, key) = (precision.dim().0, (places.len(), trace::key(&places)));
     let asymmetry = std::sync::Arc::new(move |q: &[f64]| {
         let mut roots = vec![0.0; n];

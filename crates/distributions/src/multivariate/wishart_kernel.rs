@@ -70,10 +70,8 @@ impl WishartKernel {
         x: &ArrayRef2<T>,
         wanted: [bool; 2],
     ) -> Option<Term<T>> {
-        let (half, shift) = (
-            T::from_constant(0.5),
-            T::from_constant(x.nrows() as f64 + 1.0),
-        );
+        let half = T::from_constant(0.5);
+        let shift = T::from_constant(x.nrows() as f64 + 1.0);
         let x = if self.0 == Variant::Singular {
             Inverted::singular(x)
         } else {
@@ -117,11 +115,9 @@ impl WishartKernel {
         scale: &Input<Array2<T>>,
         x: &Input<X>,
     ) -> Vec<Option<Term<T>>> {
-        let (wanted, all, inverted) = (
-            [scale.is_tracked(), x.is_tracked()],
-            X::Form::elements::<T>(x),
-            Inverted::new(scale),
-        );
+        let wanted = [scale.is_tracked(), x.is_tracked()];
+        let all = X::Form::elements::<T>(x);
+        let inverted = Inverted::new(scale);
         let sample = |k: usize| {
             ArrayView2::from_shape(scale.dim(), &all[k * scale.len()..][..scale.len()])
                 .expect("it is one sample")
@@ -154,10 +150,8 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<T, Array2<T>
             return Replay::<(T, Array2<T>, X)>::new(*self).described(df, scale, x);
         }
         let (df, shift) = (df.elements(), p as f64 + 1.0);
-        let (scale, x) = (
-            Lower::cholesky(scale.elements(), p),
-            Lower::cholesky(x.elements(), p),
-        );
+        let scale = Lower::cholesky(scale.elements(), p);
+        let x = Lower::cholesky(x.elements(), p);
         let y = match self.0 {
             Variant::Inverse => {
                 df * scale.ln_det() - (df + shift) * x.ln_det() - x.squared_ratio(&scale) * 0.5
@@ -209,10 +203,8 @@ impl<T: Real, X: Differentiable<Scalar = T, Form: Container>> Rule3<T, Array2<T>
 
 #[test]
 fn the_rules_are_right() {
-    let (scale, x) = (
-        ndarray::array![[2.0, 0.5], [0.5, 1.0]],
-        ndarray::array![[[3.0, 1.0], [1.0, 2.0]], [[1.0, -0.3], [-0.3, 0.7]]],
-    );
+    let scale = ndarray::array![[2.0, 0.5], [0.5, 1.0]];
+    let x = ndarray::array![[[3.0, 1.0], [1.0, 2.0]], [[1.0, -0.3], [-0.3, 0.7]]];
     for variant in [Variant::Wishart, Variant::Singular, Variant::Inverse] {
         chainrules_test::test_rule(WishartKernel(variant, 2), (&4.5, &scale, &x));
     }

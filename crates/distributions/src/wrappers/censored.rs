@@ -61,11 +61,9 @@ impl<D: Univariate, L: Argument<Form: Container>, U: Argument<Form: Container>> 
         shape: &[usize],
     ) -> Option<S> {
         let Self { base, lower, upper } = self;
-        let (y, low, high) = (
-            Column::of::<f64, _>(x, shape),
-            Column::of::<f64, L>(lower, shape),
-            Column::of::<f64, U>(upper, shape),
-        );
+        let y = Column::of::<f64, _>(x, shape);
+        let low = Column::of::<f64, L>(lower, shape);
+        let high = Column::of::<f64, U>(upper, shape);
         let [exact, rest] = Group::parted(shape, |i| {
             (low.get(i) < y.get(i)) & (y.get(i) < high.get(i))
         });

@@ -82,10 +82,8 @@ impl<D: Univariate, E: Argument<Form: Container>> CensoredData<D, E> {
         shape: &[usize],
     ) -> S {
         let Self { base, end } = self;
-        let (y, ends) = (
-            Column::of::<f64, _>(x, shape),
-            Column::of::<f64, E>(end, shape),
-        );
+        let y = Column::of::<f64, _>(x, shape);
+        let ends = Column::of::<f64, E>(end, shape);
         let [exact, rest] =
             Group::parted(shape, |i| ends.get(i).is_nan() | (ends.get(i) == y.get(i)));
         let [right, rest] = rest.split(|i| ends.get(i) == f64::INFINITY);

@@ -1,10 +1,10 @@
 //! The formulas of a truncation at scalar parameters.
 
-use chainrules_core::toolkit::is_plain;
-use measure_base::engine::require;
 use std::f64::consts::LN_2;
 
+use chainrules_core::toolkit::is_plain;
 use chainrules_core::{Error, Real};
+use measure_base::engine::require;
 
 use super::Truncated;
 use crate::family::{Double, Probability};
@@ -38,15 +38,10 @@ impl<L: Law<f64>> Truncated<L, f64, f64> {
 impl<L: Law<T>, T: Double> Truncated<L, T, T> {
     /// The logarithm of the base's mass from a to b, ends included.
     fn ln_between(&self, a: T, b: T) -> T {
-        ln_mass(
-            &self.base,
-            if self.on_integers() {
-                a.ceil() - 1.0
-            } else {
-                a
-            },
-            b,
-        )
+        match self.on_integers() {
+            true => ln_mass(&self.base, a.ceil() - 1.0, b),
+            false => ln_mass(&self.base, a, b),
+        }
     }
 
     pub(crate) fn ln_mass(&self) -> T {
@@ -90,16 +85,9 @@ impl<L: Law<T>, T: Double> Truncated<L, T, T> {
             .ln_change([anchor; 2])
             .filter(|zero| zero.is_finite())?;
         if !self.on_integers() {
-            let quartile = |p: f64| {
-                self.base
-                    .point_at(Probability::from_lower(T::of(p)))
-                    .plain()
-            };
-            if ((high - low).plain() / (quartile(0.75) - quartile(0.25)))
-                .ln()
-                .abs()
-                < -LN_SLIVER
-            {
+            let quartile = |p| self.base.point_at(Probability::from_lower(T::of(p)));
+            let width = (high - low).plain() / (quartile(0.75).plain() - quartile(0.25).plain());
+            if width.ln().abs() < -LN_SLIVER {
                 return None;
             }
         }
@@ -173,14 +161,10 @@ impl<L: Law<T>, T: Double> Law<T> for Truncated<L, T, T> {
 
     fn tails(&self, x: T) -> Probability<T> {
         let next = if self.on_integers() { x + 1.0 } else { x };
-        let (below, above) = (
-            self.ln_between(self.lower, x),
-            self.ln_between(next, self.upper),
-        );
-        let ((low, high), thin) = (
-            self.bounds(),
-            self.as_thin(T::of(below.plain().logaddexp(above.plain()))),
-        );
+        let below = self.ln_between(self.lower, x);
+        let above = self.ln_between(next, self.upper);
+        let (low, high) = self.bounds();
+        let thin = self.as_thin(T::of(below.plain().logaddexp(above.plain())));
         Probability::from_logit(match thin {
             Some((anchor, _)) => self.ln_area(anchor, low, x) - self.ln_area(anchor, next, high),
             None => below - above,

@@ -126,10 +126,8 @@ where
         let shape = self.axes();
         let check = || {
             let base = self.base.laws::<f64>(&shape);
-            let (lower, upper) = (
-                Column::of::<f64, L>(&self.lower, &shape),
-                Column::of::<f64, U>(&self.upper, &shape),
-            );
+            let lower = Column::of::<f64, L>(&self.lower, &shape);
+            let upper = Column::of::<f64, U>(&self.upper, &shape);
             (0..shape.iter().product()).try_for_each(|i| {
                 let law = Truncated {
                     base: base(i),
@@ -260,10 +258,8 @@ where
         among: G,
         x: &impl Argument<Form: Container>,
     ) -> At<G::Form<J>, S> {
-        let (u, between) = (
-            self.base.scores::<G, J, S>(among, x),
-            Between::<D::Scale>::default(),
-        );
+        let u = self.base.scores::<G, J, S>(among, x);
+        let between = Between::<D::Scale>::default();
         let ends = self.ends(among);
         let below = match &ends {
             Ends::Lower(a) | Ends::Both(a, _) => (a, &u).map_as::<G::Form<J>, S>(between),
