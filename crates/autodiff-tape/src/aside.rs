@@ -61,13 +61,9 @@ pub(crate) fn pull_again<X: Tracked, Y: Tracked<Scalar = X::Scalar>>(
 ) -> Result<Values<X>, NotImplemented> {
     /// A function that draws anew seldom repeats itself this often.
     const REPEATS: usize = 6;
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            trace::set_observed(self.0);
-        }
-    }
-    let _restore = Restore(trace::set_observed(false));
+    let _restore = scopeguard::guard(trace::set_observed(false), |was| {
+        _ = trace::set_observed(was)
+    });
     let is_within = |tolerance: f64, mut other: Values<Y>| {
         let mut all = Y::Form::same_shape::<X::Scalar, X::Scalar>(borrow::<Y::Form, _>(&other), y);
         if const { Y::Form::IS_ON_HOST } && all {

@@ -35,13 +35,9 @@ thread_local! {
 /// needs a search of its own. Arrays on a device are not looked at.
 /// A fused operation, such as a `broadcast` or a density, counts as one.
 pub fn find_non_finite<R>(f: impl FnOnce() -> R) -> (R, NonFinite) {
-    struct Restore(Option<NonFinite>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            FOUND.set(self.0);
-        }
-    }
-    let _restore = Restore(FOUND.replace(Some(NonFinite::default())));
+    let _restore = scopeguard::guard(FOUND.replace(Some(NonFinite::default())), |was| {
+        FOUND.set(was)
+    });
     (f(), FOUND.get().unwrap_or_default())
 }
 

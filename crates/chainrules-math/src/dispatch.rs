@@ -112,13 +112,8 @@ impl InstructionSet {
 
     /// Calls `f` with this thread's kernels held to this instruction set.
     pub fn run<R>(self, f: impl FnOnce() -> R) -> R {
-        struct Restore(Option<Arch>);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                SELECTED.set(self.0);
-            }
-        }
-        let _restore = Restore(SELECTED.replace(Some(self.arch)));
+        let _restore =
+            scopeguard::guard(SELECTED.replace(Some(self.arch)), |was| SELECTED.set(was));
         f()
     }
 }

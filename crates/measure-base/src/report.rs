@@ -98,15 +98,11 @@ fn to_array<A: Argument<Form: Container>>(value: A) -> ArrayD<f64> {
 /// assert_eq!((&*quantities[0].name, quantities[0].value.sum()), ("variance", 4.0));
 /// ```
 pub fn observe<R>(model: impl FnOnce() -> R) -> (R, Vec<Quantity>) {
-    /// Puts back an enclosing observation, also after a panic.
-    struct Restore(bool, Observed);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            set_observed(self.0);
-            OBSERVED.set(std::mem::take(&mut self.1));
-        }
-    }
-    let _restore = Restore(set_observed(true), OBSERVED.take());
+    // An enclosing observation goes on afterwards, also after a panic.
+    let _restore = scopeguard::guard((set_observed(true), OBSERVED.take()), |(was, observed)| {
+        set_observed(was);
+        OBSERVED.set(observed);
+    });
     let result = model();
     let observed = OBSERVED.take();
     match observed.reported.is_empty() {

@@ -44,13 +44,7 @@ impl Perturbing {
 
     /// Calls `f` with just these types held.
     pub fn within<R>(types: &[TypeId], f: impl FnOnce() -> R) -> R {
-        struct Restore(Vec<TypeId>);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                RUNNING.set(std::mem::take(&mut self.0));
-            }
-        }
-        let _restore = Restore(RUNNING.replace(types.to_vec()));
+        let _restore = scopeguard::guard(RUNNING.replace(types.to_vec()), |was| RUNNING.set(was));
         f()
     }
 }

@@ -144,13 +144,7 @@ fn stop_at(cause: Cause, location: &'static Location<'static>) {
 /// Runs `f` unseen by the trace. The caller describes its outcome.
 #[inline]
 pub fn paused<R>(f: impl FnOnce() -> R) -> R {
-    struct Resume(bool);
-    impl Drop for Resume {
-        fn drop(&mut self) {
-            IS_ON.set(self.0);
-        }
-    }
-    let _resume = Resume(IS_ON.replace(false));
+    let _resume = scopeguard::guard(IS_ON.replace(false), |was| IS_ON.set(was));
     f()
 }
 
