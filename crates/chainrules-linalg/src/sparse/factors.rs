@@ -17,14 +17,14 @@ pub(super) enum Method {
     Cholesky,
 }
 
-pub(super) enum Factor {
+pub(super) enum Factorised {
     Lu(Box<Lu>),
     /// The elements of L.
     Cholesky(Vec<f64>),
 }
 
 /// The last factorisation by one method on one thread, with the entries that it is of.
-struct Known(Method, ThreadId, Vec<f64>, Arc<Factor>);
+struct Known(Method, ThreadId, Vec<f64>, Arc<Factorised>);
 
 /// A program gives the same rule new entries in each call, and on several threads. So a factor is found by its entries.
 #[derive(Clone)]
@@ -48,7 +48,7 @@ impl Factors {
         function: &'static str,
         method: Method,
         a: &[T],
-    ) -> Result<Option<Arc<Factor>>, Error> {
+    ) -> Result<Option<Arc<Factorised>>, Error> {
         if order(function, &self.layout.shape()) == 0 {
             return Ok(None);
         }
@@ -66,7 +66,7 @@ impl Factors {
         function: &'static str,
         method: Method,
         a: &[f64],
-    ) -> Result<Arc<Factor>, Error> {
+    ) -> Result<Arc<Factorised>, Error> {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let (layout, thread) = (&*self.layout, current().id());
         if let Some(Known(.., factor)) = known()
@@ -78,12 +78,12 @@ impl Factors {
         known().retain(|known| (known.0, known.1) != (method, thread));
         let factor = match method {
             _ if !a.iter().all(|a| a.is_finite()) => Err(Breakdown::NotFinite),
-            Method::Lu => Lu::new(layout, a).map(Box::new).map(Factor::Lu),
+            Method::Lu => Lu::new(layout, a).map(Box::new).map(Factorised::Lu),
             Method::Cholesky => {
                 layout.mirrors(function)?;
                 Analysis::of(layout)
                     .factorize(layout, &self.symmetric(a))
-                    .map(Factor::Cholesky)
+                    .map(Factorised::Cholesky)
             }
         };
         let factor = Arc::new(factor.map_err(failed(function))?);
@@ -110,7 +110,7 @@ impl Factors {
         read: impl FnOnce(&Analysis, &[T::Wide]) -> R,
     ) -> Result<R, Error> {
         let factor = self.at(function, Method::Cholesky, a)?;
-        let Some(Factor::Cholesky(l)) = factor.as_deref() else {
+        let Some(Factorised::Cholesky(l)) = factor.as_deref() else {
             return Ok(R::default());
         };
         let analysis = Analysis::of(&self.layout);

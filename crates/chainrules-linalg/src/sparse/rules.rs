@@ -6,7 +6,7 @@ use chainrules_core::*;
 use ndarray::{Array, Array1, ArrayRef, ArrayRef1};
 
 use super::cholesky::Analysis;
-use super::factors::{Factor, Factors, Method};
+use super::factors::{Factorised, Factors, Method};
 use crate::RightHandSide;
 
 const KNOWN: &str = "the matrix has been factorised";
@@ -38,8 +38,8 @@ impl Solve {
         let factor = self.factors.at(function, self.method, &elements(a))?;
         match (factor.as_deref(), toolkit::elements_mut(&mut x)) {
             (None, _) | (_, []) => {}
-            (Some(Factor::Lu(lu)), x) => lu.solve(layout, x, self.transposes),
-            (Some(Factor::Cholesky(l)), x) => Analysis::of(layout).solve(l, x),
+            (Some(Factorised::Lu(lu)), x) => lu.solve(layout, x, self.transposes),
+            (Some(Factorised::Cholesky(l)), x) => Analysis::of(layout).solve(l, x),
         }
         Ok(toolkit::map(&x, T::from_constant))
     }
